@@ -1,0 +1,3 @@
+//! The `acp-llm` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Any ACP agent as a language model.
