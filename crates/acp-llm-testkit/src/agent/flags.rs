@@ -1,0 +1,142 @@
+//! The scripted agent's command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::script::{self, Directive};
+
+const CAPABILITIES: [&str; 8] =
+    ["image", "audio", "embedded", "mcp-http", "mcp-sse", "close", "load", "resume"];
+
+#[derive(Default)]
+pub(super) struct Flags {
+    pub(super) args: Vec<String>,
+    pub(super) log: Option<PathBuf>,
+    pub(super) start_delay: Duration,
+    pub(super) new_delay: Duration,
+    pub(super) hang_on: Vec<String>,
+    pub(super) exit_on: Vec<String>,
+    pub(super) fail_first_start: Option<PathBuf>,
+    pub(super) stop_reading: bool,
+    pub(super) ignore_cancel: bool,
+    pub(super) ignore_eof: bool,
+    pub(super) banner: Option<String>,
+    capabilities: Vec<&'static str>,
+    pub(super) store: Option<PathBuf>,
+    pub(super) replay_after: Option<Duration>,
+    pub(super) needs_auth: Option<Stage>,
+    pub(super) legacy_models: bool,
+    pub(super) ignore_options: bool,
+    pub(super) list_tools_after: Option<Duration>,
+    pub(super) usage: Usage,
+    pub(super) replies: Vec<Reply>,
+    /// This process is what the `child` verb starts.
+    pub(super) idle: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    Open,
+    Prompt,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Usage {
+    #[default]
+    Turn,
+    SessionTotal,
+    ChunkMeta,
+    None,
+}
+
+pub(super) struct Reply {
+    pub(super) when: String,
+    pub(super) script: Vec<Directive>,
+}
+
+impl Flags {
+    pub(super) fn parse(args: Vec<String>) -> Result<Self, String> {
+        let mut flags = Self { capabilities: CAPABILITIES.into(), ..Self::default() };
+        let mut words = args.iter().map(String::as_str);
+        // Whatever follows `--` is only reported, so that tests can see which arguments arrive.
+        while let Some(flag) = words.next().filter(|&word| word != "--") {
+            flags.set(flag, &mut words).map_err(|cause| format!("{flag}: {cause}"))?;
+        }
+        Ok(Self { args, ..flags })
+    }
+
+    fn set<'a>(
+        &mut self,
+        flag: &str,
+        words: &mut impl Iterator<Item = &'a str>,
+    ) -> Result<(), String> {
+        let mut value = || words.next().ok_or("a value must follow");
+        match flag {
+            "--log" => self.log = Some(value()?.into()),
+            "--start-ms" => self.start_delay = millis(value()?)?,
+            "--new-ms" => self.new_delay = millis(value()?)?,
+            "--hang-on" => self.hang_on.push(value()?.into()),
+            "--exit-on" => self.exit_on.push(value()?.into()),
+            "--fail-first-start" => self.fail_first_start = Some(value()?.into()),
+            "--stop-reading" => self.stop_reading = true,
+            "--ignore-cancel" => self.ignore_cancel = true,
+            "--ignore-eof" => self.ignore_eof = true,
+            "--banner" => self.banner = Some(value()?.into()),
+            "--capabilities" => self.capabilities = capabilities(value()?)?,
+            "--store" => self.store = Some(value()?.into()),
+            "--replay-after-ms" => self.replay_after = Some(millis(value()?)?),
+            "--needs-auth" => {
+                self.needs_auth = Some(match value()? {
+                    "open" => Stage::Open,
+                    "prompt" => Stage::Prompt,
+                    _ => return Err("expected open or prompt".into()),
+                });
+            }
+            "--legacy-models" => self.legacy_models = true,
+            "--ignore-options" => self.ignore_options = true,
+            "--list-tools-after-ms" => self.list_tools_after = Some(millis(value()?)?),
+            "--usage" => {
+                self.usage = match value()? {
+                    "turn" => Usage::Turn,
+                    "session-total" => Usage::SessionTotal,
+                    "chunk-meta" => Usage::ChunkMeta,
+                    "none" => Usage::None,
+                    _ => return Err("expected turn, session-total, chunk-meta or none".into()),
+                };
+            }
+            "--replies" => self.replies = replies(value()?)?,
+            "--idle" => self.idle = true,
+            _ => return Err("no such flag; put `--` before arguments that it should ignore".into()),
+        }
+        Ok(())
+    }
+
+    pub(super) fn can(&self, capability: &str) -> bool {
+        self.capabilities.contains(&capability)
+    }
+}
+
+pub(super) fn millis(word: &str) -> Result<Duration, String> {
+    script::number(word).map(Duration::from_millis)
+}
+
+fn capabilities(list: &str) -> Result<Vec<&'static str>, String> {
+    let known = |name| {
+        let found = CAPABILITIES.into_iter().find(|&known| known == name);
+        found.ok_or_else(|| format!("{name:?} is not one of {}", CAPABILITIES.join(",")))
+    };
+    list.split(',').filter(|name| !matches!(*name, "" | "none")).map(known).collect()
+}
+
+fn replies(path: &str) -> Result<Vec<Reply>, String> {
+    let file = std::fs::read(path).map_err(|error| format!("{path}: {error}"))?;
+    let entries: Vec<Value> =
+        serde_json::from_slice(&file).map_err(|error| format!("{path}: {error}"))?;
+    let reply = |entry: &Value| match (entry["when"].as_str(), entry["script"].as_str()) {
+        (Some(when), Some(text)) => Ok(Reply { when: when.into(), script: script::parse(text) }),
+        _ => Err(format!("{path}: {entry} needs the strings \"when\" and \"script\"")),
+    };
+    entries.iter().map(reply).collect()
+}

@@ -1,0 +1,6 @@
+//! Tests of the testkit itself.
+#![allow(clippy::unwrap_used, reason = "helpers of tests fail by panicking")]
+
+mod agent;
+mod client;
+mod tools;
