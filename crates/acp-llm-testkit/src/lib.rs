@@ -13,12 +13,16 @@
 
 mod agent;
 mod markup;
+#[cfg(feature = "model")]
+mod model;
 mod process;
 mod script;
 mod scripted_agent;
 mod wait;
 
 pub use agent::agent_main;
+#[cfg(feature = "model")]
+pub use model::{Api, ModelRequest, ScriptedModel};
 pub use process::{agent_program, process_is_gone, process_is_gone_async};
 pub use scripted_agent::ScriptedAgent;
 
@@ -27,4 +31,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Locks even after a panic elsewhere, so that the first failure is the one that a test reports.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The items of what should be an array.
+fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,6 +1,7 @@
 //! The syntax that the scripted agent and the scripted model share.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 /// One `@@verb args` line.
 #[derive(Clone, Debug)]
@@ -54,6 +55,10 @@ pub(crate) fn text(args: &str) -> String {
 
 pub(crate) fn number<T: FromStr>(word: &str) -> Result<T, String> {
     word.trim().parse().map_err(|_| format!("expected a number, found {word:?}"))
+}
+
+pub(crate) fn millis(word: &str) -> Result<Duration, String> {
+    number(word).map(Duration::from_millis)
 }
 
 /// A JSON argument; an absent one is `{}`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::script::{self, Directive};
+use crate::script::{self, Directive, millis};
 
 const CAPABILITIES: [&str; 8] =
     ["image", "audio", "embedded", "mcp-http", "mcp-sse", "close", "load", "resume"];
@@ -116,10 +116,6 @@ impl Flags {
     pub(super) fn can(&self, capability: &str) -> bool {
         self.capabilities.contains(&capability)
     }
-}
-
-pub(super) fn millis(word: &str) -> Result<Duration, String> {
-    script::number(word).map(Duration::from_millis)
 }
 
 fn capabilities(list: &str) -> Result<Vec<&'static str>, String> {

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use ureq::Body;
 use ureq::http::{Response, Uri};
 
-use super::{items, output};
+use super::output;
+use crate::items;
 
 const PROTOCOL_VERSION: &str = "2025-11-25";
 /// The limit of every request but a tool call.

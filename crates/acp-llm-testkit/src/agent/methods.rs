@@ -7,13 +7,13 @@ use std::{env, process, thread};
 
 use serde_json::{Value, json};
 
+use super::Agent;
 use super::flags::Stage;
 use super::options::Options;
 use super::output::{Outcome, Output, chunk, error};
 use super::session::Session;
 use super::turn::Turn;
-use super::{Agent, items};
-use crate::lock;
+use crate::{items, lock};
 
 pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
     let flags = &agent.flags;

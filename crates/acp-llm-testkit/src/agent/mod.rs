@@ -64,9 +64,13 @@ fn run(flags: Flags) -> Result<ExitCode, String> {
         signal_hook::flag::register(signal_hook::consts::SIGTERM, Arc::default())
             .map_err(|error| format!("could not ignore SIGTERM: {error}"))?;
     }
-    let log = flags.log.as_ref().map(|path| File::options().create(true).append(true).open(path));
+    // A test that only wanted the command line has dropped its handle, and the log's directory with it.
+    let log = flags.log.as_ref().and_then(|path| {
+        let file = File::options().create(true).append(true).open(path);
+        file.inspect_err(|error| output::warn(&format!("keeping no log: {error}"))).ok()
+    });
     let agent = Arc::new(Agent {
-        log: log.transpose().map_err(|error| format!("--log: {error}"))?,
+        log,
         flags,
         sessions: Mutex::default(),
         awaited: Mutex::default(),
@@ -134,9 +138,4 @@ impl Agent {
     fn next_serial(&self) -> u64 {
         self.serial.fetch_add(1, Ordering::Relaxed)
     }
-}
-
-/// The items of what should be an array.
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

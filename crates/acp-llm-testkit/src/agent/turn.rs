@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::flags::Usage;
 use super::output::{self, Outcome, Output, chunk};
 use super::session::Session;
-use super::{Agent, items, prompt, verbs};
-use crate::lock;
+use super::{Agent, prompt, verbs};
 use crate::script::{self, Directive};
+use crate::{items, lock};
 
 /// What a waiting turn can be woken by.
 pub(super) enum Wake {

@@ -5,12 +5,10 @@ use std::{env, process};
 
 use serde_json::{Value, json};
 
-use super::flags::millis;
-use super::items;
 use super::output::{self, chunk, text_update, update_line};
 use super::turn::{End, Turn};
-use crate::lock;
-use crate::script::{self, Directive, first_word, halves, number, text};
+use crate::script::{self, Directive, first_word, halves, millis, number, text};
+use crate::{items, lock};
 
 /// Whether the directive never waits, and so may run on the thread that reads stdin.
 pub(super) fn is_instant(directive: &Directive) -> bool {

@@ -3,4 +3,6 @@
 
 mod agent;
 mod client;
+#[cfg(feature = "model")]
+mod model;
 mod tools;

@@ -1,0 +1,79 @@
+//! Gemini `generateContent`.
+
+use serde_json::{Value, json};
+
+use super::conversation::{Conversation, Entry, Tool, joined, texts};
+use super::plan::{Finish, Piece};
+use super::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer};
+use crate::items;
+
+pub(super) fn read(body: &Value) -> Conversation<'_> {
+    let mut entries = Vec::new();
+    for content in items(&body["contents"]) {
+        let parts = &content["parts"];
+        let fields =
+            |name: &'static str| items(parts).iter().filter_map(move |part| part.get(name));
+        if content["role"] == "model" {
+            entries.push(fields("functionCall").next().map_or(Entry::Answer, |_| Entry::Call));
+        } else {
+            entries.extend(fields("functionResponse").map(|result| {
+                let response = &result["response"];
+                Entry::Result(response["output"].as_str().map_or(response.to_string(), Into::into))
+            }));
+            entries.push(Entry::User(texts(parts)));
+        }
+    }
+    let functions = items(&body["tools"]).iter().flat_map(|t| items(&t["functionDeclarations"]));
+    let config = &body["generationConfig"];
+    Conversation {
+        entries,
+        tools: functions.map(|function| Tool::named(&function["name"])).collect(),
+        system: joined(&body["systemInstruction"]["parts"]),
+        schema: config.get("responseJsonSchema").unwrap_or(&config["responseSchema"]),
+    }
+}
+
+pub(super) fn writer() -> Box<dyn Writer> {
+    Box::new(Parts(Vec::new()))
+}
+
+struct Parts(Vec<Value>);
+
+fn response(parts: &[Value]) -> Value {
+    json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]})
+}
+
+impl Writer for Parts {
+    fn start(&mut self) -> Vec<Value> {
+        Vec::new()
+    }
+
+    fn piece(&mut self, piece: &Piece) -> Vec<Value> {
+        let part = match piece {
+            Piece::Thought(text) => json!({"text": text, "thought": true}),
+            Piece::Text(text) => json!({"text": text}),
+            Piece::Call(tool, input) => {
+                let args: Value = serde_json::from_str(input).unwrap_or_default();
+                json!({"functionCall": {"name": tool.name, "args": args}})
+            }
+        };
+        self.0.push(part.clone());
+        vec![response(&[part])]
+    }
+
+    fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
+        let finished = |parts: &[Value]| {
+            let mut response = response(parts);
+            let reason = if finish == Finish::Length { "MAX_TOKENS" } else { "STOP" };
+            response["candidates"][0]["finishReason"] = reason.into();
+            // Gemini counts thoughts apart from the answer.
+            response["usageMetadata"] = json!({
+                "promptTokenCount": INPUT_TOKENS, "cachedContentTokenCount": CACHED_TOKENS,
+                "candidatesTokenCount": OUTPUT_TOKENS - REASONING_TOKENS,
+                "thoughtsTokenCount": REASONING_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
+            });
+            response
+        };
+        (vec![finished(&[json!({"text": ""})])], finished(&self.0))
+    }
+}

@@ -1,0 +1,169 @@
+//! The scripted model. Each API's module reads a request into a `Conversation` and writes `Piece`s back.
+
+mod anthropic;
+mod chat;
+mod conversation;
+mod gemini;
+mod plan;
+mod responses;
+mod server;
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use crate::{lock, wait};
+
+const INPUT_TOKENS: u64 = 100;
+const CACHED_TOKENS: u64 = 40;
+const OUTPUT_TOKENS: u64 = 7;
+const REASONING_TOKENS: u64 = 3;
+
+/// A model API that the scripted model speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    /// Anthropic Messages.
+    Messages,
+    /// OpenAI Responses.
+    Responses,
+    /// OpenAI Chat Completions.
+    Chat,
+    /// Gemini `generateContent`.
+    Gemini,
+}
+
+/// A request that the scripted model received.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ModelRequest {
+    /// The path, without the query.
+    pub path: String,
+    /// The API, unless the request asked for no answer: a token count or a list of models, say.
+    pub api: Option<Api>,
+    /// The size of the body, decompressed.
+    pub bytes: usize,
+    /// The body; null if it was not JSON.
+    pub body: Value,
+    /// Whether the agent asked for its own ends, such as a title. Such a request plays no script.
+    pub side: bool,
+    /// Whether the agent hung up before the reply was complete.
+    pub dropped: bool,
+}
+
+/// A model server on loopback that does what the `@@verb` lines of the prompt say.
+///
+/// It takes no more connections once it is dropped.
+#[derive(Debug)]
+pub struct ScriptedModel {
+    url: String,
+    log: Arc<Log>,
+    server: JoinHandle<()>,
+}
+
+impl ScriptedModel {
+    /// Starts on a free port, in the current Tokio runtime.
+    ///
+    /// # Panics
+    /// If there is no loopback interface.
+    pub async fn start() -> Self {
+        Self::start_on(0, None).await.expect("a free port on loopback")
+    }
+
+    /// Starts on `port` (0 for a free one), and appends each request to `log` as a line of JSON.
+    pub async fn start_on(port: u16, log: Option<&Path>) -> io::Result<Self> {
+        let file = log.map(|path| File::options().create(true).append(true).open(path));
+        let log = Arc::new(Log { requests: Mutex::default(), file: file.transpose()? });
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        Ok(Self { url, server: tokio::spawn(server::serve(listener, log.clone())), log })
+    }
+
+    /// `http://127.0.0.1:PORT`. Any prefix, such as `/v1`, may be added.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Every request so far, in order.
+    pub fn requests(&self) -> Vec<ModelRequest> {
+        lock(&self.log.requests).clone()
+    }
+
+    /// Waits until a request matches, and returns the first that does.
+    ///
+    /// # Panics
+    /// After 30 seconds.
+    pub async fn wait_for(&self, matches: impl Fn(&ModelRequest) -> bool) -> ModelRequest {
+        let find = || lock(&self.log.requests).iter().find(|request| matches(request)).cloned();
+        wait::yielding(wait::PATIENCE, find).await.unwrap_or_else(|| {
+            let paths: Vec<_> = self.requests().into_iter().map(|request| request.path).collect();
+            panic!("the scripted model received no matching request among {paths:?}")
+        })
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+#[derive(Debug)]
+struct Log {
+    requests: Mutex<Vec<ModelRequest>>,
+    file: Option<File>,
+}
+
+impl Log {
+    fn add(&self, request: ModelRequest) -> usize {
+        let mut requests = lock(&self.requests);
+        let index = requests.len();
+        self.write(|| {
+            let api = request.api.map(|api| format!("{api:?}").to_lowercase());
+            let ModelRequest { path, bytes, side, body, .. } = &request;
+            json!({"index": index, "path": path, "api": api, "bytes": bytes, "side": side, "body": body})
+        });
+        requests.push(request);
+        index
+    }
+
+    fn mark_dropped(&self, index: usize) {
+        lock(&self.requests)[index].dropped = true;
+        self.write(|| json!({"index": index, "dropped": true}));
+    }
+
+    fn write(&self, record: impl FnOnce() -> Value) {
+        if let Some(mut file) = self.file.as_ref()
+            && let Err(error) = file.write_all((record().to_string() + "\n").as_bytes())
+        {
+            eprintln!("scripted-model: could not write the log: {error}");
+        }
+    }
+}
+
+/// Turns the pieces of a reply into one API's events, and into its unstreamed body.
+trait Writer: Send {
+    fn start(&mut self) -> Vec<Value>;
+    fn piece(&mut self, piece: &plan::Piece) -> Vec<Value>;
+    /// The last events, and the whole reply.
+    fn finish(&mut self, finish: plan::Finish) -> (Vec<Value>, Value);
+}
+
+fn new_id(prefix: &str) -> String {
+    static SERIAL: AtomicU64 = AtomicU64::new(1);
+    format!("{prefix}_{}x{}", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed))
+}
+
+/// Adds to the string in `slot`, which may still be null.
+fn append(slot: &mut Value, text: &str) {
+    match slot {
+        Value::String(string) => string.push_str(text),
+        _ => *slot = text.into(),
+    }
+}
