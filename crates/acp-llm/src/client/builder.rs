@@ -1,0 +1,280 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::bridge::SERVER_NAME;
+use crate::recorder::Recorder;
+use crate::secrets::Secrets;
+use crate::settings::Settings;
+use crate::{
+    Agent, Client, Config, Deadlines, Decision, Error, McpServer, PermissionRequest, Policy, Pool,
+    Result,
+};
+
+/// The settings of a [`Client`].
+///
+/// ```no_run
+/// # use acp_llm::{Client, Policy};
+/// let client = Client::builder("codex").cwd("my-project").permissions(Policy::ApproveAll).build()?;
+/// # Ok::<(), acp_llm::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    agent: Agent,
+    settings: Settings,
+    config: Option<Config>,
+    pool: Option<Pool>,
+}
+
+impl ClientBuilder {
+    pub(super) fn new(agent: Agent) -> Self {
+        let settings = Settings { workspace: Some(".".into()), ..Settings::default() };
+        Self { agent, settings, config: None, pool: None }
+    }
+
+    /// The workspace: the directory that the agent works in. The default is the current one.
+    pub fn cwd(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.settings.workspace = Some(directory.into());
+        self
+    }
+
+    /// Runs the agent as a plain model: in an empty directory, without its own tools and prompt,
+    /// and granted nothing. The later of this and [`cwd`](Self::cwd) counts.
+    pub fn plain(mut self) -> Self {
+        self.settings.workspace = None;
+        self
+    }
+
+    /// Lets the agent load the workspace's own agent settings, which can run programs.
+    pub fn trust(mut self, trusted: bool) -> Self {
+        self.settings.trusted = trusted;
+        self
+    }
+
+    /// What the agent may do. The default is [`Policy::ApproveReads`].
+    pub fn permissions(mut self, policy: Policy) -> Self {
+        self.settings.policy = policy;
+        self
+    }
+
+    /// Fails the turn at the first refused permission, where the agent would else go on without.
+    pub fn fail_on_refusal(mut self, fail: bool) -> Self {
+        self.settings.fail_on_refusal = fail;
+        self
+    }
+
+    /// Decides each permission request. `None`, an error and a panic leave it to the policy.
+    ///
+    /// ```no_run
+    /// # use acp_llm::{ActivityKind, Client, Decision};
+    /// let builder = Client::builder("claude").on_permission(|request| async move {
+    ///     Ok((request.activity.kind == ActivityKind::Edit).then_some(Decision::AllowOnce))
+    /// });
+    /// ```
+    pub fn on_permission<F>(
+        mut self,
+        callback: impl Fn(PermissionRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Option<Decision>, Box<dyn std::error::Error + Send + Sync>>>
+            + Send
+            + 'static,
+    {
+        self.settings.on_permission = Some(Arc::new(move |request| {
+            let decision = callback(request);
+            Box::pin(async move {
+                let report = |cause: &_| tracing::warn!(%cause, "the permission callback failed");
+                decision.await.inspect_err(report).ok().flatten()
+            })
+        }));
+        self
+    }
+
+    /// A variable for the agent, beside those of this process.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// A variable that holds a secret, such as `OPENAI_API_KEY`. It is kept out of errors.
+    pub fn credential(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.credentials.insert(name.into(), value.into());
+        self
+    }
+
+    /// The ACP auth method to use if the agent says that it is not logged in.
+    pub fn auth_method(mut self, id: impl Into<String>) -> Self {
+        self.settings.auth_method = Some(id.into());
+        self
+    }
+
+    /// An MCP server for the agent to use.
+    pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
+        self.settings.mcp_servers.insert(name.into(), server);
+        self
+    }
+
+    /// A system prompt in place of the agent's own.
+    pub fn system(mut self, text: impl Into<String>) -> Self {
+        self.settings.system.replace = Some(text.into());
+        self
+    }
+
+    /// Text to follow the system prompt. A request's system messages follow this.
+    pub fn append_system(mut self, text: impl Into<String>) -> Self {
+        self.settings.system.append = Some(text.into());
+        self
+    }
+
+    /// The model, by its id or name in [`Client::info`].
+    pub fn model(self, model: impl Into<String>) -> Self {
+        self.option("model", model)
+    }
+
+    /// The reasoning effort, by its id or name in [`Client::info`].
+    pub fn effort(self, effort: impl Into<String>) -> Self {
+        self.option("effort", effort)
+    }
+
+    /// The agent's mode. One that would defeat the policy is refused.
+    pub fn mode(self, mode: impl Into<String>) -> Self {
+        self.option("mode", mode)
+    }
+
+    /// Any option in [`Client::info`]. `reasoning_effort` and `thought_level` mean the effort.
+    pub fn option(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
+        self.settings.tuning.set(id.into(), value.into());
+        self
+    }
+
+    /// The only tools of its own that the agent may use, by its names for them. The policy still
+    /// applies to them.
+    pub fn allowed_tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.settings.allowed_tools = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The most model calls that the agent may make for one prompt.
+    pub fn max_turns(mut self, turns: u32) -> Self {
+        self.settings.max_turns = Some(turns);
+        self
+    }
+
+    /// All the deadlines.
+    pub fn deadlines(mut self, deadlines: Deadlines) -> Self {
+        self.settings.deadlines = deadlines;
+        self
+    }
+
+    /// The deadline for a whole call.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.settings.deadlines.turn = timeout;
+        self
+    }
+
+    /// Whether an agent that is missing is installed on first use. The default is yes.
+    pub fn install(mut self, install: bool) -> Self {
+        self.settings.never_install = !install;
+        self
+    }
+
+    /// A pool to share with other clients. By default each client has its own.
+    pub fn pool(mut self, pool: Pool) -> Self {
+        self.pool = Some(pool);
+        self
+    }
+
+    /// The agents to know, in place of those in the user's configuration file.
+    pub fn config(mut self, config: Config) -> Self {
+        self.config = Some(config);
+        self
+    }
+
+    /// Where named sessions are kept, in place of the user's state directory.
+    pub fn state_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.settings.state_dir = Some(directory.into());
+        self
+    }
+
+    /// Writes the ACP exchange to a file, as JSON lines with known secrets removed. It holds the
+    /// prompts and the answers.
+    pub fn record(mut self, file: impl Into<PathBuf>) -> Self {
+        self.settings.record = Some(file.into());
+        self
+    }
+
+    /// Where agents are installed, in place of the user's cache directory.
+    pub fn cache_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.settings.cache_dir = Some(directory.into());
+        self
+    }
+
+    /// Checks the settings. It starts nothing.
+    pub fn build(self) -> Result<Client> {
+        let Self { agent, mut settings, config, pool } = self;
+        let profile = match agent.profile {
+            Some(profile) => profile,
+            None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,
+        };
+        settings.profile = profile.rules()?;
+        (settings.agent, settings.streams) = (agent.name, agent.streams);
+        settings.workspace = settings.workspace.map(workspace).transpose()?;
+        if settings.workspace.is_none() {
+            (settings.policy, settings.on_permission, settings.trusted) =
+                (Policy::DenyAll, None, false);
+        }
+        settings.trusted |= settings.policy == Policy::ApproveAll;
+        check(&settings)?;
+        if let Some(path) = &settings.record {
+            settings.recorder = Some(Arc::new(Recorder::create(path, Secrets::of(&settings))?));
+        }
+        Ok(Client { settings: Arc::new(settings), pool: pool.unwrap_or_default() })
+    }
+}
+
+impl std::fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ClientBuilder").field("agent", &self.agent).finish_non_exhaustive()
+    }
+}
+
+fn workspace(given: PathBuf) -> Result<PathBuf> {
+    let fault = match dunce::canonicalize(&given) {
+        Ok(path) if !path.is_dir() => "it is no directory".into(),
+        Ok(path) if path.to_str().is_none() => "its name is not UTF-8, which ACP needs".into(),
+        Ok(path) => return Ok(path),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Error::invalid(format!("cannot work in {}: {fault}", given.display())))
+}
+
+fn check(settings: &Settings) -> Result<()> {
+    let mut variables = settings.env.iter().chain(&settings.credentials);
+    let is_wrong = |(name, value): &(&String, &String)| {
+        name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
+    };
+    if let Some((name, _)) = variables.find(is_wrong) {
+        let name = name.split('=').next().unwrap_or_default();
+        return Err(Error::invalid(format!(
+            "the variable {name:?} needs a name without \"=\", and no NUL"
+        )));
+    }
+    // Agents name a tool by its server's name and its own, so a server whose name begins like
+    // ours could pass for it.
+    if let Some(name) =
+        settings.mcp_servers.keys().find(|name| name.to_lowercase().starts_with(SERVER_NAME))
+    {
+        return Err(Error::invalid(format!(
+            "MCP server names that begin with {SERVER_NAME:?} are taken; rename {name:?}"
+        )));
+    }
+    if settings.max_turns == Some(0) {
+        return Err(Error::invalid("the limit on turns must be at least 1"));
+    }
+    if settings.allowed_tools.iter().flatten().any(|name| name.is_empty() || name.starts_with('-'))
+    {
+        return Err(Error::invalid("an allowed tool's name cannot be empty or begin with \"-\""));
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::exchange::Name;
+use crate::settings::Tuning;
+use crate::{AgentInfo, Client, EventStream, Message, Request, Response, Result, SessionStore};
+
+/// A conversation that is kept on disk under a name, so that only new messages need be sent. It
+/// outlives the process, and its users take turns.
+///
+/// ```no_run
+/// # async fn example(client: acp_llm::Client) -> acp_llm::Result<()> {
+/// let session = client.session("review");
+/// session.generate("Read src/lib.rs").await?;
+/// session.generate("What would you change?").await?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Session {
+    client: Client,
+    name: Name,
+    tuning: Arc<Mutex<Tuning>>,
+}
+
+impl Client {
+    /// The named session `name`. It is created by its first turn.
+    pub fn session(&self, name: impl Into<String>) -> Session {
+        let name = Name { store: self.sessions(), name: name.into(), adopt: None };
+        Session { client: self.clone(), name, tuning: Arc::default() }
+    }
+
+    /// The session that is named by this client's agent and directory.
+    pub fn default_session(&self) -> Session {
+        let place = self.settings.workspace.as_ref().map(|path| path.to_string_lossy());
+        self.session(format!("{}@{}", self.settings.agent, place.as_deref().unwrap_or("plain")))
+    }
+
+    /// Takes over a session that the agent itself stored, under its id as the name.
+    pub fn resume(&self, session_id: &str) -> Session {
+        self.session(session_id).adopting(session_id)
+    }
+
+    /// The store of named sessions.
+    pub fn sessions(&self) -> Result<SessionStore> {
+        let given = self.settings.state_dir.as_ref().map(SessionStore::in_state_dir);
+        given.map_or_else(SessionStore::open_default, Ok)
+    }
+}
+
+impl Session {
+    /// Begins this session, which must be new, from one that the agent itself stored.
+    #[must_use]
+    pub fn adopting(mut self, session_id: impl Into<String>) -> Self {
+        self.name.adopt = Some(session_id.into());
+        self
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name.name
+    }
+
+    /// Sends new messages and waits for the whole answer. Dropping the future cancels the turn.
+    pub async fn generate(&self, request: impl Into<Request>) -> Result<Response> {
+        // As a stream, the turn outlives this future for long enough to be stored as cancelled.
+        self.stream(request.into().whole_json()).response().await
+    }
+
+    /// Sends new messages and gives the events as they happen; see [`Client::stream`].
+    pub fn stream(&self, request: impl Into<Request>) -> EventStream {
+        self.client.start(self.tuned(request.into()), Some(self.name.clone()))
+    }
+
+    /// Starts the agent and reopens the session, without a prompt.
+    pub async fn prepare(&self) -> Result<()> {
+        self.set_up(Request::default(), false).await.map(drop)
+    }
+
+    /// What the agent can do, and how this session is set.
+    pub async fn info(&self) -> Result<AgentInfo> {
+        self.set_up(Request::default(), true).await
+    }
+
+    /// Changes the model from the next turn on. It is remembered with the session.
+    pub async fn set_model(&self, model: &str) -> Result<()> {
+        self.set_option("model", model).await
+    }
+
+    /// Changes the effort from the next turn on. It is remembered with the session.
+    pub async fn set_effort(&self, effort: &str) -> Result<()> {
+        self.set_option("effort", effort).await
+    }
+
+    /// Changes the mode, for the turns made through this handle and its clones.
+    pub async fn set_mode(&self, mode: &str) -> Result<()> {
+        self.set_option("mode", mode).await
+    }
+
+    /// Changes an option, for the turns made through this handle and its clones.
+    pub async fn set_option(&self, id: &str, value: &str) -> Result<()> {
+        self.set_up(Request::default().option(id, value), false).await?;
+        self.tuning.lock().set(id.into(), value.into());
+        Ok(())
+    }
+
+    /// The messages so far.
+    pub fn history(&self) -> Result<Vec<Message>> {
+        let stored = self.name.store.clone()?.get(self.name())?;
+        Ok(stored.map(|stored| stored.messages).unwrap_or_default())
+    }
+
+    async fn set_up(&self, request: Request, await_commands: bool) -> Result<AgentInfo> {
+        let exchange = self.client.exchange(Some(self.name.clone()));
+        Box::pin(exchange.prepare(self.tuned(request), await_commands)).await
+    }
+
+    fn tuned(&self, mut request: Request) -> Request {
+        request.tuning = request.tuning.or(&self.tuning.lock());
+        request
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").field("name", &self.name()).finish_non_exhaustive()
+    }
+}

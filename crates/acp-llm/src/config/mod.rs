@@ -1,0 +1,124 @@
+//! The user's configuration file.
+
+mod gateway;
+mod preset;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub use gateway::GatewayConfig;
+pub use preset::Preset;
+
+use crate::error::choices;
+use crate::profile::{Rules, builtin};
+use crate::{Error, ErrorKind, PoolLimits, Profile, Result, places, text_file};
+
+/// The configuration file, and with it the known agents: those built in, and those that the file
+/// or code adds or overrides.
+///
+/// ```
+/// use acp_llm::{Client, Config, Profile};
+/// let mut config = Config::default();
+/// config.set_agent("claude", Profile::from_toml("env.ANTHROPIC_MODEL = 'sonnet'")?);
+/// let client = Client::builder("claude").config(config).build()?;
+/// # Ok::<(), acp_llm::Error>(())
+/// ```
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// What the command line uses where no flag says otherwise.
+    pub defaults: Preset,
+    /// Settings under a name of their own, which the command line and the gateway take for an
+    /// agent's.
+    pub aliases: BTreeMap<String, Preset>,
+    /// The limits of the command line's and the gateway's pool.
+    pub pool: PoolLimits,
+    /// The gateway's settings.
+    pub gateway: GatewayConfig,
+    agents: BTreeMap<String, Profile>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File<P: Default> {
+    defaults: Preset,
+    aliases: BTreeMap<String, Preset>,
+    pool: PoolLimits,
+    gateway: GatewayConfig,
+    agents: BTreeMap<String, P>,
+}
+
+impl Config {
+    /// The user's file, if there is one; see [`places::config_file`].
+    pub fn load() -> Result<Self> {
+        match places::config_file() {
+            Ok(path) if path.exists() || places::given("ACP_LLM_CONFIG").is_some() => {
+                Self::read(path)
+            }
+            _ => Ok(Self::default()),
+        }
+    }
+
+    /// Reads a file.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (text, source) = (text_file::read(path)?, path.display().to_string());
+        // Profiles are kept as they were written, to be merged; only here can errors have lines.
+        text_file::toml::<File<Rules>>(&text, &source)?;
+        let file: File<Map<String, Value>> = text_file::toml(&text, &source)?;
+        let File { defaults, aliases, pool, gateway, agents } = file;
+        let mut config = Self { defaults, aliases, pool, gateway, agents: BTreeMap::new() };
+        let folder = path.parent().unwrap_or(path);
+        config.aliases.values_mut().chain([&mut config.defaults]).for_each(|it| it.anchor(folder));
+        for (name, fields) in agents {
+            config.set_agent(&name, Profile::unchecked(fields));
+        }
+        Ok(config)
+    }
+
+    /// Adds an agent, or overrides the keys that `profile` has in a known one. Its `setup` rules
+    /// follow the known ones.
+    pub fn set_agent(&mut self, name: &str, profile: Profile) {
+        let known = self.agents.entry(name.to_lowercase()).or_default();
+        *known = std::mem::take(known).overridden_by(profile);
+    }
+
+    /// The names of all known agents, the verified first.
+    pub fn agent_names(&self) -> Vec<&str> {
+        let added = self.agents.keys().filter(|name| !builtin::names().any(|it| it == *name));
+        builtin::names().map(|name| -> &str { name }).chain(added.map(String::as_str)).collect()
+    }
+
+    /// The profile of the agent with this name.
+    pub fn profile(&self, name: &str) -> Result<Profile> {
+        let name = name.trim().to_lowercase();
+        match (builtin::get(&name), self.agents.get(&name).cloned()) {
+            (Some(known), Some(over)) => Ok(known.overridden_by(over)),
+            (Some(profile), None) | (None, Some(profile)) => Ok(profile),
+            (None, None) => Err(Error::new(
+                ErrorKind::AgentNotFound,
+                format!("there is no agent {name:?}: {}", choices(&name, self.agent_names())),
+            )),
+        }
+    }
+}
+
+/// Reads a length of time as flags and files give it: `90s`, `10m`, `1h30m`, or seconds alone.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let seconds = text.trim().parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    let length = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
+    length.filter(|length| !length.is_zero()).ok_or_else(|| {
+        Error::invalid(format!("{text:?} is no length of time; write it like 90s, 10m or 1h"))
+    })
+}
+
+pub(crate) fn duration<'de, D: serde::Deserializer<'de>, T: From<Duration>>(
+    from: D,
+) -> Result<T, D::Error> {
+    let text = crate::merge::plain_text(&Value::deserialize(from)?);
+    parse_duration(&text).map(Into::into).map_err(serde::de::Error::custom)
+}

@@ -1,0 +1,62 @@
+//! Recognises a conversation, whatever a client changes when it echoes one.
+
+use crate::digest::{Digest, Digester};
+use crate::{Message, Part, Role};
+
+/// A running digest of messages. It ignores activity, white space at the ends of a text, the
+/// order of JSON keys, and how an answer is divided into messages and parts.
+#[derive(Clone, Default)]
+pub(crate) struct History(Digester);
+
+impl History {
+    pub(crate) fn add(&mut self, messages: &[Message]) {
+        let are_one_answer =
+            |a: &Message, b: &Message| a.role == Role::Assistant && b.role == a.role;
+        for group in messages.chunk_by(are_one_answer) {
+            let parts = super::parts(group);
+            match group[0].role {
+                Role::Assistant => {
+                    let text: String = parts.clone().filter_map(Part::as_text).collect();
+                    let cancelled = group.iter().any(|message| message.cancelled);
+                    self.0
+                        .field(if cancelled { "cancelled" } else { "assistant" })
+                        .field(text.trim());
+                    parts.filter(|part| part.as_text().is_none()).for_each(|part| self.part(part));
+                }
+                role => {
+                    // Results may come in one message or in one each.
+                    if !parts.clone().all(|part| matches!(part, Part::ToolResult(_))) {
+                        self.0.json(&role);
+                    }
+                    parts.for_each(|part| self.part(part));
+                }
+            }
+        }
+    }
+
+    fn part(&mut self, part: &Part) {
+        match part {
+            Part::Text(text) => self.0.field("text").field(text.trim()),
+            Part::Image(media) | Part::Audio(media) => {
+                self.0.field("media").field(&media.mime_type).field(&media.base64)
+            }
+            Part::File(file) => self.0.field("file").field(&file.name).field(&file.media.base64),
+            Part::Activity(_) => return,
+            Part::ToolCall(call) => {
+                let mut arguments = call.arguments.clone();
+                arguments.sort_all_objects();
+                self.0.field("call").field(&call.id).field(&call.name).json(&arguments)
+            }
+            Part::ToolResult(result) => {
+                self.0.field("result").field(&result.call_id).field([u8::from(result.is_error)]);
+                result.content.iter().for_each(|part| self.part(part));
+                self.0.field("end")
+            }
+        };
+    }
+
+    /// The digest for a session that must also be the named one with this id.
+    pub(crate) fn digest(&self, owner: Option<(&str, &str)>) -> Digest {
+        self.0.clone().json(&owner).finish()
+    }
+}

@@ -1,0 +1,152 @@
+//! The caller's messages: what they mean, how they are recognised again, and how they are told
+//! to a session that has not seen them. No I/O.
+
+mod history;
+mod prompt;
+
+use std::collections::HashSet;
+
+pub(crate) use history::History;
+pub(crate) use prompt::Prompt;
+
+use crate::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult};
+
+/// The messages after the system prompt.
+pub(crate) struct Conversation<'a> {
+    /// Up to and including the last answer.
+    pub earlier: &'a [Message],
+    /// What follows it. If nothing does, the last answer is to be continued.
+    pub new: &'a [Message],
+}
+
+/// Takes the system messages that open a conversation out of it.
+pub(crate) fn take_system(messages: &mut Vec<Message>) -> Result<Option<String>> {
+    let count = messages.iter().take_while(|message| message.role == Role::System).count();
+    let mut texts = Vec::new();
+    for part in messages.drain(..count).flat_map(|message| message.parts) {
+        match part {
+            Part::Text(text) if text.trim().is_empty() => {}
+            Part::Text(text) => texts.push(text),
+            _ => {
+                return Err(Error::invalid(
+                    "a system prompt can hold only text; put the rest in a user message",
+                ));
+            }
+        }
+    }
+    Ok((!texts.is_empty()).then(|| texts.join("\n\n")))
+}
+
+impl<'a> Conversation<'a> {
+    pub(crate) fn new(messages: &'a [Message]) -> Result<Self> {
+        let answered = messages.iter().rposition(|message| message.role == Role::Assistant);
+        let (earlier, new) = messages.split_at(answered.map_or(0, |at| at + 1));
+        let conversation = Self { earlier, new };
+        let is_blank = |part: &Part| part.as_text().is_some_and(|text| text.trim().is_empty());
+        let is_continuation = new.is_empty() && !earlier.is_empty();
+        if !is_continuation && parts(new).all(is_blank) {
+            return Err(Error::invalid(
+                "there is nothing to ask: give a message that is not empty",
+            ));
+        }
+        messages.iter().try_for_each(check_parts)?;
+        conversation.check_results()?;
+        Ok(conversation)
+    }
+
+    /// The new tool results.
+    pub(crate) fn results(&self) -> Vec<&'a ToolResult> {
+        let results = parts(self.new).filter_map(|part| match part {
+            Part::ToolResult(result) => Some(result),
+            _ => None,
+        });
+        results.collect()
+    }
+
+    pub(crate) fn brings_only_results(&self) -> bool {
+        parts(self.new).next().is_some()
+            && parts(self.new).all(|part| matches!(part, Part::ToolResult(_)))
+    }
+
+    /// Each call of the last answer needs exactly one result.
+    fn check_results(&self) -> Result<()> {
+        let asked = self.earlier.iter().rposition(|message| message.role != Role::Assistant);
+        let last_answer = &self.earlier[asked.map_or(0, |at| at + 1)..];
+        let calls = parts(last_answer).filter_map(|part| match part {
+            Part::ToolCall(call) => Some(call),
+            _ => None,
+        });
+        let mut open: HashSet<&str> = calls.clone().map(|call| call.id.as_str()).collect();
+        if let Some(stray) = self.results().iter().find(|it| !open.remove(it.call_id.as_str())) {
+            return Err(Error::invalid(format!(
+                "the tool result for {:?} answers no open call of the last assistant message; \
+                 send that message before it, and one result for each call",
+                stray.call_id
+            )));
+        }
+        match calls.into_iter().find(|call| open.contains(call.id.as_str())) {
+            Some(call) => Err(Error::invalid(format!(
+                "the tool call {:?} ({}) has no result; send one for each call, if only an error",
+                call.id, call.name
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn parts(messages: &[Message]) -> impl Iterator<Item = &Part> + Clone {
+    messages.iter().flat_map(|message| &message.parts)
+}
+
+fn check_parts(message: &Message) -> Result<()> {
+    let is_content = |part: &Part| {
+        matches!(part, Part::Text(_) | Part::Image(_) | Part::Audio(_) | Part::File(_))
+    };
+    for part in &message.parts {
+        let fault = match part {
+            Part::ToolCall(_) | Part::Activity(_) if message.role != Role::Assistant => {
+                "tool calls and activity belong in an assistant message"
+            }
+            Part::ToolResult(_) if message.role != Role::User => {
+                "tool results belong in a user message"
+            }
+            Part::ToolResult(result) if !result.content.iter().all(is_content) => {
+                "a tool result can hold only text, images, recordings and files"
+            }
+            _ => continue,
+        };
+        return Err(Error::invalid(fault));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_tools(request: &Request) -> Result<()> {
+    let mut names = HashSet::new();
+    for tool in &request.tools {
+        let (name, schema) = (&tool.name, &tool.parameters);
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        let fault = if !(1..=128).contains(&name.len()) || !name.chars().all(is_allowed) {
+            "needs a name of 1 to 128 letters, digits, \"_\", \"-\" and \".\""
+        } else if !names.insert(name.as_str()) {
+            "is given twice; give each tool its own name"
+        } else if !(schema.is_null() || schema.is_object())
+            || schema.get("type").is_some_and(|it| it != "object")
+        {
+            "needs parameters that are the JSON Schema of an object"
+        } else {
+            continue;
+        };
+        return Err(Error::invalid(format!("the tool {name:?} {fault}")));
+    }
+    match &request.tool_choice {
+        ToolChoice::Required if names.is_empty() => {
+            Err(Error::invalid("a tool call is required, but the request has no tools"))
+        }
+        ToolChoice::Named(name) if !names.contains(name.as_str()) => {
+            let known =
+                crate::error::choices(name, request.tools.iter().map(|it| it.name.as_str()));
+            Err(Error::invalid(format!("the chosen tool {name:?} is not among the tools: {known}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,45 @@
+use serde::Serialize;
+
+/// Stands for content that is compared but not kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Digest(blake3::Hash);
+
+impl Digest {
+    pub(crate) fn of(value: &impl Serialize) -> Self {
+        let mut digester = Digester::default();
+        digester.json(value);
+        digester.finish()
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.0.to_hex())
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Digester(blake3::Hasher);
+
+impl Digester {
+    /// The length goes first, so that no two lists of fields give the same bytes.
+    pub(crate) fn field(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        let bytes = bytes.as_ref();
+        self.0.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        self
+    }
+
+    pub(crate) fn json(&mut self, value: &impl Serialize) -> &mut Self {
+        // What cannot be written as JSON must still equal nothing else.
+        self.field(serde_json::to_vec(value).unwrap_or_else(|_| random_hex().into_bytes()))
+    }
+
+    pub(crate) fn finish(&self) -> Digest {
+        Digest(self.0.finalize())
+    }
+}
+
+/// 32 hexadecimal digits that cannot be guessed.
+pub(crate) fn random_hex() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

@@ -1,0 +1,34 @@
+use crate::{Error, Format, Result};
+
+/// Stands for a JSON answer in a build without the `schema` feature, where there can be none.
+pub(super) struct JsonAnswer {
+    pub raw: String,
+    never: std::convert::Infallible,
+}
+
+impl JsonAnswer {
+    pub(super) fn new(format: &Format, _: bool) -> Result<Option<Self>> {
+        match format {
+            Format::Text => Ok(None),
+            _ => Err(Error::unsupported(
+                "JSON output needs the \"schema\" feature of the acp-llm crate",
+            )),
+        }
+    }
+
+    pub(super) fn restart(&mut self) {
+        match self.never {}
+    }
+
+    pub(super) fn begin_message(&mut self) {
+        match self.never {}
+    }
+
+    pub(super) fn push(&mut self, _: &str) -> String {
+        match self.never {}
+    }
+
+    pub(super) fn conclude(&mut self, _: &str) -> Result<String, String> {
+        match self.never {}
+    }
+}

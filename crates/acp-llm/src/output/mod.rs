@@ -1,0 +1,211 @@
+//! Shapes a turn's events as the request asks, sends them on, and folds them into the response.
+
+#[cfg_attr(not(feature = "schema"), path = "json_absent.rs")]
+mod json_answer;
+pub(crate) mod queue;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use json_answer::JsonAnswer;
+
+use crate::cut::{Cut, Cutter};
+use crate::{
+    Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,
+    ToolChoice, Usage,
+};
+
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+
+/// Why no more of a turn is wanted.
+pub(crate) enum Halt {
+    Cut(FinishReason),
+    Failed(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+pub(crate) struct Output {
+    pub response: Response,
+    /// None when only the response is wanted.
+    pub events: Option<queue::Sender>,
+    activity: Vec<Arc<Activity>>,
+    activity_index: HashMap<String, usize>,
+    cutter: Cutter,
+    route: Route,
+    kept_bytes: usize,
+}
+
+/// What becomes of answer text.
+enum Route {
+    Direct,
+    /// Held until it is known to go with the tool call that was required.
+    Held(String),
+    Json(Box<JsonAnswer>),
+}
+
+impl Output {
+    pub(crate) fn new(events: Option<queue::Sender>) -> Self {
+        Self {
+            response: Response::default(),
+            events,
+            activity: Vec::new(),
+            activity_index: HashMap::new(),
+            cutter: Cutter::new(Vec::new(), None),
+            route: Route::Direct,
+            kept_bytes: 0,
+        }
+    }
+
+    /// Makes ready for an attempt at `request`; what an earlier attempt held back is dropped.
+    pub(crate) fn expect(&mut self, request: &Request) -> Result<()> {
+        self.cutter = Cutter::new(request.stop.clone(), request.max_tokens);
+        match (&mut self.route, &request.tool_choice) {
+            (route, ToolChoice::Required | ToolChoice::Named(_)) => {
+                *route = Route::Held(String::new())
+            }
+            (Route::Json(answer), _) => answer.restart(),
+            (route, _) => {
+                let answer =
+                    JsonAnswer::new(&request.format, self.events.is_some() && !request.whole_json)?;
+                *route = answer.map_or(Route::Direct, |answer| Route::Json(Box::new(answer)));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn emit(&mut self, event: Event) -> Result<(), Halt> {
+        let Event::Text(text) = event else { return Ok(self.publish(event)?) };
+        let (text, cut) = self.cutter.push(text);
+        self.route_text(text)?;
+        match cut {
+            None => Ok(()),
+            Some(Cut::Length) => Err(Halt::Cut(FinishReason::MaxTokens)),
+            Some(Cut::Stop(sequence)) => {
+                self.response.stop_sequence = Some(sequence);
+                Err(Halt::Cut(FinishReason::StopSequence))
+            }
+        }
+    }
+
+    fn route_text(&mut self, text: String) -> Result<()> {
+        self.keep(text.len())?;
+        let text = match &mut self.route {
+            Route::Direct => text,
+            Route::Held(held) => {
+                held.push_str(&text);
+                return Ok(());
+            }
+            Route::Json(answer) => answer.push(&text),
+        };
+        self.publish(Event::Text(text))
+    }
+
+    fn keep(&mut self, bytes: usize) -> Result<()> {
+        self.kept_bytes += bytes;
+        if self.kept_bytes > MAX_ANSWER_BYTES {
+            let limit = MAX_ANSWER_BYTES >> 20;
+            let message = format!("the answer is longer than the limit of {limit} MiB");
+            return Err(Error::new(ErrorKind::InvalidOutput, message));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn publish(&mut self, event: Event) -> Result<()> {
+        match &event {
+            Event::Text(text) if text.is_empty() => return Ok(()),
+            Event::Text(text) => self.response.text.push_str(text),
+            Event::Reasoning(text) => {
+                self.keep(text.len())?;
+                self.response.reasoning.push_str(text);
+            }
+            Event::Notice(text) => {
+                self.keep(queue::size(&event))?;
+                self.response.notices.push(text.clone());
+            }
+            Event::Plan(plan) => self.response.plan = Some(plan.clone()),
+            Event::Activity(activity) => match self.activity_index.get(&activity.id) {
+                Some(at) => self.activity[*at] = activity.clone(),
+                None => {
+                    self.keep(queue::size(&event))?;
+                    self.activity_index.insert(activity.id.clone(), self.activity.len());
+                    self.activity.push(activity.clone());
+                    if let Route::Json(answer) = &mut self.route {
+                        answer.begin_message();
+                    }
+                }
+            },
+            Event::ToolCall(call) => self.response.tool_calls.push(call.clone()),
+            Event::Usage(_) | Event::Raw(_) | Event::Finished(_) => {}
+        }
+        self.events.as_ref().map_or(Ok(()), |events| events.send(event))
+    }
+
+    pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
+        let rest = self.cutter.flush();
+        self.route_text(rest)?;
+        if let Route::Held(held) = &mut self.route {
+            let text = std::mem::take(held);
+            self.publish(Event::Text(text))?;
+        }
+        self.response.finish_reason = FinishReason::ToolCalls;
+        calls.into_iter().try_for_each(|call| self.publish(Event::ToolCall(call)))
+    }
+
+    /// Ends an attempt. Returns how the answer falls short of what was required, if it does.
+    pub(crate) fn end(&mut self, reason: FinishReason) -> Result<Option<String>> {
+        let rest = self.cutter.flush();
+        self.route_text(rest)?;
+        self.response.finish_reason = reason;
+        match &mut self.route {
+            _ if self.response.finish_reason == FinishReason::Cancelled => {}
+            Route::Direct => {}
+            Route::Held(_) => return Ok(Some("it has no tool call".into())),
+            Route::Json(answer) => match answer.conclude(&self.response.text) {
+                Ok(rest) => self.publish(Event::Text(rest))?,
+                Err(fault) => return Ok(Some(fault)),
+            },
+        }
+        if self.response.usage != Usage::default() {
+            self.publish(Event::Usage(self.response.usage.clone()))?;
+        }
+        Ok(None)
+    }
+
+    /// What has been passed on cannot be taken back, and what was cut would be cut again.
+    pub(crate) fn can_retry(&self) -> bool {
+        self.response.text.is_empty() && self.response.finish_reason == FinishReason::EndTurn
+    }
+
+    /// The answer as a message.
+    pub(crate) fn message(&mut self) -> Message {
+        self.settle_activity();
+        self.response.message()
+    }
+
+    fn settle_activity(&mut self) {
+        self.activity_index.clear();
+        self.response.activity.extend(self.activity.drain(..).map(Arc::unwrap_or_clone));
+    }
+
+    pub(crate) fn take_response(&mut self) -> Response {
+        self.settle_activity();
+        std::mem::take(&mut self.response)
+    }
+
+    /// The response so far, with the text as the agent wrote it.
+    pub(crate) fn take_partial(&mut self) -> Response {
+        let mut partial = self.take_response();
+        match &mut self.route {
+            Route::Direct => {}
+            Route::Held(held) => partial.text = std::mem::take(held),
+            Route::Json(answer) => partial.text = std::mem::take(&mut answer.raw),
+        }
+        partial.text += &self.cutter.flush();
+        partial
+    }
+}

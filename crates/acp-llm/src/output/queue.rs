@@ -1,0 +1,158 @@
+//! Carries a turn's events to its reader. The turn never waits for the reader, since that would
+//! hold up every session of the process; a reader that falls too far behind fails its own turn.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::{ActivityContent, Error, ErrorKind, Event, Result};
+
+/// The response holds the same again, so a stalled turn takes twice this.
+const BUDGET_BYTES: usize = 30 << 20;
+/// Behind this many events, adjacent pieces of text are joined.
+const JOIN_FROM: usize = 1024;
+const LONGEST_JOINED_TEXT: usize = 64 << 10;
+
+pub(crate) fn channel() -> (Sender, Receiver) {
+    let shared = Arc::<Mutex<Shared>>::default();
+    (Sender(shared.clone()), Receiver(shared))
+}
+
+#[derive(Default)]
+struct Shared {
+    events: VecDeque<(Result<Event>, usize)>,
+    bytes: usize,
+    /// One event may be as large as a frame, and must not count as a backlog.
+    largest: usize,
+    ended: bool,
+    reader: Option<Waker>,
+}
+
+pub(crate) struct Sender(Arc<Mutex<Shared>>);
+pub(crate) struct Receiver(Arc<Mutex<Shared>>);
+
+impl Sender {
+    pub(crate) fn send(&self, event: Event) -> Result<()> {
+        let bytes = size(&event);
+        let mut shared = self.0.lock();
+        if shared.bytes.saturating_sub(shared.largest) > BUDGET_BYTES {
+            return Err(Error::new(
+                ErrorKind::Overloaded,
+                format!(
+                    "the turn was cancelled because {} MiB of its events lay unread; read the \
+                     stream as it comes, or use `generate`",
+                    BUDGET_BYTES >> 20
+                ),
+            ));
+        }
+        shared.push(Ok(event), bytes);
+        Ok(())
+    }
+
+    /// For notices from a start that may outlast the turn.
+    pub(crate) fn notifier(&self) -> impl Fn(String) + Send + Sync + use<> {
+        let shared = Arc::downgrade(&self.0);
+        move |notice| {
+            if let Some(shared) = shared.upgrade() {
+                shared.lock().push(Ok(Event::Notice(notice)), 0);
+            }
+        }
+    }
+
+    pub(crate) fn end(&self, last: Result<Event>) {
+        let mut shared = self.0.lock();
+        shared.push(last, 0);
+        shared.ended = true;
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        if !self.0.lock().ended {
+            self.end(Err(Error::new(ErrorKind::Closed, "the task that ran the turn has stopped")));
+        }
+    }
+}
+
+impl Shared {
+    fn push(&mut self, event: Result<Event>, mut bytes: usize) {
+        if self.ended {
+            return;
+        }
+        let is_behind = self.events.len() >= JOIN_FROM;
+        match (self.events.back_mut().filter(|_| is_behind), event) {
+            (Some((Ok(Event::Text(last)), size)), Ok(Event::Text(more)))
+            | (Some((Ok(Event::Reasoning(last)), size)), Ok(Event::Reasoning(more)))
+                if last.len() + more.len() <= LONGEST_JOINED_TEXT =>
+            {
+                last.push_str(&more);
+                bytes = more.len();
+                *size += bytes;
+            }
+            (_, event) => self.events.push_back((event, bytes)),
+        }
+        self.bytes += bytes;
+        self.largest = self.largest.max(bytes);
+        if let Some(reader) = self.reader.take() {
+            reader.wake();
+        }
+    }
+}
+
+impl Receiver {
+    pub(crate) fn poll(&self, context: &Context<'_>) -> Poll<Option<Result<Event>>> {
+        let mut shared = self.0.lock();
+        match shared.events.pop_front() {
+            Some((event, bytes)) => {
+                shared.bytes -= bytes;
+                shared.largest = shared.largest.min(shared.bytes);
+                Poll::Ready(Some(event))
+            }
+            None if shared.ended => Poll::Ready(None),
+            None => {
+                shared.reader = Some(context.waker().clone());
+                Poll::Pending
+            }
+        }
+    }
+}
+
+/// About how much memory an event holds.
+pub(super) fn size(event: &Event) -> usize {
+    const OVERHEAD: usize = size_of::<Event>();
+    OVERHEAD
+        + match event {
+            Event::Text(text) | Event::Reasoning(text) | Event::Notice(text) => text.len(),
+            Event::Plan(plan) => plan.entries.iter().map(|it| OVERHEAD + it.content.len()).sum(),
+            Event::Activity(activity) => {
+                let content = activity.content.iter().map(|content| match content {
+                    ActivityContent::Text { text } => text.len(),
+                    ActivityContent::Diff { old_text, new_text, .. } => {
+                        old_text.as_ref().map_or(0, String::len) + new_text.len()
+                    }
+                    ActivityContent::Other(value) => json_size(value),
+                });
+                let values =
+                    [&activity.input, &activity.output].into_iter().chain(activity.meta.values());
+                size_of_val(&**activity)
+                    + activity.title.len()
+                    + content.chain(values.map(json_size)).sum::<usize>()
+            }
+            Event::ToolCall(call) => json_size(&call.arguments),
+            Event::Raw(update) => json_size(update),
+            Event::Usage(_) | Event::Finished(_) => 0,
+        }
+}
+
+fn json_size(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(json_size).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, it)| key.len() + json_size(it)).sum(),
+            _ => 0,
+        }
+}

@@ -1,0 +1,218 @@
+//! The pool's bookkeeping: what rests where, and what must go to make room. No I/O.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+
+use super::slot::{Seat, Slot};
+use crate::definition::Definition;
+use crate::digest::Digest;
+use crate::running::Running;
+use crate::session::{Origin, Session};
+use crate::turn::Waiting;
+use crate::{PoolLimits, PoolStatus, Result};
+
+const MAX_REMEMBERED_DEFINITIONS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Key {
+    pub definition: Digest,
+    /// None for a spare.
+    pub history: Option<Digest>,
+}
+
+pub(super) enum Rest {
+    Idle(Box<Session>),
+    Opening(JoinHandle<Result<Session>>),
+    Waiting(Waiting),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Urgency {
+    Call,
+    /// A spare displaces neither a waiting turn nor the conversation that has just been answered.
+    Spare,
+}
+
+#[derive(Default)]
+pub(super) struct Evicted {
+    rests: Vec<Rest>,
+    slots: Vec<Arc<Slot>>,
+}
+
+struct Entry {
+    key: Key,
+    seat: Seat,
+    rest: Rest,
+    since: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    slots: Vec<Arc<Slot>>,
+    /// The oldest first.
+    resting: VecDeque<Entry>,
+    /// How often, and when last, a blank session was wanted for each definition.
+    demand: HashMap<Digest, (u8, Instant)>,
+    /// The profiles whose agents have been seen to write after a reply.
+    pub late_writers: HashSet<Digest>,
+}
+
+impl Ledger {
+    pub(super) fn status(&self) -> PoolStatus {
+        PoolStatus {
+            processes: self.slots.iter().filter(|slot| slot.is_alive()).count(),
+            sessions: self.seats(|_| true),
+            resting: self.resting.len(),
+            queued: 0,
+        }
+    }
+
+    pub(super) fn take(&mut self, key: Key) -> Option<(Seat, Rest)> {
+        let at = self.resting.iter().rposition(|entry| entry.key == key)?;
+        self.resting.remove(at).map(|entry| (entry.seat, entry.rest))
+    }
+
+    pub(super) fn keep(&mut self, key: Key, seat: Seat, rest: Rest, evicted: &mut Evicted) {
+        if key.history.is_none() {
+            self.evict_all(|entry| entry.key == key, evicted);
+        }
+        self.resting.push_back(Entry { key, seat, rest, since: Instant::now() });
+    }
+
+    pub(super) fn note_demand(&mut self, definition: Digest, weight: u8) {
+        if self.demand.len() >= MAX_REMEMBERED_DEFINITIONS {
+            // Prompts with a timestamp in them never come again.
+            self.demand.retain(|_, (count, _)| *count > 1);
+            if self.demand.len() >= MAX_REMEMBERED_DEFINITIONS / 2 {
+                self.demand.clear();
+            }
+        }
+        let (count, at) = self.demand.entry(definition).or_insert((0, Instant::now()));
+        (*count, *at) = (count.saturating_add(weight), Instant::now());
+    }
+
+    pub(super) fn wants_spare(&self, key: Key) -> bool {
+        self.demand.get(&key.definition).is_some_and(|(count, _)| *count > 1)
+            && !self.resting.iter().rev().any(|entry| entry.key == key)
+    }
+
+    /// The process for one more session, evicting what must go. None if all is in use.
+    pub(super) fn place(
+        &mut self,
+        definition: &Definition,
+        origin: &Origin,
+        limits: &PoolLimits,
+        urgency: Urgency,
+        evicted: &mut Evicted,
+    ) -> Option<Arc<Slot>> {
+        let settings = &definition.settings;
+        if let Origin::Stored(id) | Origin::Adopted(id) = origin {
+            let stale = self.slots.iter().filter(|slot| slot.has_held(id));
+            stale.filter_map(|slot| slot.agent()).for_each(|agent| agent.retire());
+        }
+        self.remove_unfit(evicted);
+        let is_same_agent = |slot: &Slot| slot.agent_name == settings.agent;
+        while self.seats(is_same_agent)
+            >= settings.profile.max_sessions.unwrap_or(usize::MAX).max(1)
+        {
+            self.evict_oldest(is_same_agent, urgency, evicted)?;
+        }
+        while self.seats(|_| true) >= limits.sessions {
+            self.evict_oldest(|_| true, urgency, evicted)?;
+        }
+        let key = definition.process_key();
+        let can_share = |slot: &&Arc<Slot>| slot.key == key && !slot.exclusive && slot.is_fit();
+        if let Some(slot) =
+            self.slots.iter().find(can_share).filter(|_| !definition.needs_own_process())
+        {
+            return Some(slot.clone());
+        }
+        while self.slots.iter().filter(|slot| slot.can_restart).count() >= limits.processes {
+            self.evict_process(urgency, evicted)?;
+        }
+        self.slots.push(Arc::new(Slot::new(definition)));
+        self.slots.last().cloned()
+    }
+
+    pub(super) fn sweep(&mut self, idle: Duration, evicted: &mut Evicted) {
+        let is_over = |rest: &Rest| matches!(rest, Rest::Waiting(waiting) if waiting.is_over());
+        // A process is as old as the last session that it had.
+        let expired = self.resting.iter().filter(|entry| entry.since.elapsed() >= idle);
+        let emptied: Vec<_> = expired.map(|entry| entry.seat.slot.clone()).collect();
+        self.evict_all(|entry| entry.since.elapsed() >= idle || is_over(&entry.rest), evicted);
+        self.remove_unfit(evicted);
+        self.demand.retain(|_, (_, at)| at.elapsed() < idle);
+        evicted.slots.extend(self.slots.extract_if(.., |slot| {
+            let was_emptied = emptied.iter().any(|emptied| Arc::ptr_eq(emptied, slot));
+            let is_old =
+                slot.vacant_since().is_some_and(|since| was_emptied || since.elapsed() >= idle);
+            is_old && slot.can_restart
+        }));
+    }
+
+    pub(super) fn into_agents(self) -> Vec<Arc<Running>> {
+        self.slots.iter().filter_map(|slot| slot.agent().cloned()).collect()
+    }
+
+    fn seats(&self, of: impl Fn(&Slot) -> bool) -> usize {
+        self.slots.iter().filter(|slot| of(slot)).map(|slot| slot.seats()).sum()
+    }
+
+    fn remove_unfit(&mut self, evicted: &mut Evicted) {
+        if self.slots.iter().any(|slot| !slot.is_fit()) {
+            let is_lost = |entry: &Entry| match entry.rest {
+                Rest::Waiting(_) => !entry.seat.slot.is_alive(),
+                _ => !entry.seat.slot.is_fit(),
+            };
+            self.evict_all(is_lost, evicted);
+        }
+        let is_spent =
+            |slot: &mut Arc<Slot>| slot.seats() == 0 && (slot.exclusive || !slot.is_fit());
+        evicted.slots.extend(self.slots.extract_if(.., is_spent));
+    }
+
+    fn evict_all(&mut self, doomed: impl Fn(&Entry) -> bool, evicted: &mut Evicted) {
+        while let Some(at) = self.resting.iter().position(&doomed) {
+            evicted.rests.extend(self.resting.remove(at).map(|entry| entry.rest));
+        }
+    }
+
+    /// The entries that may go, the oldest first.
+    fn evictable(&self, urgency: Urgency) -> impl Iterator<Item = (usize, &Entry)> {
+        self.resting.iter().enumerate().filter(move |(at, entry)| {
+            let is_idle = matches!(entry.rest, Rest::Idle(_)) && entry.key.history.is_some();
+            urgency == Urgency::Call || (is_idle && at + 1 < self.resting.len())
+        })
+    }
+
+    fn evict_oldest(
+        &mut self,
+        of: impl Fn(&Slot) -> bool,
+        urgency: Urgency,
+        evicted: &mut Evicted,
+    ) -> Option<()> {
+        let (at, _) = self.evictable(urgency).find(|(_, entry)| of(&entry.seat.slot))?;
+        evicted.rests.push(self.resting.remove(at)?.rest);
+        Some(())
+    }
+
+    /// Ends the process that has been unused the longest, with the sessions that rest in it.
+    fn evict_process(&mut self, urgency: Urgency, evicted: &mut Evicted) -> Option<()> {
+        let unused_since = |slot: &Arc<Slot>| {
+            let resting =
+                self.evictable(urgency).filter(|(_, entry)| Arc::ptr_eq(&entry.seat.slot, slot));
+            let times: Vec<_> = resting.map(|(_, entry)| entry.since).collect();
+            slot.vacant_since().or(times.last().copied().filter(|_| times.len() == slot.seats()))
+        };
+        let restartable = self.slots.iter().enumerate().filter(|(_, slot)| slot.can_restart);
+        let (_, at) = restartable.filter_map(|(at, slot)| Some((unused_since(slot)?, at))).min()?;
+        let slot = self.slots.remove(at);
+        self.evict_all(|entry| Arc::ptr_eq(&entry.seat.slot, &slot), evicted);
+        evicted.slots.push(slot);
+        Some(())
+    }
+}

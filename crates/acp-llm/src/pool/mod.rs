@@ -1,0 +1,420 @@
+//! Keeps processes and sessions warm, and finds each request the session that knows the most.
+
+mod ledger;
+mod slot;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use ledger::{Evicted, Key, Ledger, Rest, Urgency};
+use slot::Seat;
+
+use crate::bridge::Bridge;
+use crate::definition::Definition;
+use crate::digest::Digest;
+use crate::process::launch::Progress;
+use crate::running::Running;
+use crate::session::{Origin, Session};
+use crate::turn::{Turn, Waiting};
+use crate::{Error, ErrorKind, Result};
+
+/// How much a [`Pool`] may hold. The defaults suit a laptop.
+///
+/// ```
+/// use acp_llm::{Pool, PoolLimits};
+/// let pool = Pool::new(PoolLimits { processes: 2, ..Default::default() });
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PoolLimits {
+    /// Agent processes. 8.
+    pub processes: usize,
+    /// Live sessions, at work or at rest, and so also turns at once. A heavy agent's profile sets
+    /// a lower limit for its own. 128.
+    pub sessions: usize,
+    /// Calls for one agent that may wait for a session; more are refused. 1024.
+    pub queue: usize,
+    /// How long an unused session or process is kept, and a tool result is waited for. 10 min.
+    #[serde(deserialize_with = "crate::config::duration")]
+    pub idle: Duration,
+    /// Whether to keep a session open ahead of the next conversation. On.
+    pub spares: bool,
+}
+
+impl Default for PoolLimits {
+    fn default() -> Self {
+        Self {
+            processes: 8,
+            sessions: 128,
+            queue: 1024,
+            idle: Duration::from_secs(600),
+            spares: true,
+        }
+    }
+}
+
+/// What a [`Pool`] holds at one moment.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStatus {
+    /// Agent processes.
+    pub processes: usize,
+    /// All live sessions.
+    pub sessions: usize,
+    /// Those that no call is using: idle, spare, or waiting for tool results.
+    pub resting: usize,
+    /// Calls that wait for a session.
+    pub queued: usize,
+}
+
+/// Processes and sessions, for any number of clients and agents. Clones share them; when the last
+/// is dropped, every agent is ended.
+#[derive(Clone)]
+pub struct Pool(Arc<Inner>);
+
+struct Inner {
+    limits: PoolLimits,
+    ledger: Mutex<Ledger>,
+    lanes: Mutex<HashMap<String, Arc<Lane>>>,
+    /// Told whenever a seat may have come free.
+    changed: Arc<Notify>,
+    closed: CancellationToken,
+    bridge: Arc<Bridge>,
+    sweeper: Mutex<Option<JoinHandle<()>>>,
+}
+
+/// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
+#[derive(Default)]
+struct Lane {
+    front: tokio::sync::Mutex<()>,
+    queued: AtomicUsize,
+}
+
+/// A session that one call is using. Dropping it ends the session.
+pub(crate) struct Lease {
+    pub session: Session,
+    /// The turn that waits in it for tool results.
+    pub waiting: Option<Box<Turn>>,
+    seat: Seat,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new(PoolLimits::default())
+    }
+}
+
+impl std::fmt::Debug for Pool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Pool").field(&self.status()).finish()
+    }
+}
+
+impl Pool {
+    /// An empty pool. It starts nothing until a client needs it.
+    pub fn new(mut limits: PoolLimits) -> Self {
+        (limits.processes, limits.sessions) = (limits.processes.max(1), limits.sessions.max(1));
+        Self(Arc::new(Inner {
+            limits,
+            ledger: Mutex::default(),
+            lanes: Mutex::default(),
+            changed: Arc::default(),
+            closed: CancellationToken::new(),
+            bridge: Arc::default(),
+            sweeper: Mutex::default(),
+        }))
+    }
+
+    /// What it holds now.
+    pub fn status(&self) -> PoolStatus {
+        let queued = self.0.lanes.lock().values().map(|lane| lane.queued.load(SeqCst)).sum();
+        PoolStatus { queued, ..self.0.ledger.lock().status() }
+    }
+
+    /// Ends every turn and every agent, and waits until their processes have gone. Later calls
+    /// fail with [`ErrorKind::Closed`].
+    pub async fn close(&self) {
+        let agents = self.0.shut();
+        for agent in agents {
+            agent.gone().await;
+        }
+    }
+
+    pub(crate) fn closed(&self) -> &CancellationToken {
+        &self.0.closed
+    }
+
+    /// The session that has seen exactly `history`, if there is one.
+    pub(crate) async fn take(&self, definition: &Definition, history: Digest) -> Option<Lease> {
+        let key = Key { definition: definition.digest, history: Some(history) };
+        loop {
+            let (seat, rest) = self.0.ledger.lock().take(key)?;
+            if let Ok(Some(lease)) = self.wake(seat, rest).await {
+                return Some(lease);
+            }
+        }
+    }
+
+    /// A session that has seen nothing: the spare one, or else a new one.
+    pub(crate) async fn blank(
+        &self,
+        definition: &Arc<Definition>,
+        progress: &Progress,
+    ) -> Result<Lease> {
+        let spare = {
+            let mut ledger = self.0.ledger.lock();
+            ledger.note_demand(definition.digest, 1);
+            ledger.take(Key { definition: definition.digest, history: None })
+        };
+        if let Some((seat, rest)) = spare
+            && let Some(lease) = self.wake(seat, rest).await?
+        {
+            return Ok(lease);
+        }
+        self.open(definition, Origin::New, progress).await
+    }
+
+    pub(crate) async fn open(
+        &self,
+        definition: &Arc<Definition>,
+        origin: Origin,
+        progress: &Progress,
+    ) -> Result<Lease> {
+        definition.check()?;
+        let mut may_retry = true;
+        loop {
+            let seat = self.seat(definition, &origin).await?;
+            let was_running = seat.slot.agent().is_some();
+            let opened =
+                joined(self.begin_opening(&seat, definition, origin.clone(), progress)).await;
+            match opened {
+                Ok(session) => return Ok(Lease { session, waiting: None, seat }),
+                // A warm process had died unnoticed, and nothing was asked of it.
+                Err(error)
+                    if error.kind() == ErrorKind::AgentExited && was_running && may_retry =>
+                {
+                    may_retry = false;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Keeps a session for the request that brings `history`; without one, as the spare.
+    pub(crate) fn keep(&self, lease: Lease, history: Option<Digest>) {
+        let Lease { mut session, waiting, seat } = lease;
+        self.learn_from(&session);
+        let key = Key { definition: session.definition.digest, history };
+        let rest = match waiting {
+            Some(turn) => Rest::Waiting(Waiting::new(session, turn)),
+            None if !session.agent.is_fit() => return,
+            None if session.answered.is_some() && session.definition.opening().one_turn => return,
+            None => {
+                session.rest();
+                Rest::Idle(Box::new(session))
+            }
+        };
+        self.with_ledger(|ledger, evicted| ledger.keep(key, seat, rest, evicted));
+        self.0.changed.notify_waiters();
+    }
+
+    /// Marks a definition as one that should always have a spare.
+    pub(crate) fn expect_more(&self, definition: &Definition) {
+        self.0.ledger.lock().note_demand(definition.digest, 2);
+    }
+
+    /// Opens a spare if one is due. It comes after a turn, so as not to slow the turn's start.
+    pub(crate) fn replenish(&self, definition: &Arc<Definition>) {
+        // A named session's spare would stay, empty, in the agent's own history.
+        if !self.0.limits.spares || definition.named || self.0.closed.is_cancelled() {
+            return;
+        }
+        let key = Key { definition: definition.digest, history: None };
+        self.with_ledger(|ledger, evicted| {
+            if ledger.wants_spare(key)
+                && let Some(seat) =
+                    self.place(ledger, definition, &Origin::New, Urgency::Spare, evicted)
+            {
+                let opening =
+                    self.begin_opening(&seat, definition, Origin::New, &Progress::default());
+                ledger.keep(key, seat, Rest::Opening(opening), evicted);
+            }
+        });
+    }
+
+    pub(crate) fn expects_late_text(&self, definition: &Definition) -> bool {
+        self.0.ledger.lock().late_writers.contains(&definition.settings.profile.digest)
+    }
+
+    fn learn_from(&self, session: &Session) {
+        if session.writes_late {
+            self.0.ledger.lock().late_writers.insert(session.definition.settings.profile.digest);
+        }
+    }
+
+    async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
+        let mut session = match rest {
+            Rest::Idle(session) => *session,
+            Rest::Opening(opening) => match joined(opening).await {
+                // It would be waited for as long again.
+                Err(error) if error.kind() == ErrorKind::TimedOut => return Err(error),
+                Err(_) => return Ok(None),
+                Ok(session) => session,
+            },
+            Rest::Waiting(waiting) => {
+                let recalled = waiting.recall().await;
+                return Ok(recalled.map(|(session, turn)| Lease {
+                    session,
+                    waiting: Some(turn),
+                    seat,
+                }));
+            }
+        };
+        let is_usable = session.wake().await;
+        self.learn_from(&session);
+        Ok(is_usable.then(|| Lease { session, waiting: None, seat }))
+    }
+
+    /// In a task of its own, so that a caller who gives up leaves no half-made session behind, and
+    /// does not abort a start that others wait for.
+    fn begin_opening(
+        &self,
+        seat: &Seat,
+        definition: &Arc<Definition>,
+        origin: Origin,
+        progress: &Progress,
+    ) -> JoinHandle<Result<Session>> {
+        let (slot, definition, progress) =
+            (seat.slot.clone(), definition.clone(), progress.clone());
+        let (bridge, closed) = (self.0.bridge.clone(), self.0.closed.clone());
+        tokio::spawn(async move {
+            let open = async {
+                crate::process::launch::check_workspace(&definition)?;
+                let agent = slot.start(&definition, &progress).await?;
+                let opened =
+                    Session::open(agent.clone(), definition.clone(), &origin, &bridge).await;
+                let mut session = opened.map_err(|error| {
+                    crate::running::with_stderr(error, agent.stderr(), &definition.settings)
+                })?;
+                slot.note_session(&session);
+                session.rest();
+                Ok(session)
+            };
+            closed.run_until_cancelled(open).await.unwrap_or_else(|| Err(closed_error()))
+        })
+    }
+
+    /// Room for one more session, in the order of asking.
+    async fn seat(&self, definition: &Definition, origin: &Origin) -> Result<Seat> {
+        self.keep_sweeping();
+        let place = || {
+            self.with_ledger(|ledger, evicted| {
+                self.place(ledger, definition, origin, Urgency::Call, evicted)
+            })
+        };
+        let agent = &definition.settings.agent;
+        let lane = self.0.lanes.lock().entry(agent.clone()).or_default().clone();
+        if let Some(seat) = (lane.queued.load(SeqCst) == 0).then(place).flatten() {
+            return Ok(seat);
+        }
+        let ahead = lane.queued.fetch_add(1, SeqCst);
+        let _queued = InLane(&lane);
+        if ahead >= self.0.limits.queue {
+            return Err(Error::new(
+                ErrorKind::Overloaded,
+                format!(
+                    "all of {agent}'s sessions are busy and the queue is at its limit of {}; try again later",
+                    self.0.limits.queue
+                ),
+            ));
+        }
+        let _front = lane.front.lock().await;
+        loop {
+            let changed = self.0.changed.notified();
+            match place() {
+                Some(seat) => return Ok(seat),
+                None => changed.await,
+            }
+        }
+    }
+
+    fn place(
+        &self,
+        ledger: &mut Ledger,
+        definition: &Definition,
+        origin: &Origin,
+        urgency: Urgency,
+        evicted: &mut Evicted,
+    ) -> Option<Seat> {
+        let slot = ledger.place(definition, origin, &self.0.limits, urgency, evicted)?;
+        Some(Seat::new(slot, self.0.changed.clone()))
+    }
+
+    /// What is evicted is dropped after the lock is released: ending a session does I/O.
+    fn with_ledger<T>(&self, change: impl FnOnce(&mut Ledger, &mut Evicted) -> T) -> T {
+        let mut evicted = Evicted::default();
+        let mut ledger = self.0.ledger.lock();
+        let result = change(&mut ledger, &mut evicted);
+        drop(ledger);
+        result
+    }
+
+    fn keep_sweeping(&self) {
+        let mut sweeper = self.0.sweeper.lock();
+        // It has finished if the runtime that started it has gone.
+        if sweeper.as_ref().is_none_or(JoinHandle::is_finished) {
+            *sweeper = Some(tokio::spawn(sweep(Arc::downgrade(&self.0), self.0.limits.idle)));
+        }
+    }
+}
+
+async fn sweep(pool: Weak<Inner>, idle: Duration) {
+    let interval = (idle / 4).clamp(Duration::from_millis(10), Duration::from_millis(500));
+    loop {
+        tokio::time::sleep(interval).await;
+        let Some(pool) = pool.upgrade().filter(|pool| !pool.closed.is_cancelled()) else { return };
+        Pool(pool).with_ledger(|ledger, evicted| ledger.sweep(idle, evicted));
+    }
+}
+
+async fn joined(opening: JoinHandle<Result<Session>>) -> Result<Session> {
+    let mut session = opening.await.unwrap_or_else(|_| Err(closed_error()))?;
+    session.inbox().set_resting(false);
+    Ok(session)
+}
+
+pub(crate) fn closed_error() -> Error {
+    Error::new(ErrorKind::Closed, "the client has been closed; make a new one")
+}
+
+struct InLane<'a>(&'a Lane);
+
+impl Drop for InLane<'_> {
+    fn drop(&mut self) {
+        self.0.queued.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Inner {
+    fn shut(&self) -> Vec<Arc<Running>> {
+        self.closed.cancel();
+        self.bridge.stop();
+        let ledger = std::mem::take(&mut *self.ledger.lock());
+        let agents = ledger.into_agents();
+        agents.iter().for_each(|agent| agent.end());
+        agents
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.shut();
+    }
+}

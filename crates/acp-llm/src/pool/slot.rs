@@ -1,0 +1,118 @@
+//! A place for one process, and the seats that its sessions take.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use parking_lot::Mutex;
+use tokio::sync::{Notify, OnceCell};
+use tokio::time::Instant;
+
+use crate::Result;
+use crate::definition::Definition;
+use crate::digest::Digest;
+use crate::process::launch::Progress;
+use crate::running::Running;
+use crate::session::Session;
+
+/// An agent that cannot close sessions only grows, so its process is replaced after this many.
+const SESSIONS_WITHOUT_CLOSING: usize = 256;
+
+pub(super) struct Slot {
+    pub key: Digest,
+    pub agent_name: String,
+    /// It takes one session, and ends with it.
+    pub exclusive: bool,
+    /// False for the caller's own connection, which is therefore never evicted.
+    pub can_restart: bool,
+    agent: OnceCell<Result<Arc<Running>>>,
+    seats: AtomicUsize,
+    opened: AtomicUsize,
+    vacated: Mutex<Instant>,
+    /// The stored sessions that it has had open. It may still remember them as they were then.
+    stored: Mutex<HashSet<String>>,
+}
+
+impl Slot {
+    pub(super) fn new(definition: &Definition) -> Self {
+        Self {
+            key: definition.process_key(),
+            agent_name: definition.settings.agent.clone(),
+            exclusive: definition.needs_own_process(),
+            can_restart: definition.settings.streams.is_none(),
+            agent: OnceCell::new(),
+            seats: AtomicUsize::new(0),
+            opened: AtomicUsize::new(0),
+            vacated: Mutex::new(Instant::now()),
+            stored: Mutex::default(),
+        }
+    }
+
+    pub(super) async fn start(
+        &self,
+        definition: &Definition,
+        progress: &Progress,
+    ) -> Result<Arc<Running>> {
+        self.agent.get_or_init(|| Running::start(definition, progress)).await.clone()
+    }
+
+    pub(super) fn agent(&self) -> Option<&Arc<Running>> {
+        self.agent.get()?.as_ref().ok()
+    }
+
+    pub(super) fn note_session(&self, session: &Session) {
+        let (agent, profile) = (&session.agent, &session.definition.settings.profile);
+        if session.definition.named {
+            self.stored.lock().insert(session.id().into());
+        }
+        let unclosable =
+            (!agent.info.capabilities.close_session).then_some(SESSIONS_WITHOUT_CLOSING);
+        let opened = self.opened.fetch_add(1, SeqCst) + 1;
+        if profile.retire_after.or(unclosable).is_some_and(|limit| opened >= limit) {
+            agent.retire();
+        }
+    }
+
+    pub(super) fn has_held(&self, session_id: &str) -> bool {
+        self.stored.lock().contains(session_id)
+    }
+
+    /// Whether it is starting, or running and fit for more sessions.
+    pub(super) fn is_fit(&self) -> bool {
+        self.agent.get().is_none_or(|agent| agent.as_ref().is_ok_and(|agent| agent.is_fit()))
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        self.agent.get().is_none_or(|agent| agent.as_ref().is_ok_and(|agent| agent.is_alive()))
+    }
+
+    pub(super) fn seats(&self) -> usize {
+        self.seats.load(SeqCst)
+    }
+
+    /// Since when it has had no session.
+    pub(super) fn vacant_since(&self) -> Option<Instant> {
+        (self.seats() == 0).then(|| *self.vacated.lock())
+    }
+}
+
+/// One session's share of the pool's limits.
+pub(super) struct Seat {
+    pub slot: Arc<Slot>,
+    changed: Arc<Notify>,
+}
+
+impl Seat {
+    pub(super) fn new(slot: Arc<Slot>, changed: Arc<Notify>) -> Self {
+        slot.seats.fetch_add(1, SeqCst);
+        Self { slot, changed }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        *self.slot.vacated.lock() = Instant::now();
+        self.slot.seats.fetch_sub(1, SeqCst);
+        self.changed.notify_waiters();
+    }
+}

@@ -1,0 +1,40 @@
+#!/bin/sh
+# Ends an agent's tree when its standard input closes, which happens however the host ends.
+# Arguments: the variable that marks the tree; a directory to remove, or ""; "patient", or "".
+# Input: the agent's process group.
+mark=$1 scratch=$2 patient=$3
+PATH=$PATH:/usr/bin:/bin
+read -r group && read -r _
+
+# Waits up to a second for the group to empty.
+linger() {
+  for pause in 0.001 0.002 0.004 0.01 0.02 0.03 0.05 0.08 0.1 0.2 0.2 0.3; do
+    kill -s 0 -- "-$group" || return 0
+    sleep "$pause"
+  done
+  return 1
+}
+
+# Agents run commands in process groups of their own; those still carry the mark.
+marked() {
+  if [ -r /proc/self/environ ]; then
+    grep -lsF "$mark=" /proc/[0-9]*/environ
+  else
+    # shellcheck disable=SC2009 # pgrep cannot match variables
+    ps -axEww -o pid= -o command= | grep "${mark}[=]" | awk '{ print $1 }'
+  fi
+}
+
+if [ -n "$group" ] && ! { [ -n "$patient" ] && linger; }; then
+  if kill -s TERM -- "-$group"; then linger || kill -s KILL -- "-$group"; fi
+fi
+# Again, for what was started while the last were being ended.
+for _ in 1 2 3; do
+  found=$(marked)
+  [ -n "$found" ] || break
+  for pid in $found; do
+    pid=${pid#/proc/} pid=${pid%/environ}
+    kill -s KILL -- "-$pid" "$pid"
+  done
+done
+[ -z "$scratch" ] || rm -rf -- "$scratch"

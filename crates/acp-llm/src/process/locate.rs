@@ -1,0 +1,96 @@
+//! Finds an agent's program: on PATH, else in our cache, else by installing it there.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::install;
+use super::launch::Progress;
+use crate::settings::Settings;
+use crate::{Error, ErrorKind, Result, places};
+
+pub(crate) struct Located {
+    pub program: PathBuf,
+    /// The PATH that the agent is to have.
+    pub search_path: OsString,
+}
+
+/// It starts no process.
+pub(crate) fn find(settings: &Settings) -> Option<Located> {
+    let path = user_path(settings);
+    let installed = || {
+        let programs =
+            install::installed(&settings.profile.install.as_ref()?.npm, &cache(settings).ok()?)?;
+        // An agent may run another program of its own install, as pi-acp runs pi.
+        let path = std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&path)));
+        on_path(settings, path.ok()?)
+    };
+    on_path(settings, path.clone()).or_else(installed)
+}
+
+pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) -> Result<Located> {
+    if let Some(located) = find(settings) {
+        return Ok(located);
+    }
+    let (agent, profile) = (&settings.agent, &settings.profile);
+    let missing = |why: String| Error::new(ErrorKind::AgentNotFound, why);
+    let Some(program) = profile.command.first() else {
+        return Err(Error::invalid(format!("the profile of {agent} needs a command")));
+    };
+    let is_bare_name = Path::new(program).components().count() == 1;
+    let Some(source) = profile.install.as_ref().filter(|_| is_bare_name) else {
+        let place = if is_bare_name { "on PATH" } else { "an executable file" };
+        let help =
+            profile.homepage.as_ref().map(|page| format!(" (see {page})")).unwrap_or_default();
+        return Err(missing(format!(
+            "cannot start {agent}: {program:?} is not {place}; install it{help}, or correct the command"
+        )));
+    };
+    if settings.never_install {
+        return Err(missing(format!("{agent} is not installed: run \"acp-llm install {agent}\"")));
+    }
+    let announce = |manager: &str| {
+        progress.tell(format!("installing {} with {manager}", source.npm.join(" and ")))
+    };
+    let (cache, path) = (cache(settings)?, user_path(settings));
+    install::install(&source.npm, source.node, &cache, &path, announce).await.map_err(missing)?;
+    find(settings)
+        .ok_or_else(|| missing(format!("{} has no program {program:?}", source.npm.join(" and "))))
+}
+
+/// Read from the package that the program belongs to, as asking the program takes seconds.
+pub(crate) fn package_version(settings: &Settings) -> Option<String> {
+    let (package, _) = settings.profile.install.as_ref()?.npm.first()?.rsplit_once('@')?;
+    let program = find(settings)?.program;
+    let real = dunce::canonicalize(&program).ok()?;
+    // A link leads into the package; a shim lies beside it.
+    let beside = [format!("../{package}"), format!("node_modules/{package}")];
+    let beside = beside.iter().filter_map(|path| Some(program.parent()?.join(path)));
+    real.ancestors().map(Path::to_owned).chain(beside).find_map(|folder| {
+        let manifest: serde_json::Value =
+            crate::text_file::json(&folder.join("package.json")).ok()?;
+        crate::types::text_at(&manifest, "version").filter(|_| manifest["name"] == package)
+    })
+}
+
+pub(super) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> {
+    let here = std::env::current_dir().unwrap_or_default();
+    std::path::absolute(which::which_in(program, Some(search_path), here).ok()?).ok()
+}
+
+fn on_path(settings: &Settings, search_path: OsString) -> Option<Located> {
+    let program = resolve(settings.profile.command.first()?, &search_path)?;
+    Some(Located { program, search_path })
+}
+
+fn user_path(settings: &Settings) -> OsString {
+    settings
+        .variable("PATH")
+        .map(Into::into)
+        .or_else(|| std::env::var_os("PATH"))
+        .unwrap_or_default()
+}
+
+fn cache(settings: &Settings) -> Result<PathBuf> {
+    let given = settings.cache_dir.clone().map_or_else(places::cache_dir, Ok);
+    Ok(given?.join("agents"))
+}

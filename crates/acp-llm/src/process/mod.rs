@@ -1,0 +1,109 @@
+//! An agent's program and everything that it starts.
+
+pub(crate) mod files;
+mod install;
+pub(crate) mod launch;
+pub(crate) mod locate;
+mod stderr;
+#[cfg_attr(unix, path = "tree_unix.rs")]
+#[cfg_attr(windows, path = "tree_windows.rs")]
+mod tree;
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use tokio::process::Command;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use stderr::StderrTail;
+
+use crate::settings::Streams;
+
+/// Dropping it ends the whole tree.
+pub(crate) struct Process {
+    pub stderr: StderrTail,
+    end: CancellationToken,
+    stage: watch::Receiver<Stage>,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Running,
+    Exited(Option<ExitStatus>),
+    TreeGone(Option<ExitStatus>),
+}
+
+/// How a tree is to end.
+pub(crate) struct Ending<'a> {
+    /// Removed once the tree has gone.
+    pub scratch: Option<&'a Path>,
+    /// The agent first gets a second to exit by itself, and so to save its sessions.
+    pub patient: bool,
+}
+
+impl Process {
+    pub(crate) fn spawn(mut command: Command, ending: &Ending<'_>) -> io::Result<(Self, Streams)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut tree, pipes) = tree::Tree::spawn(command, ending)?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::Error::other("its pipes were not opened"));
+        };
+        let (report, stage) = watch::channel(Stage::Running);
+        let end = CancellationToken::new();
+        let ended = end.clone();
+        tokio::spawn(async move {
+            let exit = ended.run_until_cancelled(tree.root_exit()).await;
+            tree.end();
+            let status = match exit {
+                Some(status) => status,
+                None => tree.root_exit().await,
+            };
+            report.send_replace(Stage::Exited(status));
+            tree.gone().await;
+            report.send_replace(Stage::TreeGone(status));
+        });
+        let process = Self { stderr: StderrTail::follow(stderr), end, stage };
+        Ok((process, (Box::new(stdout), Box::new(stdin))))
+    }
+
+    /// Waits for the program itself to exit, whatever its children do.
+    pub(crate) fn exited(&self) -> impl Future<Output = Option<ExitStatus>> + use<> {
+        let mut stage = self.stage.clone();
+        async move {
+            match *stage.wait_for(|stage| !matches!(stage, Stage::Running)).await.ok()? {
+                Stage::Exited(status) | Stage::TreeGone(status) => status,
+                Stage::Running => None,
+            }
+        }
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        !matches!(*self.stage.borrow(), Stage::Running)
+    }
+
+    pub(crate) fn end(&self) {
+        self.end.cancel();
+    }
+
+    /// Waits until the tree has gone. A process stuck in the kernel is not waited for.
+    pub(crate) async fn gone(&self) {
+        let mut stage = self.stage.clone();
+        let gone = stage.wait_for(|stage| matches!(stage, Stage::TreeGone(_)));
+        let _ = tokio::time::timeout(Duration::from_secs(5), gone).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+type Pipes = (
+    Option<tokio::process::ChildStdin>,
+    Option<tokio::process::ChildStdout>,
+    Option<tokio::process::ChildStderr>,
+);

@@ -1,0 +1,47 @@
+//! A job object holds the tree. Windows ends it when the last handle closes, however the host ends.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use tokio::process::Command;
+
+use super::{Ending, Pipes};
+
+pub(super) struct Tree {
+    job: Box<dyn ChildWrapper>,
+    scratch: Option<PathBuf>,
+    patience: Duration,
+    ending: bool,
+}
+
+impl Tree {
+    pub(super) fn spawn(command: Command, ending: &Ending<'_>) -> io::Result<(Self, Pipes)> {
+        let mut job = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let pipes = (job.stdin().take(), job.stdout().take(), job.stderr().take());
+        let patience = Duration::from_secs(ending.patient.into());
+        Ok((Self { job, scratch: ending.scratch.map(Into::into), patience, ending: false }, pipes))
+    }
+
+    pub(super) async fn root_exit(&mut self) -> Option<ExitStatus> {
+        if self.ending {
+            let _ = tokio::time::timeout(self.patience, self.job.inner_mut().wait()).await;
+            let _ = self.job.start_kill();
+        }
+        self.job.inner_mut().wait().await.ok()
+    }
+
+    pub(super) fn end(&mut self) {
+        self.ending = true;
+    }
+
+    pub(super) async fn gone(mut self) {
+        let _ = self.job.start_kill();
+        let _ = self.job.wait().await;
+        if let Some(scratch) = &self.scratch {
+            let _ = tokio::fs::remove_dir_all(scratch).await;
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! What is known about each agent, as data. `docs/profiles.md` describes the format.
+
+pub(crate) mod builtin;
+mod recipe;
+mod rules;
+mod setup;
+mod template;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+pub(crate) use recipe::{Launch, Opening, Recipe, Wishes};
+pub(crate) use rules::{Counts, LateText, Rules, ToolRules, UsageRules};
+pub(crate) use setup::{Import, Probe, Sign, Wish};
+
+use crate::digest::Digest;
+use crate::{Error, Result, merge, text_file};
+
+/// How to find, start and read an agent.
+///
+/// ```
+/// let profile = acp_llm::Profile::from_toml(r#"
+///     command = ["my-agent", "--acp"]
+///     usage.counts = "session-total"
+/// "#)?;
+/// # Ok::<(), acp_llm::Error>(())
+/// ```
+#[derive(Clone, Default, PartialEq)]
+pub struct Profile(Map<String, Value>);
+
+impl Profile {
+    /// A profile that says only what to run.
+    pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let words = words.into_iter().map(Into::into).collect::<Value>();
+        Self(Map::from_iter([("command".into(), words)]))
+    }
+
+    /// Reads a profile, or a part of one.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        text_file::toml::<Rules>(text, "the profile")?;
+        text_file::toml(text, "the profile").map(Self)
+    }
+
+    /// The agent's name for people.
+    pub fn title(&self) -> Option<&str> {
+        self.0.get("title")?.as_str()
+    }
+
+    /// The version of the agent that this profile has been run against, if any. An unverified
+    /// profile promises only to answer permission requests.
+    pub fn verified(&self) -> Option<&str> {
+        self.0.get("verified")?.as_str()
+    }
+
+    /// How a person logs in to the agent.
+    pub fn login(&self) -> Option<&str> {
+        self.0.get("login")?.as_str()
+    }
+
+    pub(crate) fn unchecked(fields: Map<String, Value>) -> Self {
+        Self(fields)
+    }
+
+    /// The keys of `over` win, and its `setup` rules follow ours.
+    pub(crate) fn overridden_by(mut self, Self(mut over): Self) -> Self {
+        if let (Some(Value::Array(ours)), Some(Value::Array(theirs))) =
+            (self.0.get_mut("setup"), over.get_mut("setup"))
+        {
+            ours.append(theirs);
+            over.shift_remove("setup");
+        }
+        merge::fields(&mut self.0, Value::Object(over));
+        self
+    }
+
+    pub(crate) fn rules(&self) -> Result<Rules> {
+        let rules = Rules::deserialize(&self.0)
+            .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))?;
+        Ok(Rules { digest: Digest::of(&self.0), ..rules })
+    }
+}
+
+// Its variables may be secrets.
+impl std::fmt::Debug for Profile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Profile").field("title", &self.title()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,158 @@
+//! Turns wishes into arguments, variables, files and session parameters. No I/O.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::Rules;
+use super::setup::{Call, Import, Probe, Setup, Sign, Wish};
+use super::template::Template;
+use crate::merge;
+use crate::settings::Settings;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Wishes<'a> {
+    pub settings: &'a Settings,
+    /// The one of no-tools, reads-only, asks and approve-all that holds.
+    pub access: Wish,
+    pub files: &'a Path,
+    pub system: Option<&'a str>,
+    pub append_system: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub effort: Option<&'a str>,
+    pub named: bool,
+    pub tools: bool,
+    /// What each of the launch's probes found; empty until they have run.
+    pub found: &'a [Vec<String>],
+}
+
+impl Wishes<'_> {
+    fn holds(&self, wish: Wish) -> bool {
+        let settings = self.settings;
+        match wish {
+            Wish::NoTools | Wish::ReadsOnly | Wish::Asks | Wish::ApproveAll => wish == self.access,
+            Wish::Plain => settings.workspace.is_none(),
+            Wish::Trusted => settings.trusted,
+            Wish::System => self.system.is_some(),
+            Wish::AppendSystem => self.append_system.is_some(),
+            Wish::AllowedTools => settings.allowed_tools.is_some(),
+            Wish::MaxTurns => settings.max_turns.is_some(),
+            Wish::Model => self.model.is_some(),
+            Wish::Effort => self.effort.is_some(),
+            Wish::Named => self.named,
+            Wish::Mcp => !settings.mcp_servers.is_empty(),
+            Wish::Tools => self.tools,
+            Wish::Unix => cfg!(unix),
+            Wish::Windows => cfg!(windows),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recipe {
+    pub launch: Launch,
+    pub opening: Opening,
+    /// The wishes that some rule has taken care of.
+    pub handled: Vec<Wish>,
+    /// Reasons to refuse, each with the signs that it depends on, if any.
+    pub refusals: Vec<(String, Vec<Sign>)>,
+}
+
+/// What is done once for a process.
+#[derive(Default, Serialize)]
+pub(crate) struct Launch {
+    pub args: Vec<String>,
+    pub env: Map<String, Value>,
+    pub default_env: Map<String, Value>,
+    pub unset_env: Vec<String>,
+    pub env_files: Vec<String>,
+    pub files: Map<String, Value>,
+    pub links: BTreeMap<String, String>,
+    pub imports: Vec<Import>,
+    pub derived_files: BTreeMap<String, Probe>,
+    pub probes: Vec<Probe>,
+}
+
+/// What is done for each session.
+#[derive(Default)]
+pub(crate) struct Opening {
+    pub session: Map<String, Value>,
+    pub directory_files: Map<String, Value>,
+    pub mode: Option<String>,
+    pub options: BTreeMap<String, String>,
+    pub calls: Vec<Call>,
+    /// The wishes whose text goes in our MCP server's instructions.
+    pub by_mcp: Vec<Wish>,
+    pub one_turn: bool,
+}
+
+impl Rules {
+    /// Whether any rule depends on `wish`.
+    pub(crate) fn names(&self, wish: Wish) -> bool {
+        self.setup.iter().flat_map(wanted_by).any(|wanted| wanted == wish)
+    }
+
+    pub(crate) fn recipe(&self, wishes: &Wishes<'_>) -> Recipe {
+        let mut recipe = Recipe::default();
+        let applies = |setup: &&Setup| {
+            setup.when.iter().all(|it| it.0.iter().any(|(wish, must)| wishes.holds(*wish) == *must))
+        };
+        for setup in self.setup.iter().filter(applies) {
+            let met: Vec<Wish> = wanted_by(setup).filter(|wish| wishes.holds(*wish)).collect();
+            let filled = |item| Template { wishes, item }.fill(json!(setup));
+            let mut whole = parse(filled(None));
+            if let Some(probe) = whole.for_each.take() {
+                let items = wishes.found.get(recipe.launch.probes.len()).into_iter().flatten();
+                let mut all = json!({});
+                items.for_each(|item| merge::appending(&mut all, filled(Some(item))));
+                recipe.launch.probes.push(probe);
+                whole = parse(all);
+            }
+            if whole.system_by_mcp {
+                recipe.opening.by_mcp.extend(&met);
+            }
+            recipe.handled.extend(met);
+            recipe.add(whole);
+        }
+        recipe
+    }
+}
+
+fn wanted_by(setup: &Setup) -> impl Iterator<Item = Wish> {
+    setup.when.iter().flat_map(|it| &it.0).filter(|(_, must)| *must).map(|(wish, _)| *wish)
+}
+
+/// A list or a number can have been filled in where text belongs.
+fn parse(filled: Value) -> Setup {
+    serde_json::from_value(filled).unwrap_or_else(|cause| Setup {
+        refuse: Some(format!("a setup rule of the agent's profile is wrong: {cause}")),
+        ..Setup::default()
+    })
+}
+
+impl Recipe {
+    fn add(&mut self, setup: Setup) {
+        let Self { launch, opening, .. } = self;
+        for arg in &setup.args {
+            let words = arg.as_array().map_or(std::slice::from_ref(arg), Vec::as_slice);
+            launch.args.extend(words.iter().map(merge::plain_text));
+        }
+        merge::fields(&mut launch.env, setup.env.into());
+        merge::fields(&mut launch.default_env, setup.default_env.into());
+        merge::fields(&mut launch.files, setup.files.into());
+        launch.unset_env.extend(setup.unset_env);
+        launch.env_files.extend(setup.env_files);
+        launch.links.extend(setup.links);
+        launch.imports.extend(setup.imports);
+        launch.derived_files.extend(setup.derived_files);
+        merge::fields(&mut opening.session, setup.session.into());
+        merge::fields(&mut opening.directory_files, setup.directory_files.into());
+        opening.mode = setup.mode.or(opening.mode.take());
+        opening.options.extend(setup.options);
+        opening.calls.extend(setup.calls);
+        opening.one_turn |= setup.one_turn;
+        self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));
+    }
+}

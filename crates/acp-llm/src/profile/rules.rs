@@ -1,0 +1,237 @@
+//! A profile, in the form that the code reads.
+
+use std::collections::BTreeMap;
+
+use regex_lite::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::setup::Setup;
+use crate::digest::Digest;
+
+#[derive(Clone, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Rules {
+    #[serde(skip)]
+    pub digest: Digest,
+    pub title: Option<String>,
+    pub homepage: Option<String>,
+    pub verified: Option<String>,
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub login: Option<String>,
+    pub login_commands: BTreeMap<String, Vec<String>>,
+    pub overrides_subscription: Vec<String>,
+    pub auth: Vec<Auth>,
+    pub install: Option<Install>,
+    pub older: Vec<Older>,
+    pub max_sessions: Option<usize>,
+    pub retire_after: Option<usize>,
+    pub shares_process: bool,
+    pub shares_directory: bool,
+    pub mcp_leaks_between_sessions: bool,
+    pub drops_binary_files: bool,
+    pub late_text: LateText,
+    pub command_prefixes: Vec<String>,
+    pub safe_modes: Option<Vec<String>>,
+    pub unsafe_commands: Vec<String>,
+    pub permission_call_id: Option<String>,
+    pub retries: Option<Retries>,
+    /// Errors that are really finish reasons.
+    pub finishes: BTreeMap<String, Pattern>,
+    pub usage: UsageRules,
+    pub text: TextRules,
+    pub tools: ToolRules,
+    pub setup: Vec<Setup>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            digest: Digest::of(&()),
+            title: None,
+            homepage: None,
+            verified: None,
+            command: Vec::new(),
+            env: BTreeMap::new(),
+            login: None,
+            login_commands: BTreeMap::new(),
+            overrides_subscription: Vec::new(),
+            auth: Vec::new(),
+            install: None,
+            older: Vec::new(),
+            max_sessions: None,
+            retire_after: None,
+            shares_process: true,
+            shares_directory: false,
+            mcp_leaks_between_sessions: false,
+            drops_binary_files: false,
+            late_text: LateText::Unknown,
+            command_prefixes: vec!["/".into()],
+            safe_modes: None,
+            unsafe_commands: Vec::new(),
+            permission_call_id: None,
+            retries: None,
+            finishes: BTreeMap::new(),
+            usage: UsageRules::default(),
+            text: TextRules::default(),
+            tools: ToolRules::default(),
+            setup: Vec::new(),
+        }
+    }
+}
+
+impl Rules {
+    /// Without a list, goes by the words that agents use for modes that don't ask.
+    pub(crate) fn is_safe_mode(&self, mode: &str) -> bool {
+        const UNASKING: [&str; 8] =
+            ["yolo", "bypass", "auto", "accept", "full", "write", "skip", "danger"];
+        match &self.safe_modes {
+            Some(safe) => safe.iter().any(|safe| safe == mode),
+            None => !UNASKING.iter().any(|word| mode.to_lowercase().contains(word)),
+        }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Auth {
+    pub method: String,
+    pub env: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Install {
+    pub npm: Vec<String>,
+    #[serde(default)]
+    pub node: u32,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Older {
+    pub before: String,
+    pub command: Vec<String>,
+}
+
+/// How to count the failed model calls of an agent that has no setting for its retries.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Retries {
+    /// A line that has the session's id. The first group is the cause.
+    pub stderr: Option<Pattern>,
+    pub update: Option<Mark>,
+    /// Points to the cause in such an update.
+    #[serde(default)]
+    pub cause: String,
+    pub limit: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum LateText {
+    Never,
+    Sometimes,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct UsageRules {
+    pub counts: Counts,
+    /// None: the agent's own total tells.
+    pub input_includes_cached: Option<bool>,
+    pub output_includes_reasoning: Option<bool>,
+}
+
+impl Default for UsageRules {
+    fn default() -> Self {
+        Self { counts: Counts::Turn, input_includes_cached: None, output_includes_reasoning: None }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Counts {
+    Turn,
+    SessionTotal,
+    ChunkMeta,
+    LastCall,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct TextRules {
+    pub notices: Patterns,
+    pub failures: Patterns,
+    pub echoes: Patterns,
+    pub banner: Option<String>,
+    pub failed_when: Option<Mark>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct ToolRules {
+    pub named_by: Vec<Mark>,
+    pub never_asks: bool,
+    pub parallel: bool,
+    pub gather_ms: u64,
+    pub result_limit: usize,
+    pub result_images: bool,
+    pub listed_on_prompt: bool,
+}
+
+impl Default for ToolRules {
+    fn default() -> Self {
+        Self {
+            named_by: Vec::new(),
+            never_asks: false,
+            parallel: true,
+            gather_ms: 5,
+            result_limit: usize::MAX,
+            result_images: true,
+            listed_on_prompt: false,
+        }
+    }
+}
+
+/// A value at a JSON pointer, by its whole or its start.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mark {
+    pointer: String,
+    equals: Option<Value>,
+    #[serde(default)]
+    prefix: String,
+}
+
+impl Mark {
+    pub(crate) fn is_in(&self, value: &Value) -> bool {
+        value.pointer(&self.pointer).is_some_and(|found| {
+            found.as_str().unwrap_or_default().starts_with(&self.prefix)
+                && self.equals.as_ref().is_none_or(|it| it == found)
+        })
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Pattern(pub Regex);
+
+impl TryFrom<String> for Pattern {
+    type Error = regex_lite::Error;
+
+    fn try_from(source: String) -> Result<Self, Self::Error> {
+        Regex::new(&source).map(Self)
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+pub(crate) struct Patterns(Vec<Pattern>);
+
+impl Patterns {
+    pub(crate) fn any_match(&self, text: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.0.is_match(text))
+    }
+}

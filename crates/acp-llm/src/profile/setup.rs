@@ -1,0 +1,118 @@
+//! One `[[setup]]` rule: what to do for the agent when certain wishes hold.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Something that holds for a session, and that a rule can depend on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Wish {
+    Plain,
+    NoTools,
+    ReadsOnly,
+    Asks,
+    ApproveAll,
+    Trusted,
+    System,
+    AppendSystem,
+    AllowedTools,
+    MaxTurns,
+    Model,
+    Effort,
+    Named,
+    Mcp,
+    Tools,
+    Unix,
+    Windows,
+}
+
+/// Alternatives such as `a|!b`: each a wish, and whether it must hold or must not.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Condition(pub Vec<(Wish, bool)>);
+
+impl TryFrom<String> for Condition {
+    type Error = serde_json::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let alternatives = text.split('|').map(str::trim).map(|word| {
+            Ok((
+                Wish::deserialize(Value::from(word.trim_start_matches('!')))?,
+                !word.starts_with('!'),
+            ))
+        });
+        alternatives.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// The fields that serialize are those that hold placeholders.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Setup {
+    #[serde(skip_serializing)]
+    pub when: Vec<Condition>,
+    pub for_each: Option<Probe>,
+    pub args: Vec<Value>,
+    pub env: Map<String, Value>,
+    pub default_env: Map<String, Value>,
+    pub unset_env: Vec<String>,
+    pub env_files: Vec<String>,
+    pub files: Map<String, Value>,
+    pub links: BTreeMap<String, String>,
+    pub imports: Vec<Import>,
+    pub derived_files: BTreeMap<String, Probe>,
+    pub directory_files: Map<String, Value>,
+    pub session: Map<String, Value>,
+    pub mode: Option<String>,
+    pub options: BTreeMap<String, String>,
+    pub calls: Vec<Call>,
+    pub system_by_mcp: bool,
+    pub one_turn: bool,
+    pub refuse: Option<String>,
+    pub if_found: Vec<Sign>,
+}
+
+/// A command whose output a rule needs.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Probe {
+    pub command: Vec<String>,
+    /// Points to a list in its JSON. Without it, the items are its lines.
+    pub each: Option<String>,
+    /// Points, in an item, to the string that is wanted.
+    #[serde(default)]
+    pub value: String,
+    /// What a derived file has merged into each item.
+    #[serde(default)]
+    pub set: Map<String, Value>,
+}
+
+/// Keys of the user's own JSON settings, copied over one of our files.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Import {
+    pub file: String,
+    pub from: Vec<String>,
+    pub keys: Vec<String>,
+    /// Stands in for every entry under those keys, so that only their names are taken.
+    pub each: Option<Value>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Call {
+    pub method: String,
+    #[serde(default)]
+    pub params: Map<String, Value>,
+}
+
+/// A path in the workspace or above it; with `keys`, a JSON file that has one of them.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Sign {
+    pub path: String,
+    #[serde(default)]
+    pub keys: Vec<String>,
+}

@@ -1,0 +1,90 @@
+//! Fills in a rule's placeholders. What is filled in is never searched for more.
+
+use serde_json::{Map, Value};
+
+use super::Wishes;
+
+pub(super) struct Template<'a> {
+    pub wishes: &'a Wishes<'a>,
+    pub item: Option<&'a str>,
+}
+
+impl Template<'_> {
+    pub(super) fn fill(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.whole(&text).unwrap_or_else(|| self.text(&text).into()),
+            Value::Array(items) => items.into_iter().map(|item| self.fill(item)).collect(),
+            Value::Object(fields) => {
+                let mut filled = Map::new();
+                for (key, value) in fields {
+                    let value = self.fill(value);
+                    match self.whole(&key) {
+                        Some(Value::Array(keys)) => {
+                            let keys = keys.iter().filter_map(Value::as_str);
+                            filled.extend(keys.map(|key| (key.to_owned(), value.clone())));
+                        }
+                        _ => drop(filled.insert(self.text(&key), value)),
+                    }
+                }
+                Value::Object(filled)
+            }
+            other => other,
+        }
+    }
+
+    /// The placeholders that are no text when they stand alone.
+    fn whole(&self, text: &str) -> Option<Value> {
+        let settings = self.wishes.settings;
+        match text {
+            "{null}" => Some(Value::Null),
+            "{max_turns}" => settings.max_turns.map(Into::into),
+            "{allowed_tools}" => settings.allowed_tools.clone().map(Into::into),
+            _ => None,
+        }
+    }
+
+    fn text(&self, mut rest: &str) -> String {
+        let mut filled = String::new();
+        while let Some((before, after)) = rest.split_once('{') {
+            filled.push_str(before);
+            let known =
+                after.split_once('}').and_then(|(name, rest)| Some((self.lookup(name)?, rest)));
+            let (value, remainder) = known.unwrap_or_else(|| ("{".into(), after));
+            filled.push_str(&value);
+            rest = remainder;
+        }
+        filled + rest
+    }
+
+    fn lookup(&self, name: &str) -> Option<String> {
+        let Wishes { settings, files, system, append_system, model, effort, .. } = *self.wishes;
+        let home = || {
+            let given = settings.variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+            given.or_else(|| Some(std::env::home_dir()?.to_str()?.into())).unwrap_or_default()
+        };
+        let text = match name {
+            "system" => system?.into(),
+            "append_system" => append_system?.into(),
+            "model" => model?.into(),
+            "effort" => effort?.into(),
+            "item" => self.item?.into(),
+            "allowed_tools" => settings.allowed_tools.as_ref()?.join(","),
+            "max_turns" => settings.max_turns?.to_string(),
+            "files" => files.to_string_lossy().into(),
+            "cwd" => settings.workspace.as_deref().unwrap_or(files).to_string_lossy().into(),
+            "home" => home(),
+            _ => {
+                let variable = name.strip_prefix('$')?;
+                let (variable, fallback) = variable.split_once('|').unwrap_or((variable, ""));
+                if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                    return None;
+                }
+                let set = settings.variable(variable).filter(|value| !value.is_empty());
+                set.unwrap_or_else(|| {
+                    fallback.strip_prefix('~').map_or(fallback.into(), |rest| home() + rest)
+                })
+            }
+        };
+        Some(text)
+    }
+}

@@ -1,0 +1,271 @@
+//! Opens a session and puts it under its policy.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1 as acp;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::time::timeout;
+
+use super::{Link, Options, Parts, QUIET, Session};
+use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
+use crate::connection::{Inbox, Speaker};
+use crate::definition::Definition;
+use crate::digest::Digest;
+use crate::process::files;
+use crate::profile::{LateText, Opening};
+use crate::running::Running;
+use crate::usage::Totals;
+use crate::{Error, ErrorKind, McpServer, Message, Part, Result, Role, failure};
+
+/// An agent that has not listed the tools by now may be one that lists them when it is prompted.
+const LONGEST_LISTING_WAIT: Duration = Duration::from_secs(15);
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Origin {
+    New,
+    /// A session that the agent stored, and whose messages we know.
+    Stored(String),
+    /// A session that the agent stored, and whose messages we learn from its replay.
+    Adopted(String),
+}
+
+impl Session {
+    pub(crate) async fn open(
+        agent: Arc<Running>,
+        definition: Arc<Definition>,
+        origin: &Origin,
+        bridge: &Bridge,
+    ) -> Result<Self> {
+        let attempt = || Self::try_open(&agent, &definition, origin, bridge);
+        match attempt().await {
+            Err(error)
+                if error.kind() == ErrorKind::LoginNeeded
+                    && agent.authenticate(&definition.settings).await =>
+            {
+                attempt().await.inspect_err(|_| agent.retire())
+            }
+            opened => opened,
+        }
+    }
+
+    async fn try_open(
+        agent: &Arc<Running>,
+        definition: &Arc<Definition>,
+        origin: &Origin,
+        bridge: &Bridge,
+    ) -> Result<Self> {
+        let settings = &definition.settings;
+        let opening = definition.recipe(&agent.files()).opening;
+        let endpoint = endpoint(agent, definition, bridge)?;
+        let (cwd, directory) = directory(agent, definition, &opening)?;
+        let servers = servers(agent, definition, endpoint.as_ref())?;
+        let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
+        crate::merge::value(&mut params, Value::Object(opening.session.clone()));
+
+        let assemble = |inbox: Inbox| Self {
+            agent: agent.clone(),
+            definition: definition.clone(),
+            options: Options::default(),
+            totals: Totals::new(*origin == Origin::New),
+            tuning: Default::default(),
+            banner: None,
+            notices: Vec::new(),
+            replayed: None,
+            answered: None,
+            writes_late: false,
+            spoke_unheard: false,
+            link: Link {
+                parts: Some(Parts { inbox, endpoint, agent: agent.clone(), _directory: directory }),
+                prompt: None,
+                cancel_sent: false,
+                cancel_deadline: settings.deadlines.cancel,
+            },
+        };
+        let (mut session, reply) = match origin {
+            Origin::New => {
+                let (reply, inbox) = new_session(agent, definition, &params).await?;
+                (assemble(inbox), reply)
+            }
+            Origin::Stored(id) | Origin::Adopted(id) => {
+                let method = reopening_method(agent, definition, origin)?;
+                params["sessionId"] = id.as_str().into();
+                let mut session = assemble(agent.connection.listen(id));
+                let reply = session.reopen(method, &params).await?;
+                (session, reply)
+            }
+        };
+        session.options.read_opening(&reply);
+        let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
+        session.banner = banner.and_then(Value::as_str).map(Into::into);
+        session.apply_policy(settings).await?;
+        for call in opening.calls {
+            let mut params = Value::Object(call.params);
+            params["sessionId"] = session.id().into();
+            // These only save work, and an agent of another version may not know them.
+            let _ = session.call(settings, &call.method, &params).await;
+        }
+        if !definition.tools.is_empty() && !settings.profile.tools.listed_on_prompt {
+            session.await_listing().await;
+        }
+        Ok(session)
+    }
+
+    async fn reopen(&mut self, method: &str, params: &Value) -> Result<Value> {
+        let settings = self.definition.settings.clone();
+        self.replayed = Some(Vec::new());
+        let reply = self.call(&settings, method, params).await?;
+        if method != "session/load" {
+            self.replayed = None;
+        } else if settings.profile.late_text != LateText::Never {
+            self.overhear_until(QUIET, |_| false).await;
+        }
+        Ok(reply)
+    }
+
+    async fn await_listing(&mut self) {
+        let Some(listed) = self.link.parts().endpoint.as_ref().map(|it| it.listed.clone()) else {
+            return;
+        };
+        let listen = async {
+            while let Some(inbound) = self.inbox().next().await {
+                self.overhear(inbound);
+            }
+        };
+        let _ = timeout(LONGEST_LISTING_WAIT, listed.run_until_cancelled(listen)).await;
+    }
+}
+
+async fn new_session(
+    agent: &Running,
+    definition: &Definition,
+    params: &Value,
+) -> Result<(Value, Inbox)> {
+    let settings = &definition.settings;
+    let limit = settings.deadlines.open;
+    match timeout(limit, agent.connection.new_session(params)).await {
+        Ok(Some(opened)) => opened.map_err(|error| failure::from_agent(settings, error)),
+        Ok(None) => Err(agent.exit_error(settings).await),
+        Err(_) => {
+            agent.retire();
+            Err(settings.timed_out("open", limit, "open a session"))
+        }
+    }
+}
+
+fn reopening_method(
+    agent: &Running,
+    definition: &Definition,
+    origin: &Origin,
+) -> Result<&'static str> {
+    let can = agent.info.capabilities;
+    let wants_replay = matches!(origin, Origin::Adopted(_));
+    match (can.resume_session, can.load_session) {
+        (true, true) if wants_replay => Ok("session/load"),
+        (true, _) => Ok("session/resume"),
+        (false, true) => Ok("session/load"),
+        (false, false) => Err(Error::unsupported(format!(
+            "{} cannot reopen a session",
+            definition.settings.agent
+        ))),
+    }
+}
+
+fn endpoint(agent: &Running, definition: &Definition, bridge: &Bridge) -> Result<Option<Endpoint>> {
+    let instructions = definition.system_by_mcp();
+    if definition.tools.is_empty() && instructions.is_none() {
+        return Ok(None);
+    }
+    if !agent.info.capabilities.mcp_http {
+        return Err(Error::unsupported(format!(
+            "{} cannot call your tools, as it has no MCP over HTTP; choose another agent",
+            definition.settings.agent
+        )));
+    }
+    bridge.offer(&definition.tools, instructions).map(Some)
+}
+
+/// The session's directory, and its guard if it is a temporary one.
+fn directory(
+    agent: &Running,
+    definition: &Definition,
+    opening: &Opening,
+) -> Result<(PathBuf, Option<Arc<TempDir>>)> {
+    let settings = &definition.settings;
+    let scratch = match (&settings.workspace, agent.scratch()) {
+        (None, Some(scratch)) => scratch,
+        (workspace, _) => return Ok((workspace.clone().unwrap_or_default(), None)),
+    };
+    let leaks = definition.has_mcp() && settings.profile.mcp_leaks_between_sessions;
+    let key =
+        (settings.profile.shares_directory && !leaks).then(|| Digest::of(&opening.directory_files));
+    let mut shared = agent.directories.lock();
+    shared.retain(|_, directory| directory.strong_count() > 0);
+    let directory = match key.and_then(|key| shared.get(&key)?.upgrade()) {
+        Some(directory) => directory,
+        None => {
+            let directory = Arc::new(files::temporary_directory("session-", scratch)?);
+            files::write(directory.path(), &opening.directory_files)?;
+            shared.extend(key.map(|key| (key, Arc::downgrade(&directory))));
+            directory
+        }
+    };
+    Ok((directory.path().to_owned(), Some(directory)))
+}
+
+fn servers(
+    agent: &Running,
+    definition: &Definition,
+    endpoint: Option<&Endpoint>,
+) -> Result<Vec<acp::McpServer>> {
+    let can = agent.info.capabilities;
+    let users =
+        definition.settings.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
+    let all = users.chain(endpoint.map(|endpoint| (SERVER_NAME, &endpoint.server)));
+    all.map(|(name, server)| {
+        let headers = || server.pairs().iter().map(|(k, v)| acp::HttpHeader::new(k, v)).collect();
+        let lacks = |transport: &str| {
+            let has = [(true, "stdio"), (can.mcp_http, "http"), (can.mcp_sse, "sse")];
+            let has: Vec<_> = has.iter().filter(|(has, _)| *has).map(|(_, name)| *name).collect();
+            Err(Error::unsupported(format!(
+                "{} cannot reach the MCP server {name:?} over {transport}; its transports are: {}",
+                definition.settings.agent,
+                has.join(", ")
+            )))
+        };
+        match server {
+            McpServer::Stdio { command, args, env } => {
+                let env = env.iter().map(|(k, v)| acp::EnvVariable::new(k, v)).collect();
+                let server = acp::McpServerStdio::new(name, command).args(args.clone()).env(env);
+                Ok(acp::McpServer::Stdio(server))
+            }
+            McpServer::Http { .. } if !can.mcp_http => lacks("http"),
+            McpServer::Sse { .. } if !can.mcp_sse => lacks("sse"),
+            McpServer::Http { url, .. } => {
+                Ok(acp::McpServer::Http(acp::McpServerHttp::new(name, url).headers(headers())))
+            }
+            McpServer::Sse { url, .. } => {
+                Ok(acp::McpServer::Sse(acp::McpServerSse::new(name, url).headers(headers())))
+            }
+        }
+    })
+    .collect()
+}
+
+pub(super) fn record_replay(messages: &mut Vec<Message>, speaker: Speaker, text: &str) {
+    let role = match speaker {
+        Speaker::User => Role::User,
+        Speaker::Answer => Role::Assistant,
+        Speaker::Reasoning => return,
+    };
+    match messages
+        .last_mut()
+        .filter(|last| last.role == role)
+        .and_then(|last| last.parts.last_mut())
+    {
+        Some(Part::Text(earlier)) => earlier.push_str(text),
+        _ => messages.push(Message::new(role, [text.into()])),
+    }
+}

@@ -1,0 +1,69 @@
+//! The calls of the caller's tools that a turn is holding.
+
+use std::task::Poll;
+use std::time::Duration;
+
+use crate::bridge::HeldCall;
+use crate::profile::ToolRules;
+use crate::{Part, ToolCall, ToolResult};
+
+/// How long a call that the agent has announced, or the announcement of one that it has made,
+/// is waited for. They travel by different roads.
+const LONGEST_LAG: Duration = Duration::from_millis(400);
+
+#[derive(Default)]
+pub(super) struct Calls {
+    /// Those that the caller has been told of.
+    told: Vec<HeldCall>,
+    pub untold: Vec<HeldCall>,
+}
+
+impl Calls {
+    /// How much longer to wait before the caller is told. The agent announces a call after the
+    /// text that precedes it, so waiting for that also keeps the text with its own answer.
+    pub(super) fn patience(&self, announced: usize, rules: &ToolRules) -> Duration {
+        let held = self.untold.len();
+        let unannounced = held > announced && !rules.named_by.is_empty();
+        let unmade = held < announced && rules.parallel;
+        let gather = Duration::from_millis(rules.gather_ms);
+        if unannounced || unmade { gather.max(LONGEST_LAG) } else { gather }
+    }
+
+    pub(super) fn tell(&mut self) -> Vec<ToolCall> {
+        self.told = std::mem::take(&mut self.untold);
+        self.told.iter().map(|held| held.call.clone()).collect()
+    }
+
+    /// Waits until the agent gives up on any call that the caller is running.
+    pub(super) async fn abandoned(&mut self) {
+        std::future::poll_fn(|context| {
+            let any = self.told.iter_mut().any(|held| held.result.poll_closed(context).is_ready());
+            if any { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
+    }
+
+    /// Hands the results to the agent. False if they must go by transcript instead.
+    pub(super) fn resolve(&mut self, results: &[&ToolResult], rules: &ToolRules) -> bool {
+        let result_of = |held: &HeldCall| results.iter().find(|it| it.call_id == held.call.id);
+        let all_fit = self.told.iter().all(|held| {
+            !held.result.is_closed() && result_of(held).is_some_and(|result| fits(result, rules))
+        });
+        all_fit
+            && self.told.drain(..).all(|held| {
+                let result = result_of(&held).map(|result| ToolResult::clone(result));
+                result.is_some_and(|result| held.result.send(result).is_ok())
+            })
+    }
+}
+
+/// Whether the agent would pass all of the result on to its model.
+fn fits(result: &ToolResult, rules: &ToolRules) -> bool {
+    let bytes: usize = result.content.iter().filter_map(Part::as_text).map(str::len).sum();
+    bytes <= rules.result_limit
+        && result.content.iter().all(|part| match part {
+            Part::Text(_) => true,
+            Part::Image(_) => rules.result_images,
+            _ => false,
+        })
+}

@@ -1,0 +1,365 @@
+//! One turn: from a prompt to its reply, pausing while the caller runs tools.
+
+mod calls;
+mod gate;
+mod policy;
+mod reading;
+mod retries;
+mod waiting;
+
+use std::pin::pin;
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1::ContentBlock;
+use serde_json::Value;
+use tokio::time::{Instant, Sleep, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use calls::Calls;
+use gate::{Gate, Outcome, Refusal};
+use reading::Reading;
+use retries::RetryWatch;
+pub(crate) use waiting::Waiting;
+
+use crate::bridge::{Endpoint, HeldCall};
+use crate::connection::{Inbound, Question, Reply};
+use crate::output::{Halt, Output};
+use crate::session::{LONGEST_QUIET_WAIT, QUIET, Session};
+use crate::settings::Settings;
+use crate::types::text_at;
+use crate::usage::Meter;
+use crate::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage, failure};
+
+pub(crate) struct Turn {
+    reading: Reading,
+    gate: Gate,
+    calls: Calls,
+    /// The last refusal, and how much the agent had said by then.
+    refusal: Option<(Refusal, usize)>,
+}
+
+/// What belongs to the call that is driving a turn, and not to the session.
+pub(crate) struct Caller<'a> {
+    pub settings: &'a Settings,
+    pub cancel: &'a CancellationToken,
+    /// The one tool that may be called.
+    pub only_tool: Option<&'a str>,
+    /// The agent is known or has been seen to write after its reply.
+    pub expects_late_text: bool,
+    /// The prompt is a slash command, which may rightly say nothing.
+    pub is_command: bool,
+}
+
+pub(crate) enum Stop {
+    /// The agent replied.
+    Ended(FinishReason),
+    /// The agent waits for these.
+    Calls(Vec<ToolCall>),
+    /// We ended the answer; the agent is still at work.
+    Cut(FinishReason),
+}
+
+impl Turn {
+    pub(crate) fn new(session: &Session) -> Self {
+        let meter = Meter::new(session.definition.settings.profile.usage, &session.totals);
+        Self {
+            reading: Reading::new(meter),
+            gate: Gate::default(),
+            calls: Calls::default(),
+            refusal: None,
+        }
+    }
+
+    pub(crate) fn prompt(&mut self, session: &mut Session, blocks: Vec<ContentBlock>) -> u64 {
+        self.reading.begin_response();
+        let notices = session.notices.drain(..).filter(|notice| !notice.trim().is_empty());
+        self.reading.events.extend(notices.map(|notice| Event::Notice(notice.trim().into())));
+        session.prompt(blocks)
+    }
+
+    /// Hands the agent the results that it waits for. False if they must go by transcript.
+    pub(crate) fn resume(&mut self, session: &Session, results: &[&ToolResult]) -> bool {
+        self.reading.begin_response();
+        // The agent's reports that they are done are still to come.
+        let announced = &mut self.reading.announced_calls;
+        announced.drain(..results.len().min(announced.len()));
+        self.calls.resolve(results, &session.definition.settings.profile.tools)
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.reading.meter.total()
+    }
+
+    pub(crate) fn has_output(&self) -> bool {
+        self.reading.has_output
+    }
+
+    /// Runs until the agent replies or waits for the caller.
+    pub(crate) async fn run(
+        &mut self,
+        session: &mut Session,
+        output: &mut Output,
+        caller: &Caller<'_>,
+    ) -> Result<Stop> {
+        match self.listen(session, output, caller).await {
+            Ok(stop) => Ok(stop),
+            Err(Halt::Cut(reason)) => Ok(Stop::Cut(reason)),
+            Err(Halt::Failed(error)) => Err(error),
+        }
+    }
+
+    async fn listen(
+        &mut self,
+        session: &mut Session,
+        output: &mut Output,
+        caller: &Caller<'_>,
+    ) -> Result<Stop, Halt> {
+        let settings = caller.settings;
+        let session_id = session.id().to_owned();
+        session.link.cancel_deadline = settings.deadlines.cancel;
+        let mut cancelled = pin!(caller.cancel.cancelled());
+        let mut silence = pin!(sleep(settings.deadlines.silence));
+        let mut last_heard = Instant::now();
+        self.reading.command_output = caller.is_command.then(String::new);
+        let mut retries = RetryWatch::new(session, settings);
+        let mut gathering = self.patience(settings);
+        loop {
+            self.pass_on(output)?;
+            let cancelling = session.link.cancel_sent;
+            let mut gathered = pin!(gathering.map(pause));
+            let parts = session.link.parts();
+            tokio::select! {
+                biased;
+                () = &mut cancelled, if !cancelling => self.cancel(session, silence.as_mut(), settings),
+                () = &mut silence, if cancelling || !self.gate.is_busy() => {
+                    let left = settings.deadlines.silence.saturating_sub(last_heard.elapsed());
+                    if cancelling || left.is_zero() {
+                        return Err(overdue(session, settings).into());
+                    }
+                    silence.set(sleep(left));
+                    continue;
+                }
+                outcome = self.gate.answer_next(settings, &session_id), if self.gate.is_busy() => match outcome {
+                    Outcome::Allowed => {}
+                    Outcome::CancelTurn => self.cancel(session, silence.as_mut(), settings),
+                    Outcome::Refused(refusal) => self.refused(refusal, settings)?,
+                },
+                inbound = parts.inbox.next() => {
+                    let Some(inbound) = inbound else {
+                        return Err(session.agent.exit_error(settings).await.into());
+                    };
+                    if let Some(reply) = self.read_batch(inbound, session, output, &mut retries)? {
+                        return self.end(reply, session, output, caller).await;
+                    }
+                }
+                error = retries.exceeded_on_stderr(), if !cancelling => return Err(error.into()),
+                held = next_call(&mut parts.endpoint), if !cancelling => self.hold(held, caller),
+                Some(()) = async { Some(gathered.as_mut().as_pin_mut()?.await) }, if !cancelling => {
+                    return Ok(Stop::Calls(self.calls.tell()));
+                }
+            }
+            last_heard = Instant::now();
+            gathering = self.patience(settings);
+        }
+    }
+
+    /// How long to wait for more before the caller is told of the calls; None if that is not due.
+    fn patience(&mut self, settings: &Settings) -> Option<Duration> {
+        self.calls.untold.retain(|held| !held.result.is_closed());
+        let is_due = !self.calls.untold.is_empty() && !self.gate.is_busy();
+        let announced = self.reading.announced_calls.len();
+        is_due.then(|| self.calls.patience(announced, &settings.profile.tools))
+    }
+
+    fn cancel(
+        &mut self,
+        session: &mut Session,
+        mut timer: std::pin::Pin<&mut Sleep>,
+        settings: &Settings,
+    ) {
+        session.link.cancel();
+        self.gate.cancel_all();
+        self.calls = Calls::default();
+        timer.set(sleep(settings.deadlines.cancel));
+    }
+
+    fn refused(&mut self, refusal: Refusal, settings: &Settings) -> Result<()> {
+        if settings.fail_on_refusal {
+            return Err(refusal.error(settings));
+        }
+        self.reading.events.push(Event::Notice(refusal.describe(settings)));
+        self.refusal = Some((refusal, self.reading.pieces_said));
+        Ok(())
+    }
+
+    fn hold(&mut self, held: HeldCall, caller: &Caller<'_>) {
+        match caller.only_tool.filter(|only| *only != held.call.name) {
+            Some(only) => {
+                let refusal = format!("Only the tool {only} may be called now.");
+                let _ = held.result.send(ToolResult::error(held.call.id, refusal));
+            }
+            None => self.calls.untold.push(held),
+        }
+    }
+
+    /// Reads `first` and what is ready behind it. Returns the prompt's reply if it is among them.
+    fn read_batch(
+        &mut self,
+        first: Inbound,
+        session: &mut Session,
+        output: &mut Output,
+        retries: &mut RetryWatch<'_>,
+    ) -> Result<Option<Reply>, Halt> {
+        let mut next = Some(first);
+        // A bound, so that a flood cannot keep a cancel or a deadline waiting.
+        for left in (0..256).rev() {
+            let Some(inbound) = next else { break };
+            retries.observe(&inbound)?;
+            if let Some(reply) = self.read(inbound, session) {
+                return Ok(Some(reply));
+            }
+            self.pass_on(output)?;
+            next = if left > 0 { session.inbox().ready() } else { None };
+        }
+        Ok(None)
+    }
+
+    fn read(&mut self, inbound: Inbound, session: &mut Session) -> Option<Reply> {
+        match inbound {
+            Inbound::Chunk(chunk) => {
+                self.reading.chunk(
+                    chunk,
+                    &session.definition.settings.profile,
+                    &mut session.banner,
+                );
+            }
+            Inbound::Update(update) => self.reading.update(*update, session),
+            Inbound::Permission(question) => self.question(question, session),
+            Inbound::Reply(id, reply) => {
+                return session.link.prompt.take_if(|prompt| *prompt == id).map(|_| *reply);
+            }
+        }
+        None
+    }
+
+    fn question(&mut self, question: Box<Question>, session: &Session) {
+        if session.link.cancel_sent || session.link.prompt.is_none() {
+            return;
+        }
+        let mut call = question.params["toolCall"].clone();
+        // Some agents ask with less than they have already said, and the paths must not be lost.
+        if let Some(fields) = call.as_object_mut() {
+            fields.retain(|_, it| *it != serde_json::json!([]) && *it != serde_json::json!({}));
+        }
+        let id_at = session.definition.settings.profile.permission_call_id.as_ref();
+        if let Some(id) =
+            id_at.and_then(|pointer| call.pointer(pointer)).filter(|id| id.is_string())
+        {
+            call = serde_json::json!({"toolCallId": id});
+        }
+        if session.definition.settings.profile.tools.never_asks {
+            self.reading.take_for_activity(&call);
+        }
+        match self.reading.tool_call(call, session) {
+            Some(activity) => self.gate.push(question, activity),
+            // The caller decides whether to run its own tools.
+            None => _ = gate::grant(*question, true),
+        }
+    }
+
+    fn pass_on(&mut self, output: &mut Output) -> Result<(), Halt> {
+        self.reading.events.drain(..).try_for_each(|event| output.emit(event))
+    }
+
+    async fn end(
+        &mut self,
+        reply: Reply,
+        session: &mut Session,
+        output: &mut Output,
+        caller: &Caller<'_>,
+    ) -> Result<Stop, Halt> {
+        let settings = caller.settings;
+        self.gate.cancel_all();
+        let was_cancelled = session.link.cancel_sent;
+        if reply.is_ok() && !was_cancelled {
+            self.read_late_text(session, output, caller.expects_late_text).await?;
+        }
+        session.answered = Some(Instant::now());
+        let reported = self.reading.end_prompt(reply.is_err());
+        self.pass_on(output)?;
+        self.reading.meter.read_reply(reply.as_ref().unwrap_or(&Value::Null), &mut session.totals);
+        if was_cancelled {
+            return Ok(Stop::Ended(FinishReason::Cancelled));
+        }
+        if let Err(error) = &reply
+            && let Some(reason) = failure::finish_reason(settings, error)
+        {
+            return Ok(Stop::Ended(reason));
+        }
+        let reply = reply.map_err(|error| failure::from_agent(settings, error))?;
+        if let Some(words) = reported {
+            return Err(failure::from_words(settings, words).into());
+        }
+        let reason = text_at(&reply, "stopReason").map(FinishReason::from).unwrap_or_default();
+        if let Some((refusal, said_before)) = &self.refusal
+            && (reason == FinishReason::Cancelled || *said_before == self.reading.pieces_said)
+        {
+            return Err(refusal.error(settings).into());
+        }
+        if reason == FinishReason::EndTurn && !self.reading.has_output && !caller.is_command {
+            let words = "it ended its turn without an answer; check its model and settings";
+            return Err(failure::from_words(settings, words.into()).into());
+        }
+        Ok(Stop::Ended(reason))
+    }
+
+    /// Lets text that follows the reply join its own answer.
+    async fn read_late_text(
+        &mut self,
+        session: &mut Session,
+        output: &mut Output,
+        expected: bool,
+    ) -> Result<(), Halt> {
+        let began = Instant::now();
+        while began.elapsed() < LONGEST_QUIET_WAIT {
+            let inbound = match session.inbox().ready() {
+                None if expected || session.writes_late => {
+                    timeout(QUIET, session.inbox().next()).await.ok().flatten()
+                }
+                ready => ready,
+            };
+            let Some(inbound) = inbound else { break };
+            let said_before = self.reading.pieces_said;
+            self.read(inbound, session);
+            session.writes_late |= self.reading.pieces_said > said_before;
+            self.pass_on(output)?;
+        }
+        Ok(())
+    }
+}
+
+/// Tokio's timers round up to the next millisecond, even those of no length.
+async fn pause(length: Duration) {
+    if !length.is_zero() {
+        sleep(length).await;
+    }
+}
+
+async fn next_call(endpoint: &mut Option<Endpoint>) -> HeldCall {
+    if let Some(endpoint) = endpoint
+        && let Some(held) = endpoint.calls.recv().await
+    {
+        return held;
+    }
+    std::future::pending().await
+}
+
+fn overdue(session: &mut Session, settings: &Settings) -> Error {
+    let deadlines = settings.deadlines;
+    if !session.link.cancel_sent {
+        return settings.timed_out("silence", deadlines.silence, "send anything");
+    }
+    session.agent.retire();
+    session.link.prompt = None;
+    settings.timed_out("cancel", deadlines.cancel, "stop its cancelled turn")
+}

@@ -1,0 +1,64 @@
+//! Watches a turn while the caller runs its tools.
+
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use super::{Turn, next_call};
+use crate::Event;
+use crate::connection::Inbound;
+use crate::session::Session;
+
+/// A turn that waits for tool results. Dropping it cancels the turn.
+pub(crate) struct Waiting {
+    recall: oneshot::Sender<()>,
+    watcher: JoinHandle<Option<(Session, Box<Turn>)>>,
+}
+
+impl Waiting {
+    pub(crate) fn new(mut session: Session, mut turn: Box<Turn>) -> Self {
+        let (recall, mut recalled) = oneshot::channel();
+        let watcher = tokio::spawn(async move {
+            loop {
+                let parts = session.link.parts();
+                tokio::select! {
+                    biased;
+                    () = turn.calls.abandoned() => return None,
+                    inbound = parts.inbox.next() => if turn.moves_on(inbound?, &mut session) {
+                        return None;
+                    },
+                    held = next_call(&mut parts.endpoint) => turn.calls.untold.push(held),
+                    recalled = &mut recalled => return recalled.ok().map(|()| (session, turn)),
+                }
+            }
+        });
+        Self { recall, watcher }
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.watcher.is_finished()
+    }
+
+    /// None if the agent has given up or moved on; its turn has then been cancelled.
+    pub(crate) async fn recall(self) -> Option<(Session, Box<Turn>)> {
+        self.recall.send(()).ok()?;
+        self.watcher.await.ok().flatten()
+    }
+}
+
+impl Turn {
+    /// Whether this shows the agent at work without the results. Reports on what had already
+    /// begun are kept for the next response.
+    fn moves_on(&mut self, inbound: Inbound, session: &mut Session) -> bool {
+        const MAX_KEPT_EVENTS: usize = 256;
+        let (announced, known) =
+            (self.reading.announced_calls.len(), self.reading.activity_count());
+        let replied = self.read(inbound, session).is_some();
+        let events = &self.reading.events;
+        replied
+            || self.gate.is_busy()
+            || self.reading.announced_calls.len() < announced
+            || self.reading.activity_count() > known
+            || matches!(events.last(), Some(Event::Text(_) | Event::Reasoning(_)))
+            || events.len() > MAX_KEPT_EVENTS
+    }
+}

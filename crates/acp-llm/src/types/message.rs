@@ -1,0 +1,218 @@
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+
+use crate::{Activity, Error, Result, ToolCall, ToolResult};
+
+const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
+
+/// Who a message is from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Instructions. Those that open a conversation are its system prompt.
+    System,
+    /// The caller. Tool results are parts of a user message.
+    User,
+    /// The agent.
+    Assistant,
+}
+
+/// One message of a conversation.
+///
+/// ```
+/// # use acp_llm::{Message, Part};
+/// # let png = [0u8; 4];
+/// let message = Message::user("What is this?").with(Part::image("image/png", png));
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Who it is from.
+    pub role: Role,
+    /// What it holds, in order.
+    pub parts: Vec<Part>,
+    /// Whether this is an answer that was cancelled before its end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cancelled: bool,
+}
+
+impl Message {
+    /// A message with any parts.
+    pub fn new(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { role, parts: parts.into_iter().collect(), cancelled: false }
+    }
+
+    /// Instructions for the agent.
+    pub fn system(text: impl Into<String>) -> Self {
+        Self::new(Role::System, [Part::Text(text.into())])
+    }
+
+    /// A message from the caller.
+    pub fn user(part: impl Into<Part>) -> Self {
+        Self::new(Role::User, [part.into()])
+    }
+
+    /// An earlier answer.
+    pub fn assistant(part: impl Into<Part>) -> Self {
+        Self::new(Role::Assistant, [part.into()])
+    }
+
+    /// The results of the tool calls that ended the last answer.
+    pub fn tool_results(results: impl IntoIterator<Item = ToolResult>) -> Self {
+        Self::new(Role::User, results.into_iter().map(Part::ToolResult))
+    }
+
+    /// Adds a part.
+    #[must_use]
+    pub fn with(mut self, part: impl Into<Part>) -> Self {
+        self.parts.push(part.into());
+        self
+    }
+
+    /// Its text parts, joined.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect()
+    }
+}
+
+/// A piece of a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Part {
+    /// Text.
+    Text(String),
+    /// An image.
+    Image(Media),
+    /// A recording.
+    Audio(Media),
+    /// Any other file.
+    File(File),
+    /// In an earlier answer: the agent's use of a tool of its own.
+    Activity(Box<Activity>),
+    /// In an earlier answer: a call of one of the caller's tools.
+    ToolCall(ToolCall),
+    /// In a user message: what such a call gave.
+    ToolResult(ToolResult),
+}
+
+impl Part {
+    /// An image, from its bytes.
+    pub fn image(mime_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self::Image(Media::new(mime_type, bytes))
+    }
+
+    /// A recording, from its bytes.
+    pub fn audio(mime_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self::Audio(Media::new(mime_type, bytes))
+    }
+
+    /// An image, a recording or another file, as the media type says.
+    pub fn file(name: impl Into<String>, media: Media) -> Self {
+        match media.mime_type.split_once('/') {
+            Some(("image", format)) if format != "svg+xml" => Self::Image(media),
+            Some(("audio", _)) => Self::Audio(media),
+            _ => Self::File(File { name: name.into(), media, path: None }),
+        }
+    }
+
+    /// Reads a file of at most 64 MiB. Its extension gives the media type.
+    pub fn attach(path: impl AsRef<Path>) -> Result<Self> {
+        use std::io::Read;
+        let path = path.as_ref();
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::invalid(format!("cannot attach {}: {cause}", path.display()))
+        };
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_ATTACHMENT_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| refuse(&cause))?;
+        if bytes.len() as u64 > MAX_ATTACHMENT_BYTES {
+            return Err(refuse(&"it is larger than the limit of 64 MiB"));
+        }
+        let guess = mime_guess::from_path(path).first_raw();
+        // Source files share extensions with media (`.ts`, `.m`), so the content decides.
+        let is_text = !bytes.contains(&0) && std::str::from_utf8(&bytes).is_ok();
+        let mime_type = match guess {
+            Some(guess) if !is_text || guess.starts_with("text/") => guess,
+            Some(guess @ ("application/json" | "application/pdf")) => guess,
+            _ if is_text => "text/plain",
+            _ => "application/octet-stream",
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut part = Self::file(name, Media::new(mime_type, bytes));
+        if let Self::File(file) = &mut part {
+            file.path = std::path::absolute(path).ok();
+        }
+        Ok(part)
+    }
+
+    /// The text of a text part.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl From<String> for Part {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&String> for Part {
+    fn from(text: &String) -> Self {
+        Self::Text(text.clone())
+    }
+}
+
+impl From<&str> for Part {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+/// Bytes with their media type. They are kept in base64, which both ACP and model APIs use.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Media {
+    /// Such as `image/png`.
+    pub mime_type: String,
+    /// The bytes, in standard base64.
+    pub base64: String,
+}
+
+impl Media {
+    /// Encodes `bytes`.
+    pub fn new(mime_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self { mime_type: mime_type.into(), base64: BASE64_STANDARD.encode(bytes) }
+    }
+}
+
+/// A file that is neither an image nor a recording.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct File {
+    /// Its name, as the agent is told it.
+    pub name: String,
+    /// Its content.
+    pub media: Media,
+    /// Where it lies, for an agent that cannot be sent its content but can read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<PathBuf>,
+}
+
+impl File {
+    /// The content, if it is text.
+    pub(crate) fn text(&self) -> Result<Option<String>> {
+        let bytes = BASE64_STANDARD.decode(&self.media.base64).map_err(|cause| {
+            Error::invalid(format!("the file {:?} is not valid base64: {cause}", self.name))
+        })?;
+        let is_document = self.media.mime_type == "application/pdf";
+        Ok(String::from_utf8(bytes).ok().filter(|text| !is_document && !text.contains('\0')))
+    }
+}

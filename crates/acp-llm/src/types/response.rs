@@ -1,0 +1,125 @@
+use serde::Serialize;
+
+use super::open_enum;
+use crate::{Activity, Message, Part, Plan, Role, ToolCall};
+
+/// The whole of an answer.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Response {
+    /// The answer. Separate messages of the agent's have a blank line between them.
+    pub text: String,
+    /// The agent's reasoning, where it shows any.
+    pub reasoning: String,
+    /// The last state of the agent's plan.
+    pub plan: Option<Plan>,
+    /// The agent's uses of its own tools: each once, in the order in which they began.
+    pub activity: Vec<Activity>,
+    /// The caller's tools that the agent is waiting for.
+    pub tool_calls: Vec<ToolCall>,
+    /// Remarks that are no part of the answer.
+    pub notices: Vec<String>,
+    /// What the turn used. An answer that ends in tool calls or is cut by us has no figures; the
+    /// last answer of the turn has the total.
+    pub usage: Usage,
+    /// Why the answer ended.
+    pub finish_reason: FinishReason,
+    /// The request's stop sequence that ended it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_sequence: Option<String>,
+    /// The model, as the agent confirmed it.
+    pub model: Option<String>,
+    /// The agent's id for the session that answered.
+    pub session_id: Option<String>,
+    /// How the agent came to know the earlier messages.
+    pub continuity: Continuity,
+}
+
+impl Response {
+    /// This answer as a message, to add to the conversation.
+    pub fn message(&self) -> Message {
+        let activity = self.activity.iter().map(|done| Part::Activity(Box::new(done.clone())));
+        let text = (!self.text.is_empty()).then(|| Part::Text(self.text.clone()));
+        let calls = self.tool_calls.iter().cloned().map(Part::ToolCall);
+        let mut message = Message::new(Role::Assistant, activity.chain(text).chain(calls));
+        message.cancelled = self.finish_reason == FinishReason::Cancelled;
+        message
+    }
+}
+
+/// How the agent came to know a conversation's earlier messages.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Continuity {
+    /// There were none.
+    #[default]
+    New,
+    /// A live session knew them, and was sent only the new messages.
+    Reused,
+    /// The agent reopened a session that it had stored.
+    Resumed,
+    /// A fresh session was sent them as a transcript.
+    Transcript,
+}
+
+open_enum! {
+    /// Why an answer ended.
+    FinishReason,
+    /// Any other reason that the agent gave.
+    Other {
+        /// The agent finished.
+        #[default]
+        EndTurn = "end_turn",
+        /// A limit on output tokens was reached.
+        MaxTokens = "max_tokens",
+        /// The limit on model calls in one turn was reached.
+        MaxTurnRequests = "max_turn_requests",
+        /// The model refused.
+        Refusal = "refusal",
+        /// The turn was cancelled.
+        Cancelled = "cancelled",
+        /// A stop sequence was met.
+        StopSequence = "stop_sequence",
+        /// The agent waits for tools. Agents also call this `tool_use`.
+        ToolCalls = "tool_calls" | "tool_use",
+    }
+}
+
+/// What one turn used. A figure that the agent does not report is `None`, never zero.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// All input tokens, those read from and written to a cache among them.
+    pub input_tokens: Option<u64>,
+    /// The input tokens that were read from a cache.
+    pub cached_input_tokens: Option<u64>,
+    /// The input tokens that were written to a cache.
+    pub cache_write_tokens: Option<u64>,
+    /// All output tokens, reasoning among them.
+    pub output_tokens: Option<u64>,
+    /// The output tokens that were reasoning.
+    pub reasoning_tokens: Option<u64>,
+    /// The tokens now in the session's context.
+    pub context_used: Option<u64>,
+    /// The tokens that the context can hold.
+    pub context_size: Option<u64>,
+    /// What the turn cost, by the agent's account.
+    pub cost: Option<Cost>,
+}
+
+impl Usage {
+    /// Input and output tokens together.
+    pub fn total_tokens(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
+}
+
+/// An amount of money.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Cost {
+    /// How much.
+    pub amount: f64,
+    /// An ISO 4217 code, such as `USD`.
+    pub currency: String,
+}
