@@ -1,3 +1,39 @@
-//! The `acp-llm` command.
+//! The `acp-llm` command: a thin adapter between a terminal or a pipe and the library.
 
-fn main() {}
+mod args;
+mod commands;
+mod failure;
+mod input;
+mod settings;
+mod setup;
+mod signals;
+mod terminal;
+mod turn;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use args::{Cli, Command};
+use failure::Failure;
+
+fn main() -> ExitCode {
+    run(Cli::parse()).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+fn run(Cli { config, command }: Cli) -> Result<(), Failure> {
+    let config = || setup::read_config(config.as_deref());
+    match command {
+        Command::Ask(args) => commands::ask::run(args, config()),
+        Command::DemoAgent => commands::demo_agent::run(),
+    }
+}
+
+/// Only the commands that talk to an agent pay for a runtime, and one thread is the fastest.
+fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A thread that still waits for the keyboard must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,112 @@
+//! `acp-llm ask`: one turn.
+
+use std::path::PathBuf;
+
+use acp_llm::{Config, Error, Message, Part, Request, Role};
+use clap::ValueEnum;
+
+use crate::failure::Failure;
+use crate::settings::{SessionArgs, SettingsArgs, invalid, variable};
+use crate::setup::Setup;
+use crate::signals::{CtrlC, Signals};
+use crate::turn::{self, Format, Printer, Questions, Style};
+
+pub(crate) const EXAMPLES: &str = "\
+Examples:
+  acp-llm ask --agent claude \"Explain this repo\"
+  git diff | acp-llm ask --plain \"Write a commit message\"
+  acp-llm ask --permissions approve-all \"Fix the failing test\"
+  acp-llm ask --session bug \"Where is the parser?\"; acp-llm ask --session bug \"Who calls it?\"
+  acp-llm ask --attach invoice.png --schema invoice.schema.json \"Read this\" | jq .total";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The question; several words are joined
+    prompt: Vec<String>,
+    /// A file, image or recording to send along; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Print JSON that is valid by this JSON Schema, or nothing
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// What goes to stdout [default: text] [env: ACP_LLM_FORMAT]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Don't read piped input
+    #[arg(short, long)]
+    no_stdin: bool,
+    #[command(flatten)]
+    turn: TurnArgs,
+}
+
+/// The flags that `ask` and `chat` share.
+#[derive(clap::Args)]
+pub(crate) struct TurnArgs {
+    /// Show no progress, activity or notices; errors still go to stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Write the ACP exchange to a file, with secrets removed, for a bug report
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+impl TurnArgs {
+    /// The client that the flags ask for, and the permission requests that are the user's to answer.
+    pub(crate) fn client(&self, config: Config) -> Result<(acp_llm::Client, Questions), Error> {
+        let setup = Setup::in_session(self.settings.preset()?, config, &self.session)?;
+        let (mut builder, questions) = Questions::attach(setup.builder()?, &setup.preset);
+        if let Some(file) = &self.record {
+            builder = builder.record(file);
+        }
+        let client = builder.build()?;
+        setup.notices.iter().filter(|_| !self.quiet).for_each(|it| crate::terminal::notify(it));
+        Ok((client, questions))
+    }
+}
+
+pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failure> {
+    let from_variable = |text: &str| {
+        Format::from_str(text, true).map_err(|_| invalid("the choices are: text, json, events"))
+    };
+    let format = match args.format {
+        Some(format) => format,
+        None => variable("ACP_LLM_FORMAT", from_variable)?.unwrap_or_default(),
+    };
+    let style = Style { format, quiet: args.turn.quiet, all_or_nothing: args.schema.is_some() };
+    let mut printer = Printer::new(style);
+    ask(&args, config, &mut printer).inspect_err(|failure| printer.fail(failure))
+}
+
+fn ask(args: &Args, config: Result<Config, Error>, printer: &mut Printer) -> Result<(), Failure> {
+    let (client, mut questions) = args.turn.client(config?)?;
+    let request = request(args)?;
+    let mut signals = Signals::listen(CtrlC::EndsProgram)?;
+    crate::block_on(async {
+        let events = match args.turn.session.open(&client) {
+            Some(session) => session.stream(request),
+            None => client.stream(request),
+        };
+        let outcome = turn::follow(events, printer, &mut questions, &mut signals).await;
+        client.close().await;
+        outcome
+    })
+}
+
+fn request(args: &Args) -> Result<Request, Failure> {
+    let schema = args.schema.as_ref().map(acp_llm::Format::read_schema).transpose()?;
+    let attachments = args.attach.iter().map(Part::attach).collect::<Result<Vec<_>, _>>()?;
+    let piped = if args.no_stdin { String::new() } else { crate::input::piped_text()? };
+    let words = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
+    let texts: Vec<_> = [words, piped].into_iter().filter(|it| !it.trim().is_empty()).collect();
+    if texts.is_empty() && attachments.is_empty() {
+        let ways = "give it as an argument or pipe it in, or use \"acp-llm chat\"";
+        return Err(invalid(format!("there is no prompt: {ways}")).into());
+    }
+    let text = (!texts.is_empty()).then(|| Part::Text(texts.join("\n\n")));
+    let message = Message::new(Role::User, text.into_iter().chain(attachments));
+    Ok(Request::from(message).format(schema.unwrap_or_default()).whole_json())
+}

@@ -1,0 +1,4 @@
+//! One module for each command.
+
+pub(crate) mod ask;
+pub(crate) mod demo_agent;

@@ -1,0 +1,147 @@
+//! The flags and variables that several commands share, as presets.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use acp_llm::{Error, ErrorKind, Policy, Preset, parse_duration};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+
+/// Which agent runs, and how.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Agent")]
+pub(crate) struct SettingsArgs {
+    /// An agent from "acp-llm agents", or an alias [env: ACP_LLM_AGENT]
+    #[arg(short, long, value_name = "NAME", conflicts_with = "command")]
+    agent: Option<String>,
+    /// Any program that speaks ACP, with its arguments [env: ACP_LLM_COMMAND]
+    #[arg(long, value_name = "\"PROGRAM ARGS\"")]
+    command: Option<String>,
+    /// A model from "acp-llm models" [env: ACP_LLM_MODEL]
+    #[arg(short, long, value_name = "ID")]
+    model: Option<String>,
+    /// The reasoning effort [env: ACP_LLM_EFFORT]
+    #[arg(long, value_name = "LEVEL")]
+    effort: Option<String>,
+    /// The agent's mode [env: ACP_LLM_MODE]
+    #[arg(long, value_name = "ID")]
+    mode: Option<String>,
+    /// Another of the agent's options; may be repeated
+    #[arg(short, long, value_name = "KEY=VALUE")]
+    option: Vec<String>,
+    /// A system prompt in place of the agent's own [env: ACP_LLM_SYSTEM]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    system: Option<String>,
+    /// Text to follow the system prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    append_system: Option<String>,
+    /// A variable for the agent; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    env: Vec<String>,
+    /// A JSON file of MCP servers, under "mcpServers"
+    #[arg(long, value_name = "FILE")]
+    mcp_config: Option<PathBuf>,
+    /// The most model calls for one prompt
+    #[arg(long, value_name = "N")]
+    max_turns: Option<u32>,
+    /// The deadline for an answer, such as 90s or 10m [default: 1h] [env: ACP_LLM_TIMEOUT]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+
+    /// The directory to work in [default: the current one]
+    #[arg(long, value_name = "DIR", conflicts_with = "plain", help_heading = "Access")]
+    cwd: Option<PathBuf>,
+    /// Run as a plain model: in an empty directory, without the agent's tools and prompt
+    #[arg(long, help_heading = "Access")]
+    plain: bool,
+    /// Load the directory's own agent settings, which can run programs
+    #[arg(long, help_heading = "Access")]
+    trust: bool,
+    /// What the agent may do unasked [default: approve-reads] [env: ACP_LLM_PERMISSIONS]
+    #[arg(long, value_name = "POLICY", value_parser = policy(), help_heading = "Access")]
+    permissions: Option<Policy>,
+    /// The only tools of its own that the agent may use, by its names for them
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Access")]
+    allowed_tools: Option<Vec<String>>,
+    /// Fail at the first refused permission, where the agent would go on without
+    #[arg(long, help_heading = "Access")]
+    fail_on_refusal: bool,
+}
+
+/// Which stored conversation a turn belongs to.
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Conversation")]
+pub(crate) struct SessionArgs {
+    /// Keep the conversation under this name, or continue it
+    #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub session: Option<String>,
+    /// Use the session that is named by the agent and the directory
+    #[arg(short = 'c', long = "continue", conflicts_with = "session")]
+    pub use_default: bool,
+    /// Take over a session that the agent itself stored
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub resume: Option<String>,
+}
+
+fn policy() -> impl TypedValueParser<Value = Policy> {
+    let names = [Policy::DenyAll, Policy::ApproveReads, Policy::ApproveAll].map(Policy::as_str);
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
+
+impl SettingsArgs {
+    /// The flags alone. They go over [`from_variables`], and that over the configuration.
+    pub(crate) fn preset(&self) -> Result<Preset, Error> {
+        let flags = self.clone();
+        let mut preset = Preset::default();
+        (preset.agent, preset.command) = (flags.agent, flags.command);
+        (preset.model, preset.effort, preset.mode) = (flags.model, flags.effort, flags.mode);
+        (preset.system, preset.append_system) = (flags.system, flags.append_system);
+        (preset.cwd, preset.plain) = (flags.cwd, flags.plain.then_some(true));
+        (preset.permissions, preset.trust) = (flags.permissions, flags.trust.then_some(true));
+        (preset.max_turns, preset.timeout) = (flags.max_turns, flags.timeout);
+        preset.options = pairs("--option", &flags.option)?;
+        preset.env = pairs("--env", &flags.env)?;
+        preset.mcp_config = flags.mcp_config;
+        preset.fail_on_refusal = flags.fail_on_refusal.then_some(true);
+        preset.allowed_tools = flags.allowed_tools.map(|names| {
+            let names = names.iter().map(|name| name.trim().to_owned());
+            names.filter(|name| !name.is_empty()).collect()
+        });
+        Ok(preset)
+    }
+}
+
+/// Split here, not by clap, whose error would repeat a value that may be a secret.
+fn pairs<C: FromIterator<(String, String)>>(flag: &str, given: &[String]) -> Result<C, Error> {
+    let split = |pair: &String| match pair.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
+        _ => Err(invalid(format!("{flag} takes KEY=VALUE"))),
+    };
+    given.iter().map(split).collect()
+}
+
+/// What the `ACP_LLM_*` variables say.
+pub(crate) fn from_variables() -> Result<Preset, Error> {
+    let text = |name| variable(name, |text| Ok(text.to_owned()));
+    let mut preset = Preset::default();
+    (preset.agent, preset.command) = (text("ACP_LLM_AGENT")?, text("ACP_LLM_COMMAND")?);
+    (preset.model, preset.effort) = (text("ACP_LLM_MODEL")?, text("ACP_LLM_EFFORT")?);
+    (preset.mode, preset.system) = (text("ACP_LLM_MODE")?, text("ACP_LLM_SYSTEM")?);
+    preset.permissions = variable("ACP_LLM_PERMISSIONS", str::parse)?;
+    preset.timeout = variable("ACP_LLM_TIMEOUT", parse_duration)?;
+    Ok(preset)
+}
+
+/// An empty variable counts as unset.
+pub(crate) fn variable<T>(
+    name: &str,
+    parse: impl FnOnce(&str) -> Result<T, Error>,
+) -> Result<Option<T>, Error> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty());
+    let parsed = value.map(|value| parse(value.to_str().ok_or(invalid("it is not UTF-8"))?));
+    parsed.transpose().map_err(|cause| invalid(format!("{name}: {cause}")))
+}
+
+/// An error of the user's making.
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}

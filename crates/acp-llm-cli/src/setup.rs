@@ -1,0 +1,158 @@
+//! Lays flags over variables over the configuration, and decides which agent is meant.
+
+use std::path::Path;
+
+use acp_llm::{
+    Client, ClientBuilder, Config, Error, ErrorKind, Pool, PoolLimits, Preset, Profile, Session,
+    SessionStore, StoredSession,
+};
+
+use crate::settings::{SessionArgs, from_variables, invalid};
+
+pub(crate) const DEMO: &str = "demo";
+
+/// The configuration, in which the demo agent is this very program.
+pub(crate) fn read_config(file: Option<&Path>) -> Result<Config, Error> {
+    let mut config = file.map_or_else(Config::load, Config::read)?;
+    if let Some(program) = std::env::current_exe().ok().as_deref().and_then(Path::to_str) {
+        config.set_agent(DEMO, Profile::command([program, "demo-agent"]));
+    }
+    Ok(config)
+}
+
+/// The settings that hold for a command.
+pub(crate) struct Setup {
+    pub preset: Preset,
+    /// Choices that were made for the user, and that the user should hear of.
+    pub notices: Vec<String>,
+    config: Config,
+}
+
+impl Setup {
+    pub(crate) fn new(flags: Preset, config: Config) -> Result<Self, Error> {
+        Self::in_session(flags, config, &SessionArgs::default())
+    }
+
+    pub(crate) fn in_session(
+        mut flags: Preset,
+        mut config: Config,
+        session: &SessionArgs,
+    ) -> Result<Self, Error> {
+        let name = session.session.as_ref().or(session.resume.as_ref());
+        let stored = name.map(|name| SessionStore::open_default()?.get(name));
+        let stored = stored.transpose()?.flatten();
+        if let Some(stored) = &stored {
+            defer_to_session(&mut flags, &mut config, stored);
+        }
+        let mut preset = layer(flags.or(&from_variables()?), &config);
+        let mut notices = Vec::new();
+        if let Some(stored) = &stored {
+            if preset.command.is_none() && stored.agent == "custom" && !names_agent(&preset) {
+                return Err(invalid(format!(
+                    "the session {:?} ran on a command, which is not stored; give --command again, \
+                     or --agent",
+                    stored.name
+                )));
+            }
+            notices.extend(moved(stored, &preset));
+        }
+        if !names_agent(&preset) {
+            let agent = first_installed(&config)?;
+            notices.push(format!("using {agent}, which is installed; choose with --agent"));
+            preset.agent = Some(agent);
+        }
+        Ok(Self { preset, notices, config })
+    }
+
+    /// A command has one conversation at most, so a spare session would never be used.
+    pub(crate) fn builder(&self) -> Result<ClientBuilder, Error> {
+        let pool = Pool::new(PoolLimits { spares: false, ..self.config.pool });
+        Ok(self.preset.builder(&self.config)?.pool(pool))
+    }
+
+    pub(crate) fn client(&self) -> Result<Client, Error> {
+        self.builder()?.build()
+    }
+}
+
+impl SessionArgs {
+    /// The named session that these flags ask for, if any.
+    pub(crate) fn open(&self, client: &Client) -> Option<Session> {
+        let named = self.session.as_ref().map(|name| client.session(name));
+        match (named.or_else(|| self.use_default.then(|| client.default_session())), &self.resume) {
+            (Some(session), Some(id)) => Some(session.adopting(id)),
+            (None, Some(id)) => Some(client.resume(id)),
+            (session, None) => session,
+        }
+    }
+}
+
+fn names_agent(preset: &Preset) -> bool {
+    preset.agent.is_some() || preset.command.is_some()
+}
+
+/// Puts an alias and the defaults under `top`. The default agent may be an alias too.
+fn layer(top: Preset, config: &Config) -> Preset {
+    let expand = |mut preset: Preset| {
+        let Some(alias) = preset.agent.as_ref().and_then(|name| config.aliases.get(name)) else {
+            return preset;
+        };
+        preset.agent = None;
+        preset.or(alias)
+    };
+    let mut defaults = config.defaults.clone();
+    if let Some(alias) = defaults.agent.as_ref().and_then(|name| config.aliases.get(name)) {
+        defaults.agent = None;
+        defaults = alias.clone().or(&defaults);
+    }
+    expand(top).or(&defaults)
+}
+
+/// What a session remembers wins over the file's defaults, and its agent over all but a flag.
+fn defer_to_session(flags: &mut Preset, config: &mut Config, stored: &StoredSession) {
+    let mut defaults = layer(Preset::default(), config);
+    if !names_agent(flags) {
+        if stored.agent == "custom" {
+            defaults.agent = None;
+        } else {
+            flags.agent = Some(stored.agent.clone());
+            config.aliases.remove(&stored.agent);
+        }
+    }
+    defaults.model.take_if(|_| stored.model.is_some());
+    defaults.effort.take_if(|_| stored.effort.is_some());
+    if stored.system_prompt().is_some() {
+        (defaults.system, defaults.append_system) = (None, None);
+    }
+    config.defaults = defaults;
+}
+
+/// A session does not choose where an agent may act, so a change of place is only pointed out.
+fn moved(stored: &StoredSession, preset: &Preset) -> Option<String> {
+    let real = |path: &Path| path.canonicalize().ok();
+    let here = real(preset.cwd.as_deref().unwrap_or(Path::new(".")));
+    let here = here.filter(|_| preset.plain != Some(true));
+    let (before, flag) = match &stored.directory {
+        Some(path) if real(path) != here => (format!("in {}", path.display()), "--cwd"),
+        None if here.is_some() => ("as a plain model".into(), "--plain"),
+        _ => return None,
+    };
+    Some(format!("the session {:?} last ran {before}; give {flag} to keep to that", stored.name))
+}
+
+fn first_installed(config: &Config) -> Result<String, Error> {
+    let is_installed = |name: &&str| {
+        let client = Client::builder(*name).config(config.clone()).plain().build();
+        *name != DEMO && client.is_ok_and(|client| client.program().is_some())
+    };
+    config.agent_names().into_iter().find(is_installed).map(Into::into).ok_or_else(|| {
+        Error::new(
+            ErrorKind::AgentNotFound,
+            "no agent is named and none is installed. To get one:
+  acp-llm install claude            install one (\"acp-llm agents\" lists them)
+  acp-llm ask --agent codex ...     name one, and it is installed on first use
+  acp-llm ask --command PROGRAM ... use any program that speaks ACP
+  acp-llm ask --agent demo hello    try the demo, which needs no login",
+        )
+    })
+}

@@ -1,0 +1,87 @@
+//! Ctrl-C and SIGTERM. A thread of their own hears them, as the main one may be stuck in a write
+//! to a reader that has stopped reading.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use acp_llm::Deadlines;
+use tokio::sync::mpsc;
+
+use crate::failure::{Failure, INTERRUPTED};
+
+/// What Ctrl-C ends. SIGTERM always ends the program.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum CtrlC {
+    EndsProgram,
+    EndsTurn,
+}
+
+pub(crate) struct Signals {
+    heard: mpsc::Receiver<()>,
+    is_ending: Arc<AtomicBool>,
+}
+
+impl Signals {
+    pub(crate) fn listen(ctrl_c: CtrlC) -> io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (mut interrupt, mut terminate) = {
+            let _inside = runtime.enter();
+            subscribe()?
+        };
+        let (tell, heard) = mpsc::channel(1);
+        let is_ending = Arc::new(AtomicBool::new(false));
+        let ending = is_ending.clone();
+        let listen = async move {
+            while !ending.load(Relaxed) {
+                tokio::select! {
+                    _ = interrupt.recv() => ending.store(ctrl_c == CtrlC::EndsProgram, Relaxed),
+                    _ = terminate.recv() => ending.store(true, Relaxed),
+                }
+                let _ = tell.try_send(());
+            }
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                () = tokio::time::sleep(Deadlines::default().cancel + Duration::from_secs(2)) => {}
+            }
+            // The library ties each agent's life to this process, so none is left.
+            std::process::exit(INTERRUPTED.into())
+        };
+        std::thread::Builder::new().spawn(move || runtime.block_on(listen))?;
+        Ok(Self { heard, is_ending })
+    }
+
+    pub(crate) async fn next(&mut self) {
+        if self.heard.recv().await.is_none() {
+            std::future::pending().await
+        }
+    }
+
+    /// Whether a signal has asked the program to end.
+    pub(crate) fn is_ending(&self) -> bool {
+        self.is_ending.load(Relaxed)
+    }
+
+    /// Does `work`, unless a signal comes first.
+    pub(crate) async fn unless_heard<T>(
+        &mut self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        tokio::select! {
+            () = self.next() => Err(Failure::Interrupted),
+            result = work => Ok(result),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn subscribe() -> io::Result<(tokio::signal::unix::Signal, tokio::signal::unix::Signal)> {
+    use tokio::signal::unix::{SignalKind, signal};
+    Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
+}
+
+#[cfg(windows)]
+fn subscribe() -> io::Result<(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak)> {
+    Ok((tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?))
+}

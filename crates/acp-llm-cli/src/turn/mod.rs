@@ -1,0 +1,90 @@
+//! Follows a turn to its end: prints its events, puts its questions to the user, and cancels it
+//! on a signal.
+
+mod printer;
+mod progress;
+mod questions;
+
+use std::time::Duration;
+
+use acp_llm::{Decision, Event, EventStream, FinishReason, Response};
+use futures_util::FutureExt;
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
+
+pub(crate) use printer::{Format, Printer, Style};
+use progress::FRAME;
+pub(crate) use questions::Questions;
+
+use crate::failure::Failure;
+use crate::signals::Signals;
+
+/// How long a turn that nobody reads any more gets to stop, and be stored as cancelled.
+const TIME_TO_STOP: Duration = Duration::from_secs(1);
+
+pub(crate) async fn follow(
+    mut events: EventStream,
+    printer: &mut Printer,
+    questions: &mut Questions,
+    signals: &mut Signals,
+) -> Result<(), Failure> {
+    let mut by_user = false;
+    let outcome = print_events(&mut events, printer, questions, signals, &mut by_user).await;
+    if let Err(Failure::Io(_)) = outcome {
+        events.cancel_handle().cancel();
+        let _ = tokio::time::timeout(TIME_TO_STOP, events.response()).await;
+    }
+    let response =
+        outcome.map_err(|failure| if by_user { Failure::Interrupted } else { failure })?;
+    let failure = match &response.finish_reason {
+        _ if by_user => Failure::Interrupted,
+        reason @ (FinishReason::MaxTokens
+        | FinishReason::MaxTurnRequests
+        | FinishReason::Refusal
+        | FinishReason::Cancelled) => Failure::Incomplete(reason.clone()),
+        _ => return Ok(printer.succeed(response)?),
+    };
+    printer.partial = Some(response);
+    Err(failure)
+}
+
+async fn print_events(
+    events: &mut EventStream,
+    printer: &mut Printer,
+    questions: &mut Questions,
+    signals: &mut Signals,
+    cancelled_by_user: &mut bool,
+) -> Result<Box<Response>, Failure> {
+    let mut frames = interval_at(Instant::now() + FRAME, FRAME);
+    frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    loop {
+        let mut next = events.next().now_or_never();
+        while next.is_none() {
+            // Writes are batched for only as long as events are ready.
+            printer.flush()?;
+            let cancel = tokio::select! {
+                biased;
+                () = signals.next() => true,
+                event = events.next() => {
+                    next = Some(event);
+                    false
+                }
+                question = questions.next() => {
+                    printer.make_room()?;
+                    question.put(signals).await == Some(Decision::Cancel)
+                }
+                _ = frames.tick(), if printer.is_live() => {
+                    printer.draw();
+                    false
+                }
+            };
+            if cancel {
+                *cancelled_by_user = true;
+                events.cancel_handle().cancel();
+            }
+        }
+        match next.flatten().ok_or(Failure::Incomplete(FinishReason::Cancelled))?? {
+            Event::Finished(response) => return Ok(response),
+            event => printer.print(&event)?,
+        }
+    }
+}
