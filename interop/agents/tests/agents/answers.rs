@@ -1,0 +1,68 @@
+//! Turns that end well and badly.
+
+use acp_llm::{Client, Continuity, ErrorKind, FinishReason, Message};
+
+use crate::lab::Lab;
+use crate::processes;
+
+for_agents!(a_conversation_is_exact_and_leaves_nothing_behind: all);
+async fn a_conversation_is_exact_and_leaves_nothing_behind(lab: &Lab) {
+    let notes = lab.file("work/notes.txt", "the-notes");
+    let client = lab.client().build().unwrap();
+
+    let mut messages = vec![Message::user("first-question\n@@echo Hello, wörld 😀")];
+    let first = client.generate(&messages).await.unwrap();
+    assert_eq!((&*first.text, &first.finish_reason), ("Hello, wörld 😀", &FinishReason::EndTurn));
+    lab.assert_usage(&first, 1);
+
+    messages.extend([first.message(), Message::user("@@echo again")]);
+    let second = client.generate(&messages).await.unwrap();
+    assert_eq!((&*second.text, second.continuity), ("again", Continuity::Reused));
+    assert_eq!(second.session_id, first.session_id);
+    assert_eq!(lab.last_call().body.to_string().matches("first-question").count(), 1);
+    lab.assert_usage(&second, 1);
+
+    messages.extend([second.message(), Message::user(lab.fixture.read(&notes))]);
+    let third = client.generate(&messages).await.unwrap();
+    assert!(third.text.contains("the-notes"), "{}", third.text);
+    assert_eq!((third.activity.len(), third.tool_calls.len()), (1, 0));
+    lab.assert_usage(&third, 2);
+
+    messages[0] = Message::user("edited-question");
+    messages.extend([third.message(), Message::user("@@echo edited")]);
+    let fourth = client.generate(&messages).await.unwrap();
+    assert_eq!((&*fourth.text, fourth.continuity), ("edited", Continuity::Transcript));
+    assert!(lab.last_call_holds("edited-question") && !lab.last_call_holds("first-question"));
+
+    client.close().await;
+    processes::assert_none_left().await;
+    assert_eq!(lab.calls().len(), 5, "the agent made model calls of its own");
+    assert_eq!(lab.home_files_holding("first-question"), "");
+}
+
+for_agents!(cancels_and_failures_end_the_turn: all);
+async fn cancels_and_failures_end_the_turn(lab: &Lab) {
+    let client = lab.client().plain().build().unwrap();
+
+    let mut stream = client.stream("@@slow 2000 50");
+    assert!(stream.next_text().await.unwrap().unwrap().starts_with("w0"));
+    stream.cancel_handle().cancel();
+    assert_eq!(stream.response().await.unwrap().finish_reason, FinishReason::Cancelled);
+    lab.model.wait_for(|request| request.dropped).await;
+
+    assert_fails(&client, 400, ErrorKind::Agent).await;
+    assert_fails(&client, 401, ErrorKind::LoginNeeded).await;
+    assert_eq!(client.generate("@@echo still here").await.unwrap().text, "still here");
+}
+
+// The others retry for 13 to 75 s.
+for_agents!(a_rate_limit_is_told_apart: claude codex opencode pi);
+async fn a_rate_limit_is_told_apart(lab: &Lab) {
+    assert_fails(&lab.client().plain().build().unwrap(), 429, ErrorKind::RateLimited).await;
+}
+
+async fn assert_fails(client: &Client, status: u16, kind: ErrorKind) {
+    let error = client.generate(format!("@@status {status}")).await.unwrap_err();
+    assert_eq!(error.kind(), kind, "{status}: {error}");
+    assert_eq!(error.partial().map_or("", |partial| &partial.text), "");
+}

@@ -1,0 +1,40 @@
+//! The real agents, on the scripted model. Run these with `interop/run agents`.
+//!
+//! Starting an agent takes seconds, so a test makes several checks on one start.
+
+// Clippy's allowance for tests does not reach the functions that they share.
+#![allow(clippy::unwrap_used)]
+
+/// Makes the tests `CHECK::AGENT` of `async fn CHECK(lab: &Lab)`.
+macro_rules! for_agents {
+    ($check:ident: all) => {
+        for_agents!($check: claude codex copilot gemini opencode pi qwen);
+    };
+    ($check:ident: with_mcp) => {
+        for_agents!($check: claude codex copilot gemini opencode qwen);
+    };
+    ($check:ident: $($agent:ident)+) => {
+        mod $check {
+            $(
+                #[tokio::test]
+                async fn $agent() {
+                    super::$check(&$crate::lab::Lab::new(stringify!($agent)).await).await;
+                }
+            )+
+        }
+    };
+}
+
+mod fixture;
+mod lab;
+mod processes;
+
+mod answers;
+mod command_line;
+mod controls;
+mod doctor;
+mod installed;
+mod named;
+mod plain;
+mod policy;
+mod tools;
