@@ -136,6 +136,10 @@ impl Definition {
         })
     }
 
+    pub(crate) fn is_resumable(&self) -> bool {
+        self.named && !self.opening().one_turn
+    }
+
     pub(crate) fn has_mcp(&self) -> bool {
         !self.tools.is_empty()
             || !self.settings.mcp_servers.is_empty()

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Response;
@@ -9,7 +9,7 @@ use crate::Response;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in a form that a program can act on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -42,15 +42,18 @@ pub enum ErrorKind {
 }
 
 /// A failure. Its message names the cause and, where there is one, the next step.
-#[derive(Clone)]
+///
+/// It serializes as `kind`, `message`, `code`, `data`, `stderr` and `may_have_acted`.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
     message: String,
     code: Option<i64>,
     data: Option<Value>,
+    #[serde(skip)]
     partial: Option<Response>,
     stderr: String,
     may_have_acted: bool,
@@ -163,10 +166,10 @@ pub(crate) fn choices<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>
     }
     // Comparing takes time that grows with the product of the lengths.
     let wanted = wanted.chars().take(100).collect::<String>().to_lowercase();
-    let likeness =
-        |name: &str| strsim::normalized_damerau_levenshtein(&wanted, &name.to_lowercase());
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    match nearest.filter(|name| likeness(name) >= 0.6) {
+    // Of names that are as few slips away, the one with the same length was likelier meant.
+    let slips = |name: &str| strsim::osa_distance(&wanted, &name.to_lowercase());
+    let nearest = known.iter().min_by_key(|name| (slips(name), name.len().abs_diff(wanted.len())));
+    match nearest.filter(|name| slips(name) <= (name.len() / 3).max(1)) {
         Some(name) => format!("did you mean {name:?}? The choices are: {}", known.join(", ")),
         None => format!("the choices are: {}", known.join(", ")),
     }

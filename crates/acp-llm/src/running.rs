@@ -151,7 +151,11 @@ impl Running {
         let mut cause = self.connection.fault().map(str::to_owned);
         if let (None, Some(process)) = (&cause, &self.process) {
             let status = timeout(Duration::from_millis(500), process.exited()).await;
-            cause = status.ok().flatten().map(|status| format!("exited ({status})"));
+            cause = status.ok().flatten().map(|status| match status.success() {
+                // It may have done so only because we then closed its input.
+                true => format!("closed its output and exited ({status})"),
+                false => format!("exited ({status})"),
+            });
             process.stderr.settle().await;
         }
         self.end();

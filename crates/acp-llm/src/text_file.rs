@@ -1,8 +1,9 @@
 //! Reads the files that people write by hand.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 
 use crate::{Error, Result};
 
@@ -22,8 +23,29 @@ pub(crate) fn toml<T: DeserializeOwned>(text: &str, source: &str) -> Result<T> {
     toml::from_str(text).map_err(|cause| {
         let before = cause.span().and_then(|span| text.get(..span.start));
         let line = before.map(|before| format!(", line {}", before.split('\n').count()));
-        Error::invalid(format!("{source}{}: {}", line.unwrap_or_default(), cause.message()))
+        Error::invalid(format!(
+            "{source}{}: {}",
+            line.unwrap_or_default(),
+            plainly(cause.message())
+        ))
     })
+}
+
+/// Serde's message, with a likely spelling added, and without a string that was out of place.
+fn plainly(message: &str) -> String {
+    if let Some((_, expected)) =
+        message.strip_prefix("invalid type: string").and_then(|it| it.rsplit_once(", expected"))
+    {
+        return format!("found a string, expected{expected}");
+    }
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.split(' ').take(2).collect::<Vec<_>>().as_slice(), quoted.next()) {
+        (["unknown", what], Some(name)) => {
+            let what = if *what == "field" { "key" } else { "value" };
+            format!("unknown {what} {name:?}: {}", crate::error::choices(name, quoted))
+        }
+        _ => message.into(),
+    }
 }
 
 /// Another program's settings, which may have comments. None if the file is missing.
@@ -33,4 +55,12 @@ pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
     }
     jsonc_parser::parse_to_serde_value(&read(path)?, &Default::default())
         .map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+}
+
+/// A table of strings, in which people also write numbers and booleans.
+pub(crate) fn as_texts<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let table = BTreeMap::<String, serde_json::Value>::deserialize(from)?;
+    Ok(table.into_iter().map(|(key, value)| (key, crate::merge::plain_text(&value))).collect())
 }

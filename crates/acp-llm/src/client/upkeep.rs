@@ -40,14 +40,7 @@ pub struct Report {
     /// What may surprise, each with its next step.
     pub warnings: Vec<String>,
     /// What makes the agent unusable, with its next step.
-    #[serde(serialize_with = "as_json")]
     pub problem: Option<Error>,
-}
-
-fn as_json<S: serde::Serializer>(error: &Option<Error>, to: S) -> Result<S::Ok, S::Error> {
-    let fields =
-        |it: &Error| json!({"kind": it.kind(), "message": it.to_string(), "stderr": it.stderr()});
-    error.as_ref().map(fields).serialize(to)
 }
 
 impl Client {

@@ -23,6 +23,7 @@ pub struct Preset {
     /// The agent's mode.
     pub mode: Option<String>,
     /// The agent's other options.
+    #[serde(deserialize_with = "crate::text_file::as_texts")]
     pub options: BTreeMap<String, String>,
     /// A system prompt in place of the agent's own.
     pub system: Option<String>,
@@ -39,6 +40,7 @@ pub struct Preset {
     /// Whether a refused permission fails the turn.
     pub fail_on_refusal: Option<bool>,
     /// Variables for the agent.
+    #[serde(deserialize_with = "crate::text_file::as_texts")]
     pub env: BTreeMap<String, String>,
     /// Variables that hold secrets.
     pub credentials: BTreeMap<String, String>,

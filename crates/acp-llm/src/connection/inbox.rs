@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use super::{Chunk, Connection, Reply};
+use super::{Chunk, Connection, Reply, Speaker};
 
 const CAPACITY: usize = 256;
 
@@ -53,6 +53,7 @@ pub(super) struct Route {
 #[derive(Default)]
 struct Flags {
     resting: AtomicBool,
+    answered: AtomicBool,
     overflowed: AtomicBool,
 }
 
@@ -64,6 +65,12 @@ impl Route {
         } else if matches!(inbound, Inbound::Permission(_)) || !self.offer(inbound) {
             self.flags.overflowed.store(true, SeqCst);
         }
+    }
+
+    /// Whether this is text that follows a reply, with nobody there to read it.
+    pub(super) fn is_late(&self, inbound: &Inbound) -> bool {
+        let is_text = matches!(inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty());
+        is_text && self.flags.resting.load(SeqCst) && self.flags.answered.load(SeqCst)
     }
 
     pub(super) fn offer(&self, inbound: Inbound) -> bool {
@@ -97,6 +104,10 @@ impl Inbox {
     /// After `true`, the caller must empty the inbox once: the reader may be waiting for room.
     pub(crate) fn set_resting(&self, resting: bool) {
         self.flags.resting.store(resting, SeqCst);
+    }
+
+    pub(crate) fn note_answered(&self) {
+        self.flags.answered.store(true, SeqCst);
     }
 
     /// Whether something was dropped while the session rested.

@@ -9,7 +9,7 @@ mod reader;
 mod text;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -38,6 +38,7 @@ struct Shared {
     state: Mutex<State>,
     /// The newest request that the agent may have read. Requests are written in order.
     last_written: AtomicU64,
+    writes_late: AtomicBool,
     closed: CancellationToken,
     fault: OnceLock<String>,
     recorder: Option<Arc<Recorder>>,
@@ -70,6 +71,7 @@ impl Connection {
             outgoing,
             state: Mutex::default(),
             last_written: AtomicU64::new(0),
+            writes_late: AtomicBool::new(false),
             closed: CancellationToken::new(),
             fault: OnceLock::new(),
             recorder,
@@ -127,6 +129,15 @@ impl Connection {
 
     pub(crate) fn may_have_read(&self, request: u64) -> bool {
         self.0.last_written.load(SeqCst) >= request
+    }
+
+    pub(crate) fn note_late_text(&self) {
+        self.0.writes_late.store(true, SeqCst);
+    }
+
+    /// Whether the agent has been seen to write after a prompt's reply.
+    pub(crate) fn writes_late(&self) -> bool {
+        self.0.writes_late.load(SeqCst)
     }
 
     pub(crate) fn close(&self) {

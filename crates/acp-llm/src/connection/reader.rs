@@ -86,7 +86,12 @@ impl Reader {
     async fn deliver(&self, session: &str, inbound: Inbound) {
         let route = self.0.0.state.lock().routes.get(session).cloned();
         match route {
-            Some(route) => route.deliver(inbound).await,
+            Some(route) => {
+                if route.is_late(&inbound) {
+                    self.0.note_late_text();
+                }
+                route.deliver(inbound).await;
+            }
             None if matches!(inbound, Inbound::Permission(_)) => {}
             None => {
                 let mut state = self.0.0.state.lock();

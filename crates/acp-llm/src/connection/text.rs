@@ -10,6 +10,12 @@ const LOW: std::ops::Range<u16> = 0xDC00..0xE000;
 /// A JSON string as WTF-8: UTF-8 that may hold halves of surrogate pairs.
 pub(crate) struct RawText(Vec<u8>);
 
+impl RawText {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl<'de> Deserialize<'de> for RawText {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         struct Bytes;

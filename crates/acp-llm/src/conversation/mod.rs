@@ -45,9 +45,7 @@ impl<'a> Conversation<'a> {
         let is_blank = |part: &Part| part.as_text().is_some_and(|text| text.trim().is_empty());
         let is_continuation = new.is_empty() && !earlier.is_empty();
         if !is_continuation && parts(new).all(is_blank) {
-            return Err(Error::invalid(
-                "there is nothing to ask: give a message that is not empty",
-            ));
+            return Err(nothing_to_ask());
         }
         messages.iter().try_for_each(check_parts)?;
         conversation.check_results()?;
@@ -92,6 +90,10 @@ impl<'a> Conversation<'a> {
             None => Ok(()),
         }
     }
+}
+
+pub(crate) fn nothing_to_ask() -> Error {
+    Error::invalid("there is nothing to ask: give a message that is not empty")
 }
 
 fn parts(messages: &[Message]) -> impl Iterator<Item = &Part> + Clone {

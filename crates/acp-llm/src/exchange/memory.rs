@@ -89,7 +89,7 @@ impl Memory {
         progress: &Progress,
     ) -> Result<()> {
         let Some(id) = self.adopt.take() else { return Ok(()) };
-        if !definition.named {
+        if definition.settings.workspace.is_none() {
             return Err(Error::invalid(
                 "a plain model has no stored sessions; resume it in its workspace",
             ));

@@ -162,7 +162,14 @@ impl Ledger {
         self.slots.iter().filter(|slot| of(slot)).map(|slot| slot.seats()).sum()
     }
 
+    pub(super) fn learn_of_late_writers(&mut self) {
+        let is_late =
+            |slot: &&Arc<Slot>| slot.agent().is_some_and(|it| it.connection.writes_late());
+        self.late_writers.extend(self.slots.iter().filter(is_late).map(|slot| slot.profile));
+    }
+
     fn remove_unfit(&mut self, evicted: &mut Evicted) {
+        self.learn_of_late_writers();
         if self.slots.iter().any(|slot| !slot.is_fit()) {
             let is_lost = |entry: &Entry| match entry.rest {
                 Rest::Waiting(_) => !entry.seat.slot.is_alive(),

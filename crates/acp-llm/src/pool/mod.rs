@@ -1,10 +1,12 @@
 //! Keeps processes and sessions warm, and finds each request the session that knows the most.
 
 mod ledger;
+mod limits;
+mod queue;
 mod slot;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -14,6 +16,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use ledger::{Evicted, Key, Ledger, Rest, Urgency};
+pub use limits::{PoolLimits, PoolStatus};
+use queue::Lane;
 use slot::Seat;
 
 use crate::bridge::Bridge;
@@ -24,55 +28,6 @@ use crate::running::Running;
 use crate::session::{Origin, Session};
 use crate::turn::{Turn, Waiting};
 use crate::{Error, ErrorKind, Result};
-
-/// How much a [`Pool`] may hold. The defaults suit a laptop.
-///
-/// ```
-/// use acp_llm::{Pool, PoolLimits};
-/// let pool = Pool::new(PoolLimits { processes: 2, ..Default::default() });
-/// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PoolLimits {
-    /// Agent processes. 8.
-    pub processes: usize,
-    /// Live sessions, at work or at rest, and so also turns at once. A heavy agent's profile sets
-    /// a lower limit for its own. 128.
-    pub sessions: usize,
-    /// Calls for one agent that may wait for a session; more are refused. 1024.
-    pub queue: usize,
-    /// How long an unused session or process is kept, and a tool result is waited for. 10 min.
-    #[serde(deserialize_with = "crate::config::duration")]
-    pub idle: Duration,
-    /// Whether to keep a session open ahead of the next conversation. On.
-    pub spares: bool,
-}
-
-impl Default for PoolLimits {
-    fn default() -> Self {
-        Self {
-            processes: 8,
-            sessions: 128,
-            queue: 1024,
-            idle: Duration::from_secs(600),
-            spares: true,
-        }
-    }
-}
-
-/// What a [`Pool`] holds at one moment.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolStatus {
-    /// Agent processes.
-    pub processes: usize,
-    /// All live sessions.
-    pub sessions: usize,
-    /// Those that no call is using: idle, spare, or waiting for tool results.
-    pub resting: usize,
-    /// Calls that wait for a session.
-    pub queued: usize,
-}
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
 /// is dropped, every agent is ended.
@@ -88,13 +43,6 @@ struct Inner {
     closed: CancellationToken,
     bridge: Arc<Bridge>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
-}
-
-/// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
-#[derive(Default)]
-struct Lane {
-    front: tokio::sync::Mutex<()>,
-    queued: AtomicUsize,
 }
 
 /// A session that one call is using. Dropping it ends the session.
@@ -210,7 +158,6 @@ impl Pool {
     /// Keeps a session for the request that brings `history`; without one, as the spare.
     pub(crate) fn keep(&self, lease: Lease, history: Option<Digest>) {
         let Lease { mut session, waiting, seat } = lease;
-        self.learn_from(&session);
         let key = Key { definition: session.definition.digest, history };
         let rest = match waiting {
             Some(turn) => Rest::Waiting(Waiting::new(session, turn)),
@@ -249,14 +196,11 @@ impl Pool {
         });
     }
 
-    pub(crate) fn expects_late_text(&self, definition: &Definition) -> bool {
-        self.0.ledger.lock().late_writers.contains(&definition.settings.profile.digest)
-    }
-
-    fn learn_from(&self, session: &Session) {
-        if session.writes_late {
-            self.0.ledger.lock().late_writers.insert(session.definition.settings.profile.digest);
-        }
+    /// Whether this agent, in this process or an earlier one, has written after a reply.
+    pub(crate) fn expects_late_text(&self, session: &Session) -> bool {
+        let mut ledger = self.0.ledger.lock();
+        ledger.learn_of_late_writers();
+        ledger.late_writers.contains(&session.definition.settings.profile.digest)
     }
 
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
@@ -277,9 +221,7 @@ impl Pool {
                 }));
             }
         };
-        let is_usable = session.wake().await;
-        self.learn_from(&session);
-        Ok(is_usable.then(|| Lease { session, waiting: None, seat }))
+        Ok(session.wake().await.then(|| Lease { session, waiting: None, seat }))
     }
 
     /// In a task of its own, so that a caller who gives up leaves no half-made session behind, and
@@ -309,52 +251,6 @@ impl Pool {
             };
             closed.run_until_cancelled(open).await.unwrap_or_else(|| Err(closed_error()))
         })
-    }
-
-    /// Room for one more session, in the order of asking.
-    async fn seat(&self, definition: &Definition, origin: &Origin) -> Result<Seat> {
-        self.keep_sweeping();
-        let place = || {
-            self.with_ledger(|ledger, evicted| {
-                self.place(ledger, definition, origin, Urgency::Call, evicted)
-            })
-        };
-        let agent = &definition.settings.agent;
-        let lane = self.0.lanes.lock().entry(agent.clone()).or_default().clone();
-        if let Some(seat) = (lane.queued.load(SeqCst) == 0).then(place).flatten() {
-            return Ok(seat);
-        }
-        let ahead = lane.queued.fetch_add(1, SeqCst);
-        let _queued = InLane(&lane);
-        if ahead >= self.0.limits.queue {
-            return Err(Error::new(
-                ErrorKind::Overloaded,
-                format!(
-                    "all of {agent}'s sessions are busy and the queue is at its limit of {}; try again later",
-                    self.0.limits.queue
-                ),
-            ));
-        }
-        let _front = lane.front.lock().await;
-        loop {
-            let changed = self.0.changed.notified();
-            match place() {
-                Some(seat) => return Ok(seat),
-                None => changed.await,
-            }
-        }
-    }
-
-    fn place(
-        &self,
-        ledger: &mut Ledger,
-        definition: &Definition,
-        origin: &Origin,
-        urgency: Urgency,
-        evicted: &mut Evicted,
-    ) -> Option<Seat> {
-        let slot = ledger.place(definition, origin, &self.0.limits, urgency, evicted)?;
-        Some(Seat::new(slot, self.0.changed.clone()))
     }
 
     /// What is evicted is dropped after the lock is released: ending a session does I/O.
@@ -392,14 +288,6 @@ async fn joined(opening: JoinHandle<Result<Session>>) -> Result<Session> {
 
 pub(crate) fn closed_error() -> Error {
     Error::new(ErrorKind::Closed, "the client has been closed; make a new one")
-}
-
-struct InLane<'a>(&'a Lane);
-
-impl Drop for InLane<'_> {
-    fn drop(&mut self) {
-        self.0.queued.fetch_sub(1, SeqCst);
-    }
 }
 
 impl Inner {

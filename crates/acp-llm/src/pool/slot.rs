@@ -21,6 +21,7 @@ const SESSIONS_WITHOUT_CLOSING: usize = 256;
 pub(super) struct Slot {
     pub key: Digest,
     pub agent_name: String,
+    pub profile: Digest,
     /// It takes one session, and ends with it.
     pub exclusive: bool,
     /// False for the caller's own connection, which is therefore never evicted.
@@ -38,6 +39,7 @@ impl Slot {
         Self {
             key: definition.process_key(),
             agent_name: definition.settings.agent.clone(),
+            profile: definition.settings.profile.digest,
             exclusive: definition.needs_own_process(),
             can_restart: definition.settings.streams.is_none(),
             agent: OnceCell::new(),

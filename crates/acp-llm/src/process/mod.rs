@@ -4,6 +4,7 @@ pub(crate) mod files;
 mod install;
 pub(crate) mod launch;
 pub(crate) mod locate;
+mod probes;
 mod stderr;
 #[cfg_attr(unix, path = "tree_unix.rs")]
 #[cfg_attr(windows, path = "tree_windows.rs")]

@@ -48,8 +48,6 @@ pub(crate) struct Session {
     pub replayed: Option<Vec<Message>>,
     /// When the last prompt was answered.
     pub answered: Option<Instant>,
-    /// Whether the agent has been seen to write after a prompt's reply.
-    pub writes_late: bool,
     /// Whether it has said anything that no caller heard.
     spoke_unheard: bool,
     pub link: Link,
@@ -184,7 +182,9 @@ impl Session {
                 let text = crate::connection::Decoder::default().decode(chunk.text);
                 if self.answered.is_some() {
                     self.spoke_unheard |= !text.is_empty();
-                    self.writes_late |= self.spoke_unheard;
+                    if self.spoke_unheard {
+                        self.agent.connection.note_late_text();
+                    }
                 } else if let Some(messages) = &mut self.replayed {
                     open::record_replay(messages, chunk.speaker, &text);
                 } else if chunk.speaker == Speaker::Answer && self.notices.len() < 16 {

@@ -75,7 +75,6 @@ impl Session {
             notices: Vec::new(),
             replayed: None,
             answered: None,
-            writes_late: false,
             spoke_unheard: false,
             link: Link {
                 parts: Some(Parts { inbox, endpoint, agent: agent.clone(), _directory: directory }),

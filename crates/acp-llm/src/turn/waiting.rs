@@ -40,8 +40,11 @@ impl Waiting {
 
     /// None if the agent has given up or moved on; its turn has then been cancelled.
     pub(crate) async fn recall(self) -> Option<(Session, Box<Turn>)> {
+        // Once the results are handed over, a death can no longer be taken as harmless. So the
+        // runtime first looks at the pipes, which it has not done if the caller's tool blocked it.
+        tokio::task::yield_now().await;
         self.recall.send(()).ok()?;
-        self.watcher.await.ok().flatten()
+        self.watcher.await.ok().flatten().filter(|(session, _)| session.agent.is_alive())
     }
 }
 

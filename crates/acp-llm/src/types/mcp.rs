@@ -44,6 +44,7 @@ struct Entry {
     r#type: Option<String>,
     command: Option<String>,
     args: Vec<String>,
+    #[serde(deserialize_with = "crate::text_file::as_texts")]
     env: BTreeMap<String, String>,
     #[serde(alias = "httpUrl", alias = "serverUrl")]
     url: Option<String>,

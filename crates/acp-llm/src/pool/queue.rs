@@ -1,0 +1,72 @@
+//! Makes calls wait, in order, until there is room for their session.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use super::ledger::{Evicted, Ledger, Urgency};
+use super::slot::Seat;
+use crate::definition::Definition;
+use crate::session::Origin;
+use crate::{Error, ErrorKind, Pool, Result};
+
+/// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
+#[derive(Default)]
+pub(super) struct Lane {
+    front: tokio::sync::Mutex<()>,
+    pub queued: AtomicUsize,
+}
+
+struct InLane<'a>(&'a Lane);
+
+impl Drop for InLane<'_> {
+    fn drop(&mut self) {
+        self.0.queued.fetch_sub(1, SeqCst);
+    }
+}
+
+impl Pool {
+    /// Room for one more session, in the order of asking.
+    pub(super) async fn seat(&self, definition: &Definition, origin: &Origin) -> Result<Seat> {
+        self.keep_sweeping();
+        let place = || {
+            self.with_ledger(|ledger, evicted| {
+                self.place(ledger, definition, origin, Urgency::Call, evicted)
+            })
+        };
+        let agent = &definition.settings.agent;
+        let lane = self.0.lanes.lock().entry(agent.clone()).or_default().clone();
+        if let Some(seat) = (lane.queued.load(SeqCst) == 0).then(place).flatten() {
+            return Ok(seat);
+        }
+        let ahead = lane.queued.fetch_add(1, SeqCst);
+        let _queued = InLane(&lane);
+        if ahead >= self.0.limits.queue {
+            return Err(Error::new(
+                ErrorKind::Overloaded,
+                format!(
+                    "all of {agent}'s sessions are busy and the queue is at its limit of {}; try again later",
+                    self.0.limits.queue
+                ),
+            ));
+        }
+        let _front = lane.front.lock().await;
+        loop {
+            let changed = self.0.changed.notified();
+            match place() {
+                Some(seat) => return Ok(seat),
+                None => changed.await,
+            }
+        }
+    }
+
+    pub(super) fn place(
+        &self,
+        ledger: &mut Ledger,
+        definition: &Definition,
+        origin: &Origin,
+        urgency: Urgency,
+        evicted: &mut Evicted,
+    ) -> Option<Seat> {
+        let slot = ledger.place(definition, origin, &self.0.limits, urgency, evicted)?;
+        Some(Seat::new(slot, self.0.changed.clone()))
+    }
+}

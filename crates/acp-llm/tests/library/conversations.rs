@@ -1,0 +1,130 @@
+use acp_llm::Role;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_long_conversation_sends_each_message_once() {
+    let (agent, client) = scripted();
+    let mut messages = vec![Message::system("Be brief.")];
+    for turn in 0..20 {
+        let response = talk(&client, &mut messages, &format!("question {turn}")).await;
+        assert_eq!(
+            response.continuity,
+            if turn == 0 { Continuity::New } else { Continuity::Reused }
+        );
+    }
+    let prompts = prompts(&agent);
+    assert!(prompts[0][0]["text"].as_str().unwrap().contains("Be brief."));
+    for (turn, prompt) in prompts.iter().enumerate().skip(1) {
+        assert_eq!(*prompt, [json!({"type": "text", "text": format!("question {turn}")})]);
+    }
+}
+
+#[tokio::test]
+async fn an_echo_is_recognised_however_a_client_reshapes_it() {
+    let (_agent, client) = scripted();
+    let question = "@@think hmm\n@@activity\n@@echo \" two words\\n\"";
+    for echo in [
+        vec![Message::assistant("two words")],
+        vec![Message::assistant("two ").with("words\n")],
+        vec![Message::assistant(" two"), Message::assistant(" words")],
+    ] {
+        client.generate(question).await.unwrap();
+        let messages =
+            [vec![Message::user(format!("{question}\n"))], echo, vec![Message::user("and?")]]
+                .concat();
+        assert_eq!(client.generate(messages).await.unwrap().continuity, Continuity::Reused);
+    }
+}
+
+#[tokio::test]
+async fn any_other_history_goes_as_a_transcript_with_its_images_and_activity() {
+    let (agent, client) = scripted();
+    let mut messages =
+        vec![Message::user("@@activity\n@@echo seen").with(Part::image("image/png", [1]))];
+    messages.push(client.generate(&messages).await.unwrap().message());
+    messages[0].parts[0] = "edited".into();
+    assert_eq!(talk(&client, &mut messages, "and?").await.continuity, Continuity::Transcript);
+    let activity = "<activity kind=\"read\" title=\"Read notes.txt\" status=\"completed\">\nInput: {\"path\":\"notes.txt\"}\nOutput: hello\n</activity>";
+    let expected =
+        format!("<user>\nedited\n</user>\n<assistant>\n{activity}\nseen\n</assistant>\nand?");
+    assert!(last_prompt(&agent).ends_with(&expected), "{}", last_prompt(&agent));
+    assert_eq!(prompts(&agent)[1][1]["type"], "image");
+    assert_eq!(talk(&client, &mut messages, "more").await.continuity, Continuity::Reused);
+}
+
+#[tokio::test]
+async fn whatever_defines_a_session_keeps_it_from_other_definitions() {
+    let (agent, client) = scripted();
+    let base = || builder(&agent).pool(client.pool().clone());
+    let mut messages = Vec::new();
+    talk(&client, &mut messages, "hi").await;
+    messages.push(Message::user("and?"));
+    let server = serde_json::from_value(json!({"command": "x"})).unwrap();
+    for other in [
+        base().system("other"),
+        base().append_system("other"),
+        base().cwd(std::env::temp_dir()),
+        base().plain(),
+        base().env("A", "b"),
+        base().credential("A", "b"),
+        base().permissions(Policy::DenyAll),
+        base().trust(true),
+        base().mcp_server("x", server),
+    ] {
+        let response = other.build().unwrap().generate(&messages).await.unwrap();
+        assert_eq!(response.continuity, Continuity::Transcript);
+    }
+    let same = base().timeout(PATIENCE).fail_on_refusal(true).build().unwrap();
+    assert_eq!(same.generate(&messages).await.unwrap().continuity, Continuity::Reused);
+}
+
+#[tokio::test]
+async fn two_calls_that_continue_one_conversation_see_nothing_of_each_other() {
+    let (_agent, client) = scripted();
+    let mut messages = Vec::new();
+    talk(&client, &mut messages, "hi").await;
+    let branch = |word: &str| {
+        Request::from(&messages).message(Message::user(format!("{word}\n@@sleep 20\n@@history")))
+    };
+    let (left, right) = tokio::join!(text(&client, branch("LEFT")), text(&client, branch("RIGHT")));
+    assert!(left.contains("LEFT") && !left.contains("RIGHT"), "{left}");
+    assert!(right.contains("RIGHT") && !right.contains("LEFT"), "{right}");
+}
+
+#[tokio::test]
+async fn a_session_that_has_seen_more_than_the_caller_is_not_matched_again() {
+    let (_agent, client) = scripted();
+    for script in ["@@chunk abcdefgh", "@@chunk abcd\n@@error 1 no"] {
+        let _ = client.generate(Request::from(script).max_tokens(1)).await;
+        let messages = [Message::user(script), Message::assistant("abcd"), Message::user("and?")];
+        assert_eq!(client.generate(messages).await.unwrap().continuity, Continuity::Transcript);
+    }
+}
+
+#[tokio::test]
+async fn every_shape_of_message_list_has_a_defined_result() {
+    let (agent, client) = scripted();
+    let (system, user) = (|it: &str| Message::system(it), |it: &str| Message::user(it));
+    let assistant = |it: &str| Message::assistant(it);
+    for (messages, ending) in [
+        (vec![user("a"), user("b")], "ab"),
+        (vec![system("s"), system("t"), user("a")], "<system>\ns\n\nt\n</system>\na"),
+        (vec![assistant("hello"), user("a")], "<assistant>\nhello\n</assistant>\na"),
+        (vec![user("a"), system("s"), user("b")], "a<system>\ns\n</system>\nb"),
+        (vec![user("a"), assistant(""), user("b")], "<assistant>\n\n</assistant>\nb"),
+        (vec![user("a"), assistant("Once")], "without repeating it.\n</instruction>\n"),
+    ] {
+        client.generate(messages).await.unwrap();
+        assert!(last_prompt(&agent).ends_with(ending), "{}", last_prompt(&agent));
+    }
+    for messages in
+        [vec![], vec![system("s")], vec![user(" \n")], vec![Message::new(Role::User, [])]]
+    {
+        assert_error(
+            &failure(&client, messages).await,
+            ErrorKind::InvalidInput,
+            &["nothing to ask"],
+        );
+    }
+}

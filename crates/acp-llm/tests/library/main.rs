@@ -1,0 +1,25 @@
+//! The library's behaviour, through its public interface, on the scripted agent.
+
+#![allow(clippy::unwrap_used)]
+
+mod answers;
+mod blocking;
+mod configuration;
+mod content;
+mod controls;
+mod conversations;
+mod failures;
+mod histories;
+#[cfg(unix)]
+mod installing;
+mod named;
+#[cfg(feature = "schema")]
+mod objects;
+mod permissions;
+mod pool;
+mod processes;
+mod profiles;
+mod support;
+#[cfg(feature = "tools")]
+mod tools;
+mod wire;

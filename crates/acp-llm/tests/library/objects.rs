@@ -1,0 +1,106 @@
+use acp_llm::Format;
+
+use crate::support::*;
+
+#[derive(Debug, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+struct City {
+    name: String,
+    people: u32,
+}
+
+fn oslo() -> City {
+    City { name: "Oslo ```".into(), people: 7 }
+}
+
+const OSLO: &str = r#"{"name": "Oslo ```", "people": 7}"#;
+
+fn say(text: &str) -> String {
+    format!("@@echo {}\n", json!(text))
+}
+
+#[tokio::test]
+async fn an_object_is_found_amid_fences_prose_and_slips() {
+    let (agent, client) = scripted();
+    let sloppy = OSLO.replace("7}", "7,}");
+    for script in [
+        say(OSLO),
+        say(&format!("Here:\n```json\n{sloppy}\n```\nDone.")),
+        say("I see {\"a\": 1}.") + "@@activity\n" + &say(OSLO),
+    ] {
+        assert_eq!(client.generate_object::<City>(script).await.unwrap().value, oslo());
+    }
+    assert_eq!(prompts(&agent).len(), 3);
+    assert!(last_prompt(&agent).contains("\"people\""));
+    assert_eq!(
+        text(&client, Request::from(say("```\n[1, 2]\n```")).format(Format::Json)).await,
+        "[1, 2]"
+    );
+}
+
+#[tokio::test]
+async fn an_invalid_answer_is_shown_its_errors_and_asked_for_again() {
+    let (agent, client) = scripted();
+    let script = say(r#"{"name": "Oslo", "people": "many"}"#) + "@@next " + &say(OSLO);
+    let object = client.generate_object::<City>(&script).await.unwrap();
+    assert_eq!((&object.value, object.response.usage.output_tokens), (&oslo(), Some(14)));
+    assert!(last_prompt(&agent).contains("/people"));
+    let next = [Message::user(script), object.response.message(), Message::user("and?")];
+    assert_eq!(client.generate(next).await.unwrap().continuity, Continuity::Transcript);
+}
+
+#[tokio::test]
+async fn the_retries_are_bounded_and_the_error_has_the_raw_text() {
+    let (agent, client) = scripted();
+    let cut_off = say(r#"{"name": "Oslo", "people": 7"#);
+    let error = client
+        .generate_object::<City>(format!("{cut_off}@@next {cut_off}@@next {cut_off}"))
+        .await
+        .unwrap_err();
+    assert_eq!((error.kind(), prompts(&agent).len()), (ErrorKind::InvalidOutput, 3));
+    assert_eq!(error.partial().unwrap().text, r#"{"name": "Oslo", "people": 7"#);
+}
+
+#[tokio::test]
+async fn a_streamed_object_grows() {
+    let (_agent, client) = scripted();
+    let pieces = ["``", "`json\n{\"name\": \"Os", "lo ```\", \"peo", "ple\": 7}\n`", "``"];
+    let script: String = pieces.iter().map(|piece| format!("@@chunk {}\n", json!(piece))).collect();
+    let mut stream = client.stream_object::<City>(script);
+    let mut seen = Vec::new();
+    while let Some(partial) = stream.next().await.unwrap() {
+        seen.push(partial.clone());
+    }
+    assert_eq!(
+        seen,
+        [
+            json!({"name": "Os"}),
+            json!({"name": "Oslo ```"}),
+            json!({"name": "Oslo ```", "people": 7})
+        ]
+    );
+    assert_eq!(stream.finish().await.unwrap().value, oslo());
+}
+
+#[tokio::test]
+async fn a_stream_is_asked_for_again_only_while_nothing_has_streamed() {
+    let (agent, client) = scripted();
+    let then_right = format!("@@next {}", say(OSLO));
+    let object = client.stream_object::<City>(say("No idea.") + &then_right).finish().await;
+    assert_eq!(object.unwrap().value, oslo());
+    let error = client
+        .stream_object::<City>(say("{\"name\": 1}") + &then_right)
+        .finish()
+        .await
+        .unwrap_err();
+    assert_eq!((error.kind(), prompts(&agent).len()), (ErrorKind::InvalidOutput, 3));
+}
+
+#[tokio::test]
+async fn a_reference_reaches_no_file() {
+    let (agent, client) = scripted();
+    let file = agent.dir().join("schema.json");
+    std::fs::write(&file, "{}").unwrap();
+    let schema = json!({"$ref": format!("file://{}", file.display())});
+    let error = failure(&client, Request::from("hi").format(Format::Schema(schema))).await;
+    assert_eq!((error.kind(), agent.pids().len()), (ErrorKind::InvalidInput, 0));
+}
