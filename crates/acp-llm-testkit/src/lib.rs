@@ -16,6 +16,7 @@ mod markup;
 #[cfg(feature = "model")]
 mod model;
 mod process;
+mod replies;
 mod script;
 mod scripted_agent;
 mod wait;

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::Value;
-
-use crate::script::{self, Directive, millis};
+use crate::replies::Replies;
+use crate::script::millis;
 
 const CAPABILITIES: [&str; 8] =
     ["image", "audio", "embedded", "mcp-http", "mcp-sse", "close", "load", "resume"];
@@ -31,7 +30,7 @@ pub(super) struct Flags {
     pub(super) ignore_options: bool,
     pub(super) list_tools_after: Option<Duration>,
     pub(super) usage: Usage,
-    pub(super) replies: Vec<Reply>,
+    pub(super) replies: Replies,
     /// This process is what the `child` verb starts.
     pub(super) idle: bool,
 }
@@ -49,11 +48,6 @@ pub(super) enum Usage {
     SessionTotal,
     ChunkMeta,
     None,
-}
-
-pub(super) struct Reply {
-    pub(super) when: String,
-    pub(super) script: Vec<Directive>,
 }
 
 impl Flags {
@@ -106,7 +100,7 @@ impl Flags {
                     _ => return Err("expected turn, session-total, chunk-meta or none".into()),
                 };
             }
-            "--replies" => self.replies = replies(value()?)?,
+            "--replies" => self.replies = Replies::read(value()?.as_ref())?,
             "--idle" => self.idle = true,
             _ => return Err("no such flag; put `--` before arguments that it should ignore".into()),
         }
@@ -124,15 +118,4 @@ fn capabilities(list: &str) -> Result<Vec<&'static str>, String> {
         found.ok_or_else(|| format!("{name:?} is not one of {}", CAPABILITIES.join(",")))
     };
     list.split(',').filter(|name| !matches!(*name, "" | "none")).map(known).collect()
-}
-
-fn replies(path: &str) -> Result<Vec<Reply>, String> {
-    let file = std::fs::read(path).map_err(|error| format!("{path}: {error}"))?;
-    let entries: Vec<Value> =
-        serde_json::from_slice(&file).map_err(|error| format!("{path}: {error}"))?;
-    let reply = |entry: &Value| match (entry["when"].as_str(), entry["script"].as_str()) {
-        (Some(when), Some(text)) => Ok(Reply { when: when.into(), script: script::parse(text) }),
-        _ => Err(format!("{path}: {entry} needs the strings \"when\" and \"script\"")),
-    };
-    entries.iter().map(reply).collect()
 }

@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::flags::Reply;
 use crate::markup;
+use crate::replies::Replies;
 use crate::script::{self, Directive};
 
 pub(super) fn script_for(
     prompt: &[Value],
-    replies: &[Reply],
+    replies: &Replies,
     postponed: &mut VecDeque<Directive>,
 ) -> Vec<Directive> {
     let texts: Vec<&str> = prompt.iter().filter_map(|block| block["text"].as_str()).collect();
@@ -22,10 +22,8 @@ pub(super) fn script_for(
     if let Some(script) = scripts.find(|script| !script.is_empty()) {
         return script;
     }
-    if let Some(last) = newest_first.next()
-        && let Some(reply) = replies.iter().find(|reply| last.contains(&reply.when))
-    {
-        return reply.script.clone();
+    if let Some(script) = newest_first.next().and_then(|last| replies.script_for(last)) {
+        return script;
     }
     let results = markup::last_tool_results(&texts.join("\n"));
     if !results.is_empty() {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use acp_llm_testkit::ScriptedModel;
 
-const USAGE: &str = "usage: scripted-model [--port N] [--log FILE]";
+const USAGE: &str = "usage: scripted-model [--port N] [--log FILE] [--replies FILE]";
 
 fn main() -> ExitCode {
     let Err(error) = serve() else { return ExitCode::SUCCESS };
@@ -15,17 +15,19 @@ fn main() -> ExitCode {
 }
 
 fn serve() -> Result<(), Box<dyn Error>> {
-    let (mut port, mut log) = (0, None);
+    let (mut port, mut log, mut replies) = (0, None, None);
     let mut args = std::env::args().skip(1);
     while let Some(flag) = args.next() {
         match (flag.as_str(), args.next()) {
             ("--port", Some(value)) => port = value.parse().map_err(|_| USAGE)?,
             ("--log", Some(value)) => log = Some(PathBuf::from(value)),
+            ("--replies", Some(value)) => replies = Some(PathBuf::from(value)),
             _ => return Err(USAGE.into()),
         }
     }
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let model = ScriptedModel::start_on(port, log.as_deref()).await?;
+        let model =
+            ScriptedModel::start_with_replies(port, log.as_deref(), replies.as_deref()).await?;
         println!("{}", model.url());
         std::future::pending().await
     })

@@ -19,6 +19,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+use crate::replies::Replies;
 use crate::{lock, wait};
 
 const INPUT_TOKENS: u64 = 100;
@@ -78,11 +79,22 @@ impl ScriptedModel {
 
     /// Starts on `port` (0 for a free one), and appends each request to `log` as a line of JSON.
     pub async fn start_on(port: u16, log: Option<&Path>) -> io::Result<Self> {
+        Self::start_with_replies(port, log, None).await
+    }
+
+    /// As [`start_on`](Self::start_on), with a file of scripts for prompts that have no directives.
+    pub async fn start_with_replies(
+        port: u16,
+        log: Option<&Path>,
+        replies: Option<&Path>,
+    ) -> io::Result<Self> {
+        let replies = replies.map(Replies::read).transpose().map_err(io::Error::other)?;
         let file = log.map(|path| File::options().create(true).append(true).open(path));
         let log = Arc::new(Log { requests: Mutex::default(), file: file.transpose()? });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let url = format!("http://{}", listener.local_addr()?);
-        Ok(Self { url, server: tokio::spawn(server::serve(listener, log.clone())), log })
+        let serving = server::serve(listener, log.clone(), replies.unwrap_or_default());
+        Ok(Self { url, server: tokio::spawn(serving), log })
     }
 
     /// `http://127.0.0.1:PORT`. Any prefix, such as `/v1`, may be added.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::conversation::{Conversation, Entry, Tool};
 use crate::markup;
+use crate::replies::Replies;
 use crate::script::{self, Directive, first_word, halves, millis, number, text};
 
 const RESULT_CHARACTERS: usize = 500;
@@ -36,13 +37,13 @@ pub(super) enum Finish {
 }
 
 impl Plan {
-    pub(super) fn new(conversation: &Conversation) -> Result<Self, String> {
+    pub(super) fn new(conversation: &Conversation, replies: &Replies) -> Result<Self, String> {
         let mut plan = Self::default();
         if let Some(answer) = conversation.side_answer() {
             plan.say(answer);
             return Ok(plan);
         }
-        let turn = Turn::last_of(&conversation.entries);
+        let turn = Turn::last_of(&conversation.entries, replies);
         let mut steps = script::steps(turn.script.as_deref().unwrap_or_default());
         for _ in 0..turn.rounds {
             steps.find(|step| step[0].is_call());
@@ -110,13 +111,13 @@ struct Turn {
 }
 
 impl Turn {
-    fn last_of(entries: &[Entry]) -> Self {
+    fn last_of(entries: &[Entry], replies: &Replies) -> Self {
         let mut turn = Self::default();
         let mut postponed = VecDeque::new();
         for entry in entries {
             match entry {
                 Entry::User(blocks) => {
-                    let script = script_in(blocks);
+                    let script = script_in(blocks, replies);
                     let later = script.iter().flatten().filter(|line| line.verb == "next");
                     postponed.extend(later.map(Directive::postponed));
                     // Other text in mid-turn is the agent's own, such as a reminder.
@@ -148,11 +149,14 @@ impl Turn {
     }
 }
 
-fn script_in(blocks: &[String]) -> Option<Vec<Directive>> {
+fn script_in(blocks: &[String], replies: &Replies) -> Option<Vec<Directive>> {
     // An element that holds an image spans blocks, so they are read as one text.
     const BLOCK_END: &str = "\n\0\n";
     let outside = without_elements(&blocks.join(BLOCK_END));
-    outside.rsplit(BLOCK_END).map(script::parse).find(|script| !script.is_empty()).or_else(|| {
+    let written = outside.rsplit(BLOCK_END).map(script::parse).find(|script| !script.is_empty());
+    // Agents add blocks of their own, so the user's need not be the last.
+    let listed = || outside.rsplit(BLOCK_END).find_map(|block| replies.script_for(block));
+    written.or_else(listed).or_else(|| {
         let results = markup::last_tool_results(&blocks.join("\n"));
         (!results.is_empty()).then(|| vec![Directive::echo(&result_answer(&results))])
     })

@@ -17,14 +17,19 @@ use tokio::net::TcpListener;
 
 use super::plan::{Plan, Step};
 use super::{Api, INPUT_TOKENS, Log, ModelRequest, Writer, anthropic, chat, gemini, responses};
+use crate::replies::Replies;
 
-pub(super) async fn serve(listener: TcpListener, log: Arc<Log>) {
+pub(super) async fn serve(listener: TcpListener, log: Arc<Log>, replies: Replies) {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let router = Router::new().fallback(handle).with_state((log, Arc::new(replies)));
     // axum retries a failed accept, so this never returns.
-    axum::serve(listener, Router::new().fallback(handle).with_state(log)).await.ok();
+    axum::serve(listener, router).await.ok();
 }
 
-async fn handle(State(log): State<Arc<Log>>, request: Request) -> Response {
+async fn handle(
+    State((log, replies)): State<(Arc<Log>, Arc<Replies>)>,
+    request: Request,
+) -> Response {
     let path = request.uri().path().to_owned();
     let api = api_of(&path).filter(|_| request.method() == "POST");
     let bytes = match read_body(request).await {
@@ -47,7 +52,7 @@ async fn handle(State(log): State<Arc<Log>>, request: Request) -> Response {
         Api::Gemini => (gemini::read(&body), gemini::writer()),
     };
     let index = record(conversation.side_answer().is_some());
-    let plan = match Plan::new(&conversation) {
+    let plan = match Plan::new(&conversation, &replies) {
         _ if !body.is_object() => return failure(400, "the body must be a JSON object"),
         Ok(plan) => plan,
         Err(cause) => return failure(400, &format!("bad script: {cause}")),

@@ -111,3 +111,18 @@ async fn fails_on_request_and_notices_a_hang_up() {
     model.wait_for(|request| request.dropped).await;
     assert!(!model.requests()[0].dropped);
 }
+
+#[tokio::test]
+async fn a_prompt_without_directives_plays_its_listed_reply() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let entries = json!([{"when": "capital of France", "script": "@@echo Paris"}]);
+    std::fs::write(&file, entries.to_string()).unwrap();
+    let model = ScriptedModel::start_with_replies(0, None, Some(file.path())).await.unwrap();
+    for (prompt, expected) in [
+        ("What is the capital of France?", "Paris"),
+        ("The capital of France\n@@echo Lyon", "Lyon"),
+        ("<user-1a2b3c4d>The capital of France?</user-1a2b3c4d>\nThanks", "ok"),
+    ] {
+        assert_eq!(chat(&model, &[user(prompt)]).await["content"], expected);
+    }
+}
