@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::ask;
+use crate::commands::{agents, ask, chat, completions, doctor, install, login, models, sessions};
+use crate::listing::Listing;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,10 +30,35 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Ask one question; piped input is added to it
     #[command(after_help = ask::EXAMPLES)]
     Ask(ask::Args),
+    /// Hold a conversation in the terminal
+    #[command(after_help = chat::EXAMPLES)]
+    Chat(ask::TurnArgs),
+    /// List the known agents, and which of them are installed
+    #[command(after_help = agents::EXAMPLES)]
+    Agents(Listing),
+    /// List an agent's models, modes, options and slash commands
+    #[command(after_help = models::EXAMPLES)]
+    Models(models::Args),
+    /// Check that an agent starts and is logged in; it spends no tokens
+    #[command(after_help = doctor::EXAMPLES)]
+    Doctor(models::Args),
+    /// Install agents into acp-llm's own cache
+    #[command(after_help = install::EXAMPLES)]
+    Install(install::Args),
+    /// Run an agent's own login
+    #[command(after_help = login::EXAMPLES)]
+    Login(login::Args),
+    /// List, show and remove named sessions
+    #[command(after_help = sessions::EXAMPLES)]
+    Sessions(sessions::Args),
+    /// Print a shell's completion script
+    #[command(after_help = completions::EXAMPLES)]
+    Completions(completions::Args),
     /// Be the agent "demo", over stdin and stdout
     #[command(hide = true)]
     DemoAgent,

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod failure;
 mod input;
+mod listing;
 mod settings;
 mod setup;
 mod signals;
@@ -25,6 +26,14 @@ fn run(Cli { config, command }: Cli) -> Result<(), Failure> {
     let config = || setup::read_config(config.as_deref());
     match command {
         Command::Ask(args) => commands::ask::run(args, config()),
+        Command::Chat(args) => commands::chat::run(&args, config()?),
+        Command::Agents(format) => commands::agents::run(format, &config()?),
+        Command::Models(args) => commands::models::run(&args, config()?),
+        Command::Doctor(args) => commands::doctor::run(&args, config()?),
+        Command::Install(args) => commands::install::run(&args, &config()?),
+        Command::Login(args) => commands::login::run(&args, config()?),
+        Command::Sessions(args) => commands::sessions::run(args),
+        Command::Completions(args) => commands::completions::run(&args),
         Command::DemoAgent => commands::demo_agent::run(),
     }
 }

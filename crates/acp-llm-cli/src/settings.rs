@@ -1,4 +1,6 @@
 //! The flags and variables that several commands share, as presets.
+//!
+//! Structs of flags have plain comments: clap would show a doc comment as the command's summary.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,7 +8,7 @@ use std::time::Duration;
 use acp_llm::{Error, ErrorKind, Policy, Preset, parse_duration};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
-/// Which agent runs, and how.
+// Which agent runs, and how.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Agent")]
 pub(crate) struct SettingsArgs {
@@ -67,7 +69,25 @@ pub(crate) struct SettingsArgs {
     fail_on_refusal: bool,
 }
 
-/// Which stored conversation a turn belongs to.
+// The settings of a command whose subject is an agent, which can then be named without a flag.
+#[derive(clap::Args)]
+pub(crate) struct Subject {
+    /// The agent or alias [default: the one that "ask" would use]
+    #[arg(value_name = "AGENT", conflicts_with_all = ["agent", "command"])]
+    name: Option<String>,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+impl Subject {
+    pub(crate) fn preset(&self) -> Result<Preset, Error> {
+        let mut preset = self.settings.preset()?;
+        preset.agent = preset.agent.or(self.name.clone());
+        Ok(preset)
+    }
+}
+
+// Which stored conversation a turn belongs to.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Conversation")]
 pub(crate) struct SessionArgs {

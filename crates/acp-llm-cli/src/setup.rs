@@ -71,6 +71,7 @@ impl Setup {
     }
 
     pub(crate) fn client(&self) -> Result<Client, Error> {
+        self.notices.iter().for_each(|notice| crate::terminal::notify(notice));
         self.builder()?.build()
     }
 }

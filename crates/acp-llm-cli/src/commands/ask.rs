@@ -29,7 +29,8 @@ pub(crate) struct Args {
     /// Print JSON that is valid by this JSON Schema, or nothing
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// What goes to stdout [default: text] [env: ACP_LLM_FORMAT]
+    /// The answer as it arrives, one object at the end, or one event a line [default: text]
+    /// [env: ACP_LLM_FORMAT]
     #[arg(long)]
     format: Option<Format>,
     /// Don't read piped input
@@ -39,7 +40,7 @@ pub(crate) struct Args {
     turn: TurnArgs,
 }
 
-/// The flags that `ask` and `chat` share.
+// The flags that `ask` and `chat` share.
 #[derive(clap::Args)]
 pub(crate) struct TurnArgs {
     /// Show no progress, activity or notices; errors still go to stderr
@@ -76,7 +77,12 @@ pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failu
         Some(format) => format,
         None => variable("ACP_LLM_FORMAT", from_variable)?.unwrap_or_default(),
     };
-    let style = Style { format, quiet: args.turn.quiet, all_or_nothing: args.schema.is_some() };
+    let style = Style {
+        format,
+        quiet: args.turn.quiet,
+        all_or_nothing: args.schema.is_some(),
+        ends_line: false,
+    };
     let mut printer = Printer::new(style);
     ask(&args, config, &mut printer).inspect_err(|failure| printer.fail(failure))
 }

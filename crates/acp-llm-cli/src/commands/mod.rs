@@ -1,4 +1,12 @@
 //! One module for each command.
 
+pub(crate) mod agents;
 pub(crate) mod ask;
+pub(crate) mod chat;
+pub(crate) mod completions;
 pub(crate) mod demo_agent;
+pub(crate) mod doctor;
+pub(crate) mod install;
+pub(crate) mod login;
+pub(crate) mod models;
+pub(crate) mod sessions;

@@ -7,6 +7,7 @@ mod json;
 mod markdown;
 mod paint;
 mod screen;
+mod spinner;
 
 use std::io::{self, Write};
 
@@ -14,6 +15,7 @@ pub(crate) use json::write_json;
 pub(crate) use markdown::Markdown;
 pub(crate) use paint::{Paint, fit, style};
 pub(crate) use screen::Screen;
+pub(crate) use spinner::{FRAME, spinner, wait_for};
 
 /// Writes a line that is already painted to stderr. If that fails there is nowhere to say so.
 pub(crate) fn tell(line: &str) {

@@ -12,11 +12,11 @@ use futures_util::FutureExt;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 pub(crate) use printer::{Format, Printer, Style};
-use progress::FRAME;
 pub(crate) use questions::Questions;
 
 use crate::failure::Failure;
 use crate::signals::Signals;
+use crate::terminal::FRAME;
 
 /// How long a turn that nobody reads any more gets to stop, and be stored as cancelled.
 const TIME_TO_STOP: Duration = Duration::from_secs(1);

@@ -12,12 +12,9 @@ use crate::terminal::{Markdown, Paint, Screen, write_json};
 
 #[derive(clap::ValueEnum, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Format {
-    /// The answer, as it arrives
     #[default]
     Text,
-    /// One object, at the end
     Json,
-    /// One JSON event a line
     Events,
 }
 
@@ -27,6 +24,8 @@ pub(crate) struct Style {
     pub quiet: bool,
     /// The answer is data, of which stdout gets nothing unless the turn succeeds.
     pub all_or_nothing: bool,
+    /// Another answer may follow, so even a pipe gets a line break after this one.
+    pub ends_line: bool,
 }
 
 pub(crate) struct Printer {
@@ -74,6 +73,13 @@ impl Printer {
         let closing_line = self.progress.closing_line(&response, &self.screen);
         match self.style.format {
             Format::Text if self.style.all_or_nothing => self.answer(&response.text)?,
+            Format::Text
+                if self.style.ends_line
+                    && self.markdown.is_none()
+                    && !response.text.ends_with('\n') =>
+            {
+                self.answer("\n")?
+            }
             Format::Text => {}
             Format::Json => write_json(&mut self.screen, &response)?,
             Format::Events => {

@@ -1,16 +1,13 @@
 //! Tells a person what the agent is doing: lasting lines for what is done, live ones for the rest.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use acp_llm::{Activity, Event, FinishReason, Plan, Response, Status};
 use anstyle::Style;
 
-use crate::terminal::{Screen, diff, fit, style};
+use crate::terminal::{Screen, diff, fit, spinner, style};
 
-/// The time between two drawings of the live lines.
-pub(crate) const FRAME: Duration = Duration::from_millis(80);
-const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 /// Live lines would flicker between the lines of an answer that is streaming.
 const FRAMES_OF_SILENCE: u8 = 4;
 const LONGEST_TITLE: usize = 120;
@@ -134,13 +131,6 @@ impl Progress {
         let line = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
         Some(screen.paint.with(style::FAINT, &line))
     }
-}
-
-/// The live line of something that has gone on since `began`.
-pub(crate) fn spinner(label: &str, began: Instant) -> (Style, String) {
-    let elapsed = began.elapsed();
-    let glyph = SPINNER[elapsed.div_duration_f64(FRAME) as usize % SPINNER.len()];
-    (style::FAINT, format!("{glyph} {label} ({} s)", elapsed.as_secs()))
 }
 
 /// The best name that an activity has.

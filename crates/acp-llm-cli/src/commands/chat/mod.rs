@@ -1,0 +1,166 @@
+//! `acp-llm chat`: turns of one named session, and commands between them.
+
+mod editor;
+
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::time::SystemTime;
+
+use acp_llm::{AgentInfo, Client, Config, Request, Session, SessionOption};
+
+use super::ask::TurnArgs;
+use super::{install, models};
+use crate::failure::Failure;
+use crate::settings::invalid;
+use crate::signals::{CtrlC, Signals};
+use crate::terminal::{Paint, notify, tell, wait_for};
+use crate::turn::{self, Printer, Questions, Style};
+use editor::Editor;
+
+pub(crate) const EXAMPLES: &str = "\
+In the chat, /help lists its commands and keys.
+
+Examples:
+  acp-llm chat --agent claude
+  acp-llm chat --session refactor     Begin or continue a named session
+  acp-llm chat --plain --effort low   Only talk: no files, no tools";
+
+const HELP: &str = "   /model [ID]         List the models, or change to one
+   /effort [LEVEL]     The same for the reasoning effort
+   /mode [ID]          The same for the agent's mode
+   /option KEY VALUE   Set another of the agent's options
+   /quit               Leave, as Ctrl-D does
+   //TEXT              Send a message that begins with a slash
+
+   Alt-Enter, or \\ at the end of a line, begins another line. Ctrl-C cancels the turn.
+   Up and Ctrl-R find earlier messages.";
+
+struct Chat {
+    session: Session,
+    signals: Signals,
+    questions: Questions,
+    quiet: bool,
+}
+
+pub(crate) fn run(args: &TurnArgs, config: Config) -> Result<(), Failure> {
+    let (client, questions) = args.client(config)?;
+    let named = args.session.open(&client);
+    let session = named.clone().unwrap_or_else(|| client.session(new_name()));
+    let signals = Signals::listen(CtrlC::EndsTurn)?;
+    let mut chat = Chat { session, signals, questions, quiet: args.quiet };
+    crate::block_on(async {
+        let outcome = chat.converse(&client).await;
+        client.close().await;
+        let name = chat.session.name();
+        match chat.session.history() {
+            _ if named.is_some() => {}
+            Ok(messages) if messages.is_empty() => _ = client.sessions()?.remove(name).await?,
+            _ => chat.note(&format!("to continue: acp-llm chat --session {name}")),
+        }
+        outcome
+    })
+}
+
+fn new_name() -> String {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    format!("chat-{now:x}-{:x}", std::process::id())
+}
+
+impl Chat {
+    async fn converse(&mut self, client: &Client) -> Result<(), Failure> {
+        install::ensure(client, &mut self.signals).await?;
+        let label = format!("Starting {}", client.agent());
+        wait_for(&label, &mut self.signals, self.session.prepare()).await??;
+        let is_typed = io::stdin().is_terminal();
+        if is_typed {
+            let earlier = match self.session.history()?.len() {
+                0 => String::new(),
+                count => format!(", after {count} earlier messages"),
+            };
+            let agent = client.agent();
+            self.note(&format!("Chatting with {agent}{earlier}. /help helps; Ctrl-D leaves."));
+        }
+        let mut editor = Editor::new()?;
+        while let Some((same_editor, line)) = editor.next(&mut self.signals).await? {
+            editor = same_editor;
+            match self.take(&line).await {
+                Ok(ControlFlow::Break(())) => break,
+                Ok(ControlFlow::Continue(())) => {}
+                // A script cannot see a failure and change its next message.
+                Err(failure) if !is_typed || self.signals.is_ending() => return Err(failure),
+                Err(failure @ Failure::Io(_)) => return Err(failure),
+                Err(failure) => failure.tell(),
+            }
+        }
+        Ok(())
+    }
+
+    async fn take(&mut self, line: &str) -> Result<ControlFlow<()>, Failure> {
+        let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        // A path such as /etc/hosts begins a message, not a command.
+        let command = word.strip_prefix('/').filter(|name| !name.contains('/'));
+        match (command, rest.trim()) {
+            _ if line.trim().is_empty() => {}
+            (None, _) if line.starts_with("//") => self.turn(line[1..].into()).await?,
+            (None, _) => self.turn(line.into()).await?,
+            (Some("quit" | "exit"), _) => return Ok(ControlFlow::Break(())),
+            (Some("help" | "?" | ""), _) => self.help().await?,
+            (Some(id @ "model"), "") => self.list(id, AgentInfo::models).await?,
+            (Some(id @ "effort"), "") => self.list(id, AgentInfo::efforts).await?,
+            (Some(id @ "mode"), "") => self.list(id, AgentInfo::modes).await?,
+            (Some(id @ ("model" | "effort" | "mode")), value) => self.set(id, value).await?,
+            (Some("option"), pair) => {
+                let pair = pair.split_once(['=', ' ']).ok_or(invalid("write /option KEY VALUE"))?;
+                self.set(pair.0, pair.1.trim()).await?;
+            }
+            (Some(name), arguments) => self.turn(Request::command(name, arguments)).await?,
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    async fn turn(&mut self, request: Request) -> Result<(), Failure> {
+        let mut printer =
+            Printer::new(Style { quiet: self.quiet, ends_line: true, ..Style::default() });
+        let events = self.session.stream(request);
+        let outcome = turn::follow(events, &mut printer, &mut self.questions, &mut self.signals);
+        outcome.await.inspect_err(|failure| printer.fail(failure))
+    }
+
+    async fn set(&mut self, id: &str, value: &str) -> Result<(), Failure> {
+        let change = self.session.set_option(id, value);
+        wait_for("Changing", &mut self.signals, change).await??;
+        self.note(&format!("the {id} is now {value}"));
+        Ok(())
+    }
+
+    async fn list(
+        &mut self,
+        id: &str,
+        find: fn(&AgentInfo) -> Option<&SessionOption>,
+    ) -> Result<(), Failure> {
+        let info = self.info().await?;
+        let option = find(&info).ok_or(invalid(format!("this agent offers no choice of {id}")))?;
+        Ok(io::stderr().write_all(models::choices(option, Paint::for_stderr()).as_bytes())?)
+    }
+
+    async fn help(&mut self) -> Result<(), Failure> {
+        tell(HELP);
+        let commands = self.info().await?.commands;
+        if !commands.is_empty() {
+            let table = models::commands(&commands, Paint::for_stderr());
+            tell(&format!("\nThe agent's own commands:\n{}", table.trim_end()));
+        }
+        Ok(())
+    }
+
+    async fn info(&mut self) -> Result<AgentInfo, Failure> {
+        let info = self.session.info();
+        Ok(wait_for("Asking the agent", &mut self.signals, info).await??)
+    }
+
+    fn note(&self, text: &str) {
+        if !self.quiet {
+            notify(text);
+        }
+    }
+}

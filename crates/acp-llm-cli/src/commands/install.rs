@@ -1,0 +1,73 @@
+//! `acp-llm install`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use acp_llm::{Client, Config, Preset};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::listing::Listing;
+use crate::setup::Setup;
+use crate::signals::{CtrlC, Signals};
+use crate::terminal::{notify, wait_for};
+
+pub(crate) const EXAMPLES: &str = "\
+It needs bun, pnpm or npm. An agent that is on PATH already is left as it is.
+
+Examples:
+  acp-llm install claude
+  acp-llm install codex gemini";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Agents from "acp-llm agents"
+    #[arg(value_name = "AGENT", required = true)]
+    names: Vec<String>,
+    #[command(flatten)]
+    listing: Listing,
+}
+
+pub(crate) fn run(args: &Args, config: &Config) -> Result<(), Failure> {
+    let client = |name: &String| {
+        let mut flags = Preset::default();
+        flags.agent = Some(name.clone());
+        Setup::new(flags, config.clone())?.client()
+    };
+    let clients = args.names.iter().map(client).collect::<Result<Vec<_>, _>>()?;
+    let mut signals = Signals::listen(CtrlC::EndsProgram)?;
+    let (mut installed, mut text) = (Vec::new(), String::new());
+    crate::block_on(async {
+        for client in &clients {
+            let (name, was_there) = (client.agent(), client.program().is_some());
+            let program = ensure(client, &mut signals).await?.display().to_string();
+            let version = client.installed_version();
+            let shown = version.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+            let state = if was_there { "was installed already" } else { "is installed" };
+            text += &format!("{name}{shown} {state}: {program}\n");
+            installed.push(json!({"name": name, "version": version, "program": program}));
+        }
+        Ok(())
+    })?;
+    Ok(args.listing.print(&installed, |paint| paint.plain(&text))?)
+}
+
+/// Installs the agent if it is missing, with progress, and gives its program.
+pub(crate) async fn ensure(client: &Client, signals: &mut Signals) -> Result<PathBuf, Failure> {
+    let label = format!("Installing {}", client.agent());
+    let (tell, mut told) = tokio::sync::mpsc::channel(8);
+    let mut install = Box::pin(client.install(move |progress| _ = tell.try_send(progress)));
+    loop {
+        let step = async {
+            tokio::select! {
+                biased;
+                Some(progress) = told.recv() => ControlFlow::Continue(progress),
+                program = &mut install => ControlFlow::Break(program),
+            }
+        };
+        match wait_for(&label, signals, step).await? {
+            ControlFlow::Continue(progress) => notify(&progress),
+            ControlFlow::Break(program) => return Ok(program?),
+        }
+    }
+}
