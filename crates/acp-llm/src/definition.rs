@@ -126,8 +126,13 @@ impl Definition {
     pub(crate) fn process_key(&self) -> Digest {
         *self.process_key.get_or_init(|| {
             let settings = &self.settings;
-            let variables =
-                (&settings.env, &settings.credentials, &settings.auth_method, &settings.record);
+            let variables = (
+                &settings.env,
+                &settings.removed_env,
+                &settings.credentials,
+                &settings.auth_method,
+                &settings.record,
+            );
             let agent = (&settings.agent, &settings.profile.digest, settings.streams_identity());
             let launch = (&self.outline().launch, &settings.workspace, self.named);
             // The caller's own connection is one process for everything.

@@ -17,8 +17,8 @@ use tokio::time::timeout;
 use crate::connection::Connection;
 use crate::definition::Definition;
 use crate::digest::Digest;
-use crate::process::launch::{self, Launcher, Progress};
-use crate::process::{Process, StderrTail};
+use crate::process::launch::{Launcher, Progress};
+use crate::process::{Process, Scratch, StderrTail};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::{AgentInfo, Error, ErrorKind, Result, failure};
@@ -28,7 +28,7 @@ pub(crate) struct Running {
     pub connection: Connection,
     pub info: AgentInfo,
     process: Option<Process>,
-    scratch: Option<TempDir>,
+    scratch: Option<Scratch>,
     /// The directories that its plain sessions share, by what is in them.
     pub directories: Mutex<HashMap<Digest, Weak<TempDir>>>,
     authenticated: OnceCell<bool>,
@@ -45,7 +45,8 @@ impl Running {
             })?;
             let connection =
                 Connection::open(streams, settings.recorder.clone(), std::future::pending());
-            return Self::introduce(settings, connection, None, launch::scratch(definition)?).await;
+            return Self::introduce(settings, connection, None, Scratch::for_agent(definition)?)
+                .await;
         }
         let mut launcher = Launcher::find(definition, progress).await?;
         let mut started = Self::launch(&launcher, settings).await;
@@ -72,7 +73,7 @@ impl Running {
         settings: &Settings,
         connection: Connection,
         process: Option<Process>,
-        scratch: Option<TempDir>,
+        scratch: Option<Scratch>,
     ) -> Result<Arc<Self>> {
         let mut agent = Self {
             connection,
@@ -169,11 +170,11 @@ impl Running {
     }
 
     pub(crate) fn scratch(&self) -> Option<&Path> {
-        self.scratch.as_ref().map(TempDir::path)
+        self.scratch.as_ref().map(Scratch::path)
     }
 
     pub(crate) fn files(&self) -> PathBuf {
-        launch::files_in(self.scratch())
+        self.scratch.as_ref().map(Scratch::files).unwrap_or_default()
     }
 
     /// It gets no more sessions, and ends with the last that it has. The caller's own connection
@@ -205,9 +206,8 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         self.end();
-        // The process may still be using it; it is removed when the tree has gone.
         if let (Some(scratch), Some(_)) = (&mut self.scratch, &self.process) {
-            scratch.disable_cleanup(cfg!(unix));
+            scratch.leave_to_the_tree();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! All that a client has been told, in the form that the layers below read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -105,6 +105,7 @@ pub(crate) struct Settings {
     pub trusted: bool,
     pub policy: Policy,
     pub env: BTreeMap<String, String>,
+    pub removed_env: BTreeSet<String>,
     pub credentials: BTreeMap<String, String>,
     pub auth_method: Option<String>,
     pub mcp_servers: BTreeMap<String, McpServer>,
@@ -159,6 +160,9 @@ impl Settings {
 
     /// A variable as the agent would get it from the user.
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        if self.removed_env.contains(name) {
+            return None;
+        }
         let given = [&self.credentials, &self.env, &self.profile.env];
         given.iter().find_map(|set| set.get(name).cloned()).or_else(|| std::env::var(name).ok())
     }

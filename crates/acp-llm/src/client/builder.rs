@@ -97,6 +97,12 @@ impl ClientBuilder {
         self
     }
 
+    /// Keeps a variable from the agent, whether this process has it or it is given.
+    pub fn env_remove(mut self, name: impl Into<String>) -> Self {
+        self.settings.removed_env.insert(name.into());
+        self
+    }
+
     /// A variable that holds a secret, such as `OPENAI_API_KEY`. It is kept out of errors.
     pub fn credential(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.credentials.insert(name.into(), value.into());

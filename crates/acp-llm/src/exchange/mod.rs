@@ -4,10 +4,12 @@
 mod converse;
 mod memory;
 mod ready;
+mod span;
 
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, Span};
 
 use converse::Answered;
 use memory::Memory;
@@ -33,6 +35,8 @@ pub(crate) struct Exchange {
     cancel: CancellationToken,
     output: Output,
     progress: Progress,
+    /// A stream runs in a task of its own, which would else have no parent span.
+    caller_span: Span,
     stderr: Option<StderrTail>,
     /// Whether anything may have reached the agent.
     delivered: bool,
@@ -57,11 +61,30 @@ impl Exchange {
         let progress =
             events.as_ref().map(|events| Progress::new(events.notifier())).unwrap_or_default();
         let output = Output::new(events);
-        Self { settings, pool, name, cancel, output, progress, stderr: None, delivered: false }
+        Self {
+            settings,
+            pool,
+            name,
+            cancel,
+            output,
+            progress,
+            caller_span: Span::current(),
+            stderr: None,
+            delivered: false,
+        }
     }
 
     /// Dropping the future cancels the turn.
     pub(crate) async fn answer(&mut self, request: Request) -> Result<Response> {
+        let span = self.caller_span.in_scope(|| span::begin(&self.settings.agent));
+        let model = request.tuning.model.as_ref().or(self.settings.tuning.model.as_ref());
+        span.record("gen_ai.request.model", model.map(String::as_str));
+        let answer = self.answer_in_time(request).instrument(span.clone()).await;
+        span::end(&span, &answer);
+        answer
+    }
+
+    async fn answer_in_time(&mut self, request: Request) -> Result<Response> {
         let limit = request.timeout.unwrap_or(self.settings.deadlines.turn);
         let closed = self.pool.closed().clone();
         let answer = tokio::time::timeout(limit, self.run(request));

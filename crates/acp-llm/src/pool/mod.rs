@@ -1,5 +1,6 @@
 //! Keeps processes and sessions warm, and finds each request the session that knows the most.
 
+mod backoff;
 mod ledger;
 mod limits;
 mod queue;
@@ -15,6 +16,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use backoff::Backoff;
 use ledger::{Evicted, Key, Ledger, Rest, Urgency};
 pub use limits::{PoolLimits, PoolStatus};
 use queue::Lane;
@@ -42,6 +44,7 @@ struct Inner {
     changed: Arc<Notify>,
     closed: CancellationToken,
     bridge: Arc<Bridge>,
+    backoff: Arc<Backoff>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -76,6 +79,7 @@ impl Pool {
             changed: Arc::default(),
             closed: CancellationToken::new(),
             bridge: Arc::default(),
+            backoff: Arc::default(),
             sweeper: Mutex::default(),
         }))
     }
@@ -236,10 +240,11 @@ impl Pool {
         let (slot, definition, progress) =
             (seat.slot.clone(), definition.clone(), progress.clone());
         let (bridge, closed) = (self.0.bridge.clone(), self.0.closed.clone());
+        let backoff = self.0.backoff.clone();
         tokio::spawn(async move {
             let open = async {
                 crate::process::launch::check_workspace(&definition)?;
-                let agent = slot.start(&definition, &progress).await?;
+                let agent = slot.start(&definition, &progress, &backoff).await?;
                 let opened =
                     Session::open(agent.clone(), definition.clone(), &origin, &bridge).await;
                 let mut session = opened.map_err(|error| {

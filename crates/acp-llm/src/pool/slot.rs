@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 
+use super::backoff::Backoff;
 use crate::Result;
 use crate::definition::Definition;
 use crate::digest::Digest;
@@ -54,8 +55,10 @@ impl Slot {
         &self,
         definition: &Definition,
         progress: &Progress,
+        backoff: &Backoff,
     ) -> Result<Arc<Running>> {
-        self.agent.get_or_init(|| Running::start(definition, progress)).await.clone()
+        let start = || backoff.attempt(self.key, Box::pin(Running::start(definition, progress)));
+        self.agent.get_or_init(start).await.clone()
     }
 
     pub(super) fn agent(&self) -> Option<&Arc<Running>> {

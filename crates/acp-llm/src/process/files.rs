@@ -115,7 +115,7 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
     }
 }
 
-fn failed(path: &Path, cause: &io::Error) -> Error {
+pub(super) fn failed(path: &Path, cause: &io::Error) -> Error {
     let step = "make room, or set TMPDIR to another directory";
     Error::new(ErrorKind::Storage, format!("cannot write {}: {cause}; {step}", path.display()))
 }

@@ -1,14 +1,13 @@
 //! Starts an agent's program as its profile says.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::locate::{self, Located};
-use super::{Ending, Process, files, install};
+use super::{Ending, Process, Scratch, files, install};
 use crate::definition::Definition;
 use crate::profile::Launch;
 use crate::settings::{Settings, Streams};
@@ -40,20 +39,6 @@ pub(crate) fn check_workspace(definition: &Definition) -> Result<()> {
     })
 }
 
-/// The process's own directory, if it needs one.
-pub(crate) fn scratch(definition: &Definition) -> Result<Option<TempDir>> {
-    let settings = &definition.settings;
-    let is_needed = settings.workspace.is_none()
-        || !settings.profile.setup.is_empty()
-        || settings.streams.is_some();
-    is_needed.then(|| files::temporary_directory("acp-llm-", &std::env::temp_dir())).transpose()
-}
-
-/// What `{files}` stands for.
-pub(crate) fn files_in(scratch: Option<&Path>) -> PathBuf {
-    scratch.map(|scratch| scratch.join("files")).unwrap_or_default()
-}
-
 pub(crate) struct Launcher<'a> {
     pub(super) definition: &'a Definition,
     /// With the agent's PATH among the variables.
@@ -75,10 +60,10 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    pub(crate) async fn spawn(&self) -> Result<(Process, Streams, Option<TempDir>)> {
-        let scratch = scratch(self.definition)?;
-        let scratch_path = scratch.as_ref().map(TempDir::path);
-        let files = files_in(scratch_path);
+    pub(crate) async fn spawn(&self) -> Result<(Process, Streams, Option<Scratch>)> {
+        let scratch = Scratch::for_agent(self.definition)?;
+        let scratch_path = scratch.as_ref().map(Scratch::path);
+        let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
         let cwd = self.settings.workspace.as_deref().unwrap_or(&files);
         let mut launch = self.launch(&files, scratch_path).await?;
         if scratch.is_some() {
@@ -147,6 +132,7 @@ impl<'a> Launcher<'a> {
             .env_remove("ACP_LLM_API_KEY")
             .env_remove("CLAUDECODE");
         command.envs(&settings.profile.env).envs(&settings.env).envs(&settings.credentials);
+        settings.removed_env.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
 

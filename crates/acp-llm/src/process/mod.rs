@@ -5,6 +5,7 @@ mod install;
 pub(crate) mod launch;
 pub(crate) mod locate;
 mod probes;
+mod scratch;
 mod stderr;
 #[cfg_attr(unix, path = "tree_unix.rs")]
 #[cfg_attr(windows, path = "tree_windows.rs")]
@@ -19,6 +20,7 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use scratch::Scratch;
 pub(crate) use stderr::StderrTail;
 
 use crate::settings::Streams;

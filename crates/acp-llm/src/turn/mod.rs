@@ -125,7 +125,6 @@ impl Turn {
         loop {
             self.pass_on(output)?;
             let cancelling = session.link.cancel_sent;
-            let mut gathered = pin!(gathering.map(pause));
             let parts = session.link.parts();
             tokio::select! {
                 biased;
@@ -153,7 +152,7 @@ impl Turn {
                 }
                 error = retries.exceeded_on_stderr(), if !cancelling => return Err(error.into()),
                 held = next_call(&mut parts.endpoint), if !cancelling => self.hold(held, caller),
-                Some(()) = async { Some(gathered.as_mut().as_pin_mut()?.await) }, if !cancelling => {
+                () = pause(gathering.unwrap_or_default()), if gathering.is_some() && !cancelling => {
                     return Ok(Stop::Calls(self.calls.tell()));
                 }
             }

@@ -241,3 +241,18 @@ async fn doctor_reports_without_a_prompt() {
     );
     assert!(report.warnings[0].contains("SOME_KEY"));
 }
+
+#[tokio::test]
+async fn an_agent_that_dies_at_every_start_is_retried_with_backoff() {
+    let agent = ScriptedAgent::new().exit_on("initialize");
+    let client = client(&agent);
+    for _ in 0..50 {
+        assert_error(&failure(&client, "hi").await, ErrorKind::AgentExited, &["exit status: 3"]);
+    }
+    let starts = agent.pids().len();
+    assert!(starts < 20, "{starts} starts");
+    while agent.pids().len() == starts {
+        failure(&client, "hi").await;
+        tokio::time::sleep(ms(10)).await;
+    }
+}

@@ -107,3 +107,10 @@ async fn a_plain_model_gets_an_empty_directory_for_each_session_which_is_removed
     client.close().await;
     assert!(!directories[0].parent().unwrap().exists());
 }
+
+#[tokio::test]
+async fn a_variable_can_be_kept_from_the_agent() {
+    let agent = ScriptedAgent::new();
+    let client = builder(&agent).env("GIVEN", "x").env_remove("GIVEN").env_remove("CARGO").build();
+    assert_eq!(text(&client.unwrap(), "@@env GIVEN\n@@env CARGO").await, "(unset)(unset)");
+}

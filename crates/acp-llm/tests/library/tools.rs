@@ -71,7 +71,8 @@ async fn rounds_of_parallel_calls_stay_inside_one_turn() {
 #[tokio::test]
 async fn results_can_be_json_images_or_errors() {
     let (_agent, client) = scripted();
-    let results: [(fn(&str) -> ToolResult, &str); 3] = [
+    type MakeResult = fn(&str) -> ToolResult;
+    let results: [(MakeResult, &str); 3] = [
         (|id| ToolResult::json(id, &json!({"a": 1})), r#"RESULT {"a":1}"#),
         (|id| ToolResult::new(id, Part::image("image/png", [1])), "RESULT [image]"),
         (|id| ToolResult::error(id, "no"), "RESULT ERROR no"),

@@ -1,0 +1,78 @@
+//! A process's private temporary directory.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use tempfile::TempDir;
+
+use super::files;
+use crate::Result;
+use crate::definition::Definition;
+
+const PREFIX: &str = "acp-llm-";
+/// Locked for as long as the directory's owner lives.
+const MARKER: &str = "acp-llm.in-use";
+
+pub(crate) struct Scratch {
+    _marker: File,
+    directory: TempDir,
+}
+
+impl Scratch {
+    /// None if the agent needs none.
+    pub(crate) fn for_agent(definition: &Definition) -> Result<Option<Self>> {
+        static CLEARING: Once = Once::new();
+        let settings = &definition.settings;
+        if settings.workspace.is_some()
+            && settings.profile.setup.is_empty()
+            && settings.streams.is_none()
+        {
+            return Ok(None);
+        }
+        CLEARING.call_once(|| _ = std::thread::Builder::new().spawn(clear_abandoned));
+        let directory = files::temporary_directory(PREFIX, &std::env::temp_dir())?;
+        let marker =
+            claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
+        Ok(Some(Self { _marker: marker, directory }))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// What `{files}` stands for.
+    pub(crate) fn files(&self) -> PathBuf {
+        self.path().join("files")
+    }
+
+    /// The agent may still be writing in it; whoever ends its tree removes it.
+    pub(crate) fn leave_to_the_tree(&mut self) {
+        self.directory.disable_cleanup(true);
+    }
+}
+
+/// The marker gets its name only once it is locked, so that nobody takes it for abandoned.
+fn claim(directory: &Path) -> io::Result<File> {
+    let unnamed = directory.join("new");
+    let marker = File::create(&unnamed)?;
+    marker.lock()?;
+    fs::rename(unnamed, directory.join(MARKER)).map(|()| marker)
+}
+
+/// Removes what was left when a host was killed together with the keepers of its trees.
+fn clear_abandoned() -> io::Result<()> {
+    for entry in fs::read_dir(std::env::temp_dir())?.flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
+        let marker = entry.path().join(MARKER);
+        if is_ours
+            && entry.file_type().is_ok_and(|it| it.is_dir())
+            && marker.symlink_metadata().is_ok_and(|it| it.is_file())
+            && File::open(marker).is_ok_and(|marker| marker.try_lock().is_ok())
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    Ok(())
+}
