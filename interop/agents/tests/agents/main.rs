@@ -37,4 +37,5 @@ mod installed;
 mod named;
 mod plain;
 mod policy;
+mod rig;
 mod tools;
