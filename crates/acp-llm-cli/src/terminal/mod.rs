@@ -4,6 +4,7 @@
 pub(crate) mod diff;
 mod inline;
 mod json;
+mod keyboard;
 mod markdown;
 mod paint;
 mod screen;
@@ -12,6 +13,7 @@ mod spinner;
 use std::io::{self, Write};
 
 pub(crate) use json::write_json;
+pub(crate) use keyboard::Keyboard;
 pub(crate) use markdown::Markdown;
 pub(crate) use paint::{Paint, fit, style};
 pub(crate) use screen::Screen;

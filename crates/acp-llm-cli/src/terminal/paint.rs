@@ -68,10 +68,8 @@ impl Paint {
 
 /// Whether the terminal, if there is one, understands our escape sequences.
 pub(super) fn takes_escapes() -> bool {
-    #[cfg(windows)]
-    return crossterm::ansi_support::supports_ansi();
-    #[cfg(not(windows))]
-    std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    anstyle_query::windows::enable_ansi_colors() != Some(false)
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
 /// Whether a terminal would act on it: controls, and what reorders the text around it.

@@ -76,8 +76,8 @@ impl Screen {
         if !self.is_live || self.is_mid_line && self.sink != Sink::File {
             return;
         }
-        let size = crossterm::terminal::size().ok().filter(|size| size.0 > 0);
-        let (columns, rows) = size.map_or((80, 24), |(x, y)| (usize::from(x), usize::from(y)));
+        let size = terminal_size::terminal_size_of(io::stderr());
+        let (columns, rows) = size.map_or((80, 24), |(x, y)| (usize::from(x.0), usize::from(y.0)));
         // A line that wraps or scrolls away could not be erased.
         let lines = &lines[lines.len().saturating_sub(rows / 2)..];
         let mut frame = self.eraser();

@@ -1,20 +1,14 @@
 //! Puts to the user the permission requests that the policy does not grant.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
 
 use acp_llm::{Activity, ClientBuilder, Decision, PermissionRequest, Policy, Preset};
-use crossterm::event::{self, KeyCode, KeyModifiers};
-use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::progress::title;
 use crate::signals::Signals;
-use crate::terminal::{Paint, diff, style, tell};
-
-/// The keyboard is polled, as a thread blocked on it could not be stopped when the turn ends.
-const KEYBOARD_INTERVAL: Duration = Duration::from_millis(15);
+use crate::terminal::{Keyboard, Paint, diff, style, tell};
 
 pub(crate) struct Questions(mpsc::Receiver<Question>);
 
@@ -27,7 +21,8 @@ impl Questions {
     /// Has the client ask, if a person is there and has not settled it all beforehand.
     pub(crate) fn attach(builder: ClientBuilder, preset: &Preset) -> (ClientBuilder, Self) {
         let (sender, receiver) = mpsc::channel(1);
-        if preset.permissions.unwrap_or_default() != Policy::ApproveReads || !has_keyboard() {
+        let is_watched = io::stderr().is_terminal() && Keyboard::open().is_ok();
+        if preset.permissions.unwrap_or_default() != Policy::ApproveReads || !is_watched {
             return (builder, Self(receiver));
         }
         let builder = builder.on_permission(move |request| {
@@ -55,11 +50,6 @@ impl Questions {
     }
 }
 
-/// The keyboard is read through the terminal itself, so stdin may be a pipe.
-fn has_keyboard() -> bool {
-    io::stderr().is_terminal() && (cfg!(windows) || std::fs::File::open("/dev/tty").is_ok())
-}
-
 impl Question {
     /// Asks, and passes the decision on. Without one the policy refuses.
     pub(super) async fn put(self, signals: &mut Signals) -> Option<Decision> {
@@ -75,7 +65,9 @@ impl Question {
 }
 
 async fn ask(activity: &Activity) -> io::Result<Decision> {
-    discard_typed_keys()?;
+    let mut keyboard = Keyboard::open()?;
+    // What was typed before the question was shown is no answer to it.
+    keyboard.discard_typed_keys()?;
     let (paint, kind) = (Paint::for_stderr(), &activity.kind);
     let heading = format!("The agent asks for permission ({kind}):");
     tell(&format!("{} {}", paint.with(style::WARNING, &heading), paint.plain(title(activity))));
@@ -83,7 +75,7 @@ async fn ask(activity: &Activity) -> io::Result<Decision> {
     let choices = format!("Allow? [y]es, [N]o, [a]ll \"{kind}\" in this turn, [c]ancel the turn: ");
     loop {
         io::stderr().write_all(paint.with(style::STRONG, &choices).as_bytes())?;
-        match read_line().await?.trim().to_lowercase().as_str() {
+        match keyboard.read_line().await?.trim().to_lowercase().as_str() {
             "y" | "yes" => return Ok(Decision::AllowOnce),
             "" | "n" | "no" => return Ok(Decision::RejectOnce),
             "a" | "all" => return Ok(Decision::AllowAlways),
@@ -108,38 +100,4 @@ fn details(activity: &Activity, paint: Paint) -> Vec<String> {
     };
     lines.extend(text.lines().map(|line| format!("  {}", paint.with(style::CODE, line))));
     lines
-}
-
-/// What was typed before the question was shown is no answer to it.
-fn discard_typed_keys() -> io::Result<()> {
-    let discard = || {
-        while event::poll(Duration::ZERO)? {
-            event::read()?;
-        }
-        Ok(())
-    };
-    enable_raw_mode()?;
-    let discarded = discard();
-    disable_raw_mode().and(discarded)
-}
-
-/// On Unix the terminal echoes and edits the line, and hands it over at Enter.
-async fn read_line() -> io::Result<String> {
-    let mut line = String::new();
-    loop {
-        while !event::poll(Duration::ZERO)? {
-            tokio::time::sleep(KEYBOARD_INTERVAL).await;
-        }
-        let Some(key) = event::read()?.as_key_press_event() else { continue };
-        if cfg!(windows) {
-            let echo = key.code.as_char().or((key.code == KeyCode::Enter).then_some('\n'));
-            io::stderr().write_all(String::from_iter(echo).as_bytes())?;
-        }
-        match (key.code, key.modifiers) {
-            (KeyCode::Enter, _) | (KeyCode::Char('j'), KeyModifiers::CONTROL) => return Ok(line),
-            (KeyCode::Char(character), _) => line.push(character),
-            (KeyCode::Backspace, _) => _ = line.pop(),
-            _ => {}
-        }
-    }
 }

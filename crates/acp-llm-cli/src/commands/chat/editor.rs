@@ -103,5 +103,5 @@ fn remember_terminal() -> impl FnOnce() {
 
 #[cfg(not(unix))]
 fn remember_terminal() -> impl FnOnce() {
-    || _ = crossterm::terminal::disable_raw_mode()
+    || ()
 }

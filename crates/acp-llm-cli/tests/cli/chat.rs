@@ -1,0 +1,91 @@
+use acp_llm_testkit::ScriptedAgent;
+
+use crate::pty::Terminal;
+use crate::user::{User, permit_command, send_signal};
+
+const CTRL_C: &str = "\u{3}";
+const CTRL_D: &str = "\u{4}";
+const UP: &str = "\u{1b}[A";
+const ALT_ENTER: &str = "\u{1b}\r";
+
+fn chat(user: &User, flags: &[&str]) -> Terminal {
+    let mut terminal = Terminal::run(user.command(&["chat"]).args(flags));
+    wait_for_prompt(&mut terminal, "Chatting with");
+    terminal
+}
+
+#[track_caller]
+fn wait_for_prompt<'a>(terminal: &'a mut Terminal, after: &str) -> &'a mut Terminal {
+    terminal.wait_until(|text| text.contains(after) && text.trim_end().ends_with("\n>"))
+}
+
+#[test]
+fn a_piped_chat_is_one_conversation_with_commands_between_its_turns() {
+    let user = User::new();
+    let lines = "@@echo one\n\n/model large\n/effort high\n/mode plan\n/option style long\n\
+                 /status now\n/etc/hosts\n@@state\n/quit\n@@echo never\n";
+    let outcome = user.pipe(lines, &["chat"]);
+    let answers: Vec<_> = outcome.answer().lines().collect();
+    assert_eq!(answers[..3], ["one", "ran command status now", "ok"]);
+    let state: serde_json::Value = serde_json::from_str(answers.last().unwrap()).unwrap();
+    let options = ["model", "effort", "mode", "style"].map(|id| &state["options"][id]);
+    assert_eq!(options, ["large", "high", "plan", "long"]);
+    assert_eq!(user.agent.received_method("session/new").len(), 1);
+}
+
+#[test]
+fn a_piped_chat_stops_at_its_first_failure() {
+    let outcome = User::new().pipe("/model larg\n@@echo never\n", &["chat"]);
+    assert_eq!(outcome.fails(2, "did you mean").stdout, "");
+}
+
+#[test]
+fn a_chat_can_be_continued_and_an_empty_one_is_not_kept() {
+    let user = User::with(ScriptedAgent::new().store());
+    user.pipe("", &["chat"]).answer();
+    assert_eq!(user.run(&["sessions", "--json"]).answer(), "[]\n");
+    let farewell = user.pipe("@@echo earlier\n", &["chat"]).stderr;
+    let name = farewell.split_whitespace().last().unwrap();
+    assert!(user.pipe("@@history\n", &["chat", "--session", name]).answer().contains("earlier"));
+}
+
+#[test]
+fn ctrl_c_cancels_the_turn_and_not_the_chat() {
+    let user = User::new();
+    let mut terminal = chat(&user, &[]);
+    terminal.press("@@slow 1000 50\r").wait_for("w1").press(CTRL_C);
+    wait_for_prompt(&mut terminal, "interrupted")
+        .press("dropped")
+        .wait_for("dropped")
+        .press(CTRL_C);
+    wait_for_prompt(&mut terminal, "/quit leaves").press("/model larg\r");
+    wait_for_prompt(&mut terminal, "did you mean").press("@@echo alive\r");
+    assert_eq!(wait_for_prompt(&mut terminal, "\nalive\n").press(CTRL_D).finish(), 0);
+}
+
+#[test]
+fn messages_span_lines_and_come_back_in_a_later_chat() {
+    let user = User::new();
+    let mut terminal = chat(&user, &[]);
+    terminal.press("@@echo a\\\r").wait_for("\n.").press(&format!("@@echo b{ALT_ENTER}@@echo c\r"));
+    wait_for_prompt(&mut terminal, "\nabc\n").press(CTRL_D).finish();
+    chat(&user, &[]).press(UP).wait_for("@@echo c").press("\r").wait_for("\nabc\n");
+}
+
+#[test]
+fn a_chat_goes_on_after_a_permission_prompt() {
+    let user = User::new();
+    let mut terminal = chat(&user, &[]);
+    terminal.press(&format!("{}\r", permit_command())).wait_for("Allow?").press("y\r");
+    assert_eq!(wait_for_prompt(&mut terminal, "allow_once").press("/quit\r").finish(), 0);
+}
+
+#[test]
+fn sigterm_ends_a_waiting_chat_and_restores_the_terminal() {
+    let user = User::new();
+    let mut terminal = chat(&user, &[]);
+    let while_editing = terminal.master.get_termios().unwrap().local_flags;
+    send_signal(terminal.pid(), "TERM");
+    assert_eq!(terminal.finish(), 130);
+    assert_ne!(terminal.master.get_termios().unwrap().local_flags, while_editing);
+}

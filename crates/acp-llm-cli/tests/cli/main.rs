@@ -1,0 +1,16 @@
+//! Runs the built `acp-llm` as its users do: through pipes, and on a pseudo-terminal.
+#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+
+mod ask;
+#[cfg(unix)]
+mod chat;
+mod configuration;
+mod listings;
+#[cfg(unix)]
+mod processes;
+#[cfg(unix)]
+mod pty;
+mod sessions;
+#[cfg(unix)]
+mod terminal;
+mod user;

@@ -1,0 +1,59 @@
+use std::time::Duration;
+
+use acp_llm_testkit::{ScriptedAgent, process_is_gone};
+
+use crate::user::{Outcome, User, first_line, send_signal};
+
+const BEGIN_AND_HANG: &str = "@@chunk \"begun\\n\"\n@@hang";
+const TIME_TO_END: Duration = Duration::from_secs(3);
+
+#[test]
+fn ctrl_c_and_sigterm_cancel_the_turn() {
+    for signal in ["INT", "TERM"] {
+        let user = User::new();
+        let mut child = user.command(&["ask", BEGIN_AND_HANG]).spawn().unwrap();
+        assert_eq!(first_line(&mut child.stdout), "begun");
+        send_signal(child.id(), signal);
+        Outcome::of(child).fails(130, "interrupted");
+        assert_eq!(user.agent.received_method("session/cancel").len(), 1);
+        assert!(process_is_gone(user.agent.pids()[0], TIME_TO_END));
+    }
+}
+
+#[test]
+fn ctrl_c_ends_a_start_that_hangs() {
+    let user = User::with(ScriptedAgent::new().hang_on("initialize"));
+    let child = user.command(&["ask", "hi"]).spawn().unwrap();
+    user.agent.wait_for(|frame| frame["method"] == "initialize");
+    send_signal(child.id(), "INT");
+    Outcome::of(child).fails(130, "interrupted");
+}
+
+#[test]
+fn sigterm_ends_a_program_whose_reader_has_stalled() {
+    let user = User::new();
+    let mut child = user.command(&["ask", "@@big 4000000"]).spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    send_signal(child.id(), "TERM");
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_killed_host_leaves_no_agent_and_no_detached_grandchild() {
+    let user = User::with(ScriptedAgent::new().ignore_eof());
+    let script = "@@child detached\n@@chunk \"\\n\"\n@@hang";
+    let mut child = user.command(&["ask", script]).spawn().unwrap();
+    let grandchild = first_line(&mut child.stdout).parse().unwrap();
+    let processes = [user.agent.pids()[0], grandchild];
+    assert!(!processes.iter().any(|pid| process_is_gone(*pid, Duration::ZERO)));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(processes.iter().all(|pid| process_is_gone(*pid, TIME_TO_END)));
+}
+
+#[test]
+fn a_finished_ask_leaves_nothing_running() {
+    let user = User::with(ScriptedAgent::new().ignore_eof());
+    let grandchild = user.run(&["ask", "@@child"]).answer().trim().parse().unwrap();
+    assert!([user.agent.pids()[0], grandchild].iter().all(|it| process_is_gone(*it, TIME_TO_END)));
+}

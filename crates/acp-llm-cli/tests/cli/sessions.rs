@@ -1,0 +1,134 @@
+use std::time::Duration;
+
+use acp_llm_testkit::ScriptedAgent;
+use serde_json::Value;
+
+use crate::user::{Outcome, User, first_line};
+
+fn user() -> User {
+    User::with(ScriptedAgent::new().store())
+}
+
+fn stored_texts(user: &User, name: &str) -> Vec<String> {
+    let session = user.run(&["sessions", "show", name, "--json"]).json();
+    let text = |it: &Value| it["parts"][0]["text"].as_str().unwrap_or_default().to_owned();
+    session["messages"].as_array().unwrap().iter().map(text).collect()
+}
+
+#[test]
+fn a_session_keeps_its_agent_model_and_history_over_the_defaults() {
+    let user = user();
+    user.run(&["ask", "--session", "s", "--model", "large", "@@echo first"]).answer();
+    user.configure("defaults.agent = 'demo'");
+    let json = user.run(&["ask", "--session", "s", "--format", "json", "@@history"]).json();
+    assert_eq!([&json["model"], &json["continuity"]], ["large", "resumed"]);
+    assert!(json["text"].as_str().unwrap().contains("@@echo first"));
+    user.configure("defaults.model = 'small'");
+    assert_eq!(user.run(&["ask", "-s", "s", "@@state"]).json()["options"]["model"], "large");
+}
+
+#[test]
+fn a_session_of_a_command_needs_the_command_again() {
+    let user = user();
+    let line = shlex::try_join(user.agent.command().iter().map(String::as_str)).unwrap();
+    user.run(&["ask", "--command", &line, "--session", "s", "hi"]).answer();
+    user.run(&["ask", "--session", "s", "hi"]).fails(2, "--command");
+}
+
+#[test]
+fn continue_uses_one_session_for_each_directory() {
+    let user = user();
+    user.run(&["ask", "-c", "@@echo here"]).answer();
+    assert!(user.run(&["ask", "-c", "@@history"]).answer().contains("here"));
+    assert!(!user.run(&["ask", "-c", "--cwd", "../bin", "@@history"]).answer().contains("here"));
+}
+
+#[test]
+fn resume_takes_over_the_agents_session_with_or_without_a_name() {
+    let user = user();
+    let first = user.run(&["ask", "-s", "first", "--format", "json", "@@echo old"]).json();
+    let id = first["session_id"].as_str().unwrap();
+    assert!(user.run(&["ask", "--resume", id, "@@history"]).answer().contains("@@echo old"));
+    user.run(&["ask", "--resume", id, "--session", "named", "hi"]).answer();
+    assert_eq!(stored_texts(&user, "named")[..2], ["@@echo old", "old"]);
+    user.run(&["ask", "--resume", "unknown", "hi"]).fails(1, "cannot be resumed");
+}
+
+#[test]
+fn sessions_are_listed_shown_and_removed() {
+    let user = user();
+    user.run(&["ask", "--session", "a/b c", "--system", "Be brief", "@@echo hello"]).answer();
+    let listed = user.run(&["sessions", "list", "--json"]).json();
+    assert_eq!([&listed[0]["name"], &listed[0]["agent"]], ["a/b c", "scripted"]);
+    assert!(user.run(&["sessions", "list"]).answer().contains("a/b c  scripted  1"));
+    let shown = user.run(&["sessions", "show", "a/b c"]).answer().to_owned();
+    assert!(shown.ends_with("Be brief\n\nUser\n@@echo hello\n\nAssistant\nhello\n"), "{shown}");
+    user.run(&["sessions", "rm", "other", "a/b c"]).fails(2, "no session \"other\";");
+    assert_eq!(user.run(&["sessions", "list", "--json"]).answer(), "[]\n");
+}
+
+#[test]
+fn a_damaged_session_is_reported_left_alone_and_can_be_removed() {
+    let user = user();
+    user.run(&["ask", "--session", "s", "hi"]).answer();
+    let files = std::fs::read_dir(user.path("../state/sessions")).unwrap();
+    let mut files = files.map(|entry| entry.unwrap().path());
+    let file = files.find(|it| it.extension().unwrap() == "json").unwrap();
+    std::fs::write(&file, "{").unwrap();
+    user.run(&["ask", "--session", "s", "hi"]).fails(1, "damaged");
+    assert!(user.run(&["sessions", "list"]).stderr.contains("damaged"));
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), "{");
+    user.run(&["sessions", "rm", "s"]).answer();
+    assert!(!file.exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn two_processes_take_turns_with_one_session() {
+    let user = user();
+    let mut first =
+        user.command(&["ask", "-s", "s", "@@chunk \"one\\n\"\n@@hang"]).spawn().unwrap();
+    assert_eq!(first_line(&mut first.stdout), "one");
+    let mut second = user.command(&["ask", "-s", "s", "@@echo two"]).spawn().unwrap();
+    assert!(first_line(&mut second.stderr).contains("waiting for another user"));
+    assert_eq!(user.agent.received_method("session/prompt").len(), 1);
+    crate::user::send_signal(first.id(), "INT");
+    Outcome::of(first).fails(130, "interrupted");
+    assert_eq!(Outcome::of(second).answer(), "two");
+    assert_eq!(stored_texts(&user, "s")[1..], ["one\n", "@@echo two", "two"]);
+    assert!(user.run(&["sessions", "show", "s"]).answer().contains("(cancelled)\none"));
+}
+
+#[test]
+fn a_kill_at_any_moment_loses_no_finished_turn_and_resumes_no_half_of_one() {
+    let user = user();
+    user.run(&["ask", "-s", "s", "@@echo begin"]).answer();
+    for round in 0..16 {
+        let before = stored_texts(&user, "s");
+        let script = format!("@@chunk \"doomed-{round}.\\n\"\n@@sleep 10\n@@chunk end");
+        let mut child = user.command(&["ask", "-s", "s", &script]).spawn().unwrap();
+        // Half of the moments fall around the start, and half around the end of the turn.
+        if round % 2 == 0 {
+            first_line(&mut child.stdout);
+        }
+        std::thread::sleep(Duration::from_millis(round * 2));
+        child.kill().unwrap();
+        let has_finished = child.wait().unwrap().success();
+
+        let after = stored_texts(&user, "s");
+        let added = after.strip_prefix(before.as_slice()).unwrap();
+        let is_stored = added == [script, format!("doomed-{round}.\nend")];
+        assert!(is_stored || added.is_empty() && !has_finished, "round {round}: {added:?}");
+
+        let told = user.run(&["ask", "-s", "s", "--format", "json", "@@echo next"]).json();
+        let history = agents_history(&user, told["session_id"].as_str().unwrap());
+        assert!(history.contains("begin"));
+        assert_eq!(history.contains(&format!("doomed-{round}.")), is_stored, "round {round}");
+    }
+}
+
+/// All that the agent was ever told in one of its sessions.
+fn agents_history(user: &User, session_id: &str) -> String {
+    let prompts = user.agent.received_method("session/prompt").into_iter();
+    prompts.filter(|it| it["params"]["sessionId"] == session_id).map(|it| it.to_string()).collect()
+}
