@@ -62,14 +62,16 @@ impl<'id> Decoder<'id, Completion, Event> for ReplyDecoder {
 impl ReplyDecoder {
     /// Each update is passed on at once, and one block keeps the latest. Rig runs neither.
     fn write_activity(&mut self, out: &mut Writer<'_>, id: &str, update: Value) -> Result<()> {
-        out.unknown(update.clone().into());
         if let Some(index) = self.records.get(id) {
-            return out.edit(*index, |record| *record = update);
+            out.edit(*index, |record| record.clone_from(&update))?;
+        } else {
+            out.end_run()?;
+            let index = out.fresh_index();
+            self.records.insert(id.into(), index);
+            out.open(index, Block::Opaque { replay: true }, update.clone())?;
         }
-        out.end_run()?;
-        let index = out.fresh_index();
-        self.records.insert(id.into(), index);
-        out.open(index, Block::Opaque { replay: true }, update)
+        out.unknown(update.into());
+        Ok(())
     }
 }
 
