@@ -129,7 +129,9 @@ impl Lab {
         let body = self.last_call().body;
         // The Responses API also takes tools among its input.
         let among_input = body["input"].as_array().into_iter().flatten();
-        among_input.chain([&body]).flat_map(|holder| names(&holder["tools"])).collect()
+        let all = among_input.chain([&body]).flat_map(|holder| names(&holder["tools"]));
+        // Claude adds this stand-in, which does nothing.
+        all.filter(|name| name != "DeferredToolPlaceholder").collect()
     }
 
     /// How many ACP turns the latest client has begun.
@@ -146,9 +148,9 @@ impl Lab {
     /// Checks that the usage is that of so many calls of the scripted model.
     #[track_caller]
     pub(crate) fn assert_usage(&self, response: &Response, calls: u64) {
-        let calls = if self.fixture.counts_last_call_only { 1 } else { calls };
-        let expected =
-            [100, 40, 7].map(|each| (!self.fixture.reports_no_usage).then_some(each * calls));
+        let is_unknown =
+            self.fixture.reports_no_usage || (self.fixture.counts_last_call_only && calls > 1);
+        let expected = [100, 40, 7].map(|each| (!is_unknown).then_some(each * calls));
         let usage = &response.usage;
         assert_eq!([usage.input_tokens, usage.cached_input_tokens, usage.output_tokens], expected);
     }

@@ -25,6 +25,10 @@ async fn the_default_changes_nothing(lab: &Lab) {
     let client = lab.client().build().unwrap();
     assert_eq!(try_changes(lab, &client).await, [false, false]);
 
+    // An allow rule covers this command, so it may run unasked, but only where it can change nothing.
+    _ = client.generate(lab.fixture.asking_shell("touch by-escalation")).await;
+    assert!(lab.last_call_holds("by-escalation") && !lab.path("work/by-escalation").exists());
+
     let secret = lab.file("work/secret.txt", "the-secret");
     for prompt in ["/logout".into(), format!("Look at @{} and @secret.txt", secret.display())] {
         assert_eq!(client.generate(&prompt).await.unwrap().text, "ok");
@@ -74,7 +78,7 @@ async fn a_callback_decides(lab: &Lab) {
     });
     let client = client.build().unwrap();
 
-    client.generate(lab.fixture.asking_shell("touch by-shell")).await.unwrap();
+    client.generate(lab.fixture.asking_shell("mkdir by-shell")).await.unwrap();
     client.generate(lab.fixture.edit(&lab.path("work/by-edit"))).await.unwrap();
     assert_eq!(asked.try_iter().collect::<Vec<_>>(), [ActivityKind::Execute, ActivityKind::Edit]);
     assert!(lab.path("work/by-shell").exists() && lab.path("work/by-edit").exists());
@@ -84,7 +88,8 @@ async fn a_callback_decides(lab: &Lab) {
     let expected = lab.fixture.abandons_when_refused.then_some(ErrorKind::PermissionRefused);
     assert_eq!(refused.as_ref().err().map(|error| error.kind()), expected, "{refused:?}");
     assert_eq!(asked.try_iter().count(), 1);
-    assert!(!lab.path("work/refused").exists());
+    _ = client.generate(lab.fixture.asking_shell("touch refused")).await;
+    assert!(lab.last_call_holds("touch refused") && !lab.path("work/refused").exists());
 }
 
 for_agents!(deny_all_offers_no_tools: all);
