@@ -1,0 +1,138 @@
+//! What a request's `model` means.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use acp_llm::{Client, ErrorKind, Request};
+use axum::http::StatusCode;
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
+
+use crate::failure::{Failure, Result};
+
+/// How long a listing waits for agents to start. The models of slower ones are in the next.
+const LISTING_WAIT: Duration = Duration::from_secs(5);
+const MODELS_KEPT: Duration = Duration::from_secs(24 * 3600);
+const FAILURE_KEPT: Duration = Duration::from_secs(600);
+/// Callers choose the names, so what is remembered of them needs a bound.
+const MOST_MODELS_REMEMBERED: usize = 256;
+const LONGEST_MODEL_NAME: usize = 256;
+
+pub(crate) struct Catalog(Vec<Arc<Served>>);
+
+/// A client under its name.
+pub(crate) struct Served {
+    pub name: Arc<str>,
+    pub client: Client,
+    takes_model: bool,
+    /// With the time at which to ask again.
+    models: tokio::sync::Mutex<Option<(Vec<String>, Instant)>>,
+    has_effort: Mutex<HashMap<Option<String>, bool>>,
+}
+
+impl Catalog {
+    pub(crate) fn new(served: Vec<Served>) -> Self {
+        Self(served.into_iter().map(Arc::new).collect())
+    }
+
+    /// The client, and the model to ask it for.
+    pub(crate) fn find<'a>(&self, id: &'a str) -> Result<(&Served, Option<&'a str>)> {
+        let named = |name: &str, takes_model: bool| {
+            let mut all = self.0.iter().filter(|it| it.takes_model == takes_model);
+            all.find(|it| it.name.eq_ignore_ascii_case(name)).map(Arc::as_ref)
+        };
+        let whole = named(id, false).or_else(|| named(id, true)).map(|served| (served, None));
+        let split = || {
+            let (agent, model) = id.split_once('/').filter(|_| id.len() <= LONGEST_MODEL_NAME)?;
+            Some((named(agent, true)?, Some(model)))
+        };
+        whole.or_else(split).ok_or_else(|| self.unknown(id))
+    }
+
+    /// Like [`find`](Self::find), but the agent must also list the model.
+    pub(crate) async fn check(&self, id: &str) -> Result<()> {
+        match self.find(id)? {
+            (served, Some(model)) if !served.models().await.iter().any(|it| it == model) => {
+                Err(self.unknown(id))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Every name, each agent's followed by its models.
+    pub(crate) async fn list(&self) -> Vec<String> {
+        let deadline = Instant::now() + LISTING_WAIT;
+        let ask = |served: Arc<Served>| tokio::spawn(async move { served.models().await });
+        let asked: Vec<_> = self.0.iter().cloned().map(ask).collect();
+        let mut ids = Vec::new();
+        for (Served { name, .. }, models) in self.0.iter().map(Arc::as_ref).zip(asked) {
+            if !ids.iter().any(|id| **name == *id) {
+                ids.push(name.to_string());
+            }
+            if let Ok(Ok(models)) = timeout_at(deadline, models).await {
+                ids.extend(models.iter().map(|model| format!("{name}/{model}")));
+            }
+        }
+        ids
+    }
+
+    fn unknown(&self, id: &str) -> Failure {
+        let id: String = id.chars().take(LONGEST_MODEL_NAME).collect();
+        let names: Vec<&str> = self.0.iter().map(|served| &*served.name).collect();
+        let message = format!(
+            "there is no model {id:?}; give AGENT, AGENT/MODEL or an alias. The gateway serves: {}",
+            names.join(", ")
+        );
+        Failure::new(StatusCode::NOT_FOUND, "model_not_found", message)
+    }
+}
+
+impl Served {
+    pub(crate) fn new(name: String, client: Client, takes_model: bool) -> Self {
+        let (models, has_effort) = Default::default();
+        Self { name: name.into(), client, takes_model, models, has_effort }
+    }
+
+    /// Whether the agent has levels of effort for this model. The first call tries the level on a
+    /// session that is sent no prompt, since some agents take one that they do not advertise.
+    pub(crate) async fn has_effort(&self, model: Option<&str>, level: &str) -> Result<bool> {
+        let key = model.map(str::to_owned);
+        if let Some(known) = self.has_effort.lock().get(&key) {
+            return Ok(*known);
+        }
+        let trial = model.into_iter().fold(Request::default(), Request::model).effort(level);
+        let has_effort = match self.client.prepare_for(trial).await {
+            Ok(()) => true,
+            Err(error) if error.kind() == ErrorKind::Unsupported => false,
+            Err(error) => return Err(error.into()),
+        };
+        let mut known = self.has_effort.lock();
+        if known.len() < MOST_MODELS_REMEMBERED {
+            known.insert(key, has_effort);
+        }
+        Ok(has_effort)
+    }
+
+    async fn models(&self) -> Vec<String> {
+        if !self.takes_model {
+            return Vec::new();
+        }
+        let mut known = self.models.lock().await;
+        if let Some((models, _)) = known.as_ref().filter(|(_, until)| Instant::now() < *until) {
+            return models.clone();
+        }
+        let (models, kept) = match self.client.info().await {
+            Ok(info) => {
+                let choices = info.models().into_iter().flat_map(|option| &option.choices);
+                (choices.map(|choice| choice.id.clone()).collect(), MODELS_KEPT)
+            }
+            Err(error) => {
+                tracing::warn!("cannot list the models of {}: {error}", self.name);
+                (Vec::new(), FAILURE_KEPT)
+            }
+        };
+        *known = Some((models.clone(), Instant::now() + kept));
+        models
+    }
+}

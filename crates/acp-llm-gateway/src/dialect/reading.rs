@@ -1,0 +1,121 @@
+//! A request while it is read: the limits, and the steps that all dialects share.
+
+use std::sync::Arc;
+
+use acp_llm::GatewayConfig;
+use serde_json::{Value, json};
+
+use super::responses::Store;
+use super::{Call, Fields};
+use crate::failure::{Failure, Result};
+
+/// Below serde_json's 128, so that a schema can still be wrapped in an MCP message.
+const MAX_NESTING: usize = 100;
+const MAX_STOP_SEQUENCES: usize = 64;
+const MAX_STOP_SEQUENCE_BYTES: usize = 1024;
+/// Sampling settings, in any dialect. ACP has no way to carry them.
+const SAMPLING: [&str; 9] = [
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "seed",
+    "frequency_penalty",
+    "presence_penalty",
+    "repetition_penalty",
+    "logit_bias",
+];
+
+pub(crate) struct Reading<'a> {
+    pub call: Call,
+    pub config: &'a GatewayConfig,
+    pub store: &'a Arc<Store>,
+    json_values: usize,
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn new(config: &'a GatewayConfig, store: &'a Arc<Store>) -> Self {
+        Self { call: Call::default(), config, store, json_values: 0 }
+    }
+
+    /// Parses JSON. The outer failure is a limit: parsed, a value takes fifty times the two bytes
+    /// that it can be written in, so they are counted first.
+    pub(super) fn json(&mut self, text: &[u8]) -> Result<serde_json::Result<Value>> {
+        let (mut at, mut depth) = (0, 0_usize);
+        while let Some(byte) = text.get(at) {
+            at += 1;
+            match byte {
+                b'"' => at = end_of_string(text, at),
+                b'[' | b'{' => (depth, self.json_values) = (depth + 1, self.json_values + 1),
+                b']' | b'}' => depth = depth.saturating_sub(1),
+                b',' => self.json_values += 1,
+                _ => {}
+            }
+            if depth > MAX_NESTING {
+                let message =
+                    format!("the request's JSON is nested deeper than {MAX_NESTING} levels");
+                return Err(Failure::limit(message));
+            }
+        }
+        if self.json_values > self.config.max_json_values {
+            let limit = self.config.max_json_values;
+            return Err(Failure::too_many("JSON values", limit, "max-json-values"));
+        }
+        Ok(serde_json::from_slice(text))
+    }
+
+    /// The JSON text of a call's `arguments`. Another model may have written it, and badly.
+    pub(super) fn arguments(&mut self, call: &mut Fields) -> Result<Value> {
+        Ok(match call.take("arguments") {
+            None => json!({}),
+            Some(Value::String(text)) if text.trim().is_empty() => json!({}),
+            Some(Value::String(text)) => self.json(text.as_bytes())?.unwrap_or(Value::String(text)),
+            Some(value) => value,
+        })
+    }
+
+    /// Notes the sampling settings, and those of `others`, that the request has.
+    pub(super) fn ignore(&mut self, body: &Fields, others: &[&'static str]) {
+        self.call.ignored.extend(SAMPLING.iter().chain(others).filter(|key| body.is_set(key)));
+    }
+
+    pub(super) fn effort(&mut self, field: &'static str, level: Option<String>) {
+        self.call.effort = level.filter(|level| !level.is_empty()).map(|level| (field, level));
+    }
+
+    pub(super) fn stop(&mut self, body: &mut Fields, key: &str) -> Result<()> {
+        let mut stop = body.texts(key)?;
+        stop.retain(|sequence| !sequence.is_empty());
+        if stop.len() > MAX_STOP_SEQUENCES
+            || stop.iter().any(|sequence| sequence.len() > MAX_STOP_SEQUENCE_BYTES)
+        {
+            return Err(Failure::limit(format!(
+                "{key} can have {MAX_STOP_SEQUENCES} sequences of {MAX_STOP_SEQUENCE_BYTES} bytes \
+                 at most"
+            )));
+        }
+        self.call.stop = stop;
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<Call> {
+        let Self { call, config, .. } = self;
+        if call.messages.len() > config.max_messages {
+            return Err(Failure::too_many("messages", config.max_messages, "max-messages"));
+        }
+        if call.tools.len() > config.max_tools {
+            return Err(Failure::too_many("tools", config.max_tools, "max-tools"));
+        }
+        Ok(call)
+    }
+}
+
+fn end_of_string(text: &[u8], mut at: usize) -> usize {
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        if text[at + found] == b'"' {
+            return at + found + 1;
+        }
+        at += found + 2;
+    }
+    text.len()
+}

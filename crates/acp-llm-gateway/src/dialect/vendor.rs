@@ -1,0 +1,74 @@
+//! The shapes that go by the vendor rather than by the API: errors and lists of models.
+
+use axum::http::HeaderMap;
+use serde_json::{Value, json};
+
+use crate::failure::Failure;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Vendor {
+    OpenAi,
+    Anthropic,
+}
+
+impl Vendor {
+    pub(crate) fn of(path: &str, headers: &HeaderMap) -> Self {
+        let is_openai = path.ends_with("/completions") || path.contains("/responses");
+        if !is_openai && (path.contains("/messages") || headers.contains_key("anthropic-version")) {
+            Self::Anthropic
+        } else {
+            Self::OpenAi
+        }
+    }
+
+    pub(crate) fn request_id_header(self) -> &'static str {
+        match self {
+            Self::OpenAi => "x-request-id",
+            Self::Anthropic => "request-id",
+        }
+    }
+
+    pub(crate) fn error(self, failure: &Failure) -> Value {
+        let kind = match (failure.status.as_u16(), self) {
+            (401, _) => "authentication_error",
+            (403, _) => "permission_error",
+            (429, _) => "rate_limit_error",
+            (500.., Self::OpenAi) => "server_error",
+            (404, Self::Anthropic) => "not_found_error",
+            (413, Self::Anthropic) => "request_too_large",
+            (504, Self::Anthropic) => "timeout_error",
+            (500.., Self::Anthropic) => "api_error",
+            _ => "invalid_request_error",
+        };
+        let (message, Failure { param, code, .. }) = (failure.message(), failure);
+        match self {
+            Self::OpenAi => {
+                json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
+            }
+            Self::Anthropic => {
+                json!({"type": "error", "error": {"type": kind, "message": message}, "request_id": null})
+            }
+        }
+    }
+
+    pub(crate) fn model(self, id: &str) -> Value {
+        match self {
+            Self::OpenAi => {
+                json!({"id": id, "object": "model", "created": 0, "owned_by": "acp-llm"})
+            }
+            Self::Anthropic => json!({
+                "id": id, "type": "model", "display_name": id, "created_at": "1970-01-01T00:00:00Z",
+            }),
+        }
+    }
+
+    pub(crate) fn models(self, ids: &[String]) -> Value {
+        let data: Value = ids.iter().map(|id| self.model(id)).collect();
+        match self {
+            Self::OpenAi => json!({"object": "list", "data": data}),
+            Self::Anthropic => json!({
+                "data": data, "has_more": false, "first_id": ids.first(), "last_id": ids.last(),
+            }),
+        }
+    }
+}

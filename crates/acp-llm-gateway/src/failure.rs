@@ -1,0 +1,112 @@
+//! Why a request is refused or a turn has failed, before any dialect gives it a shape.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use acp_llm::{Error, ErrorKind};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Failure {
+    pub status: StatusCode,
+    /// Also the kind in the log and the metrics, so never the caller's text.
+    pub code: &'static str,
+    /// The field that is at fault. The message then follows its name.
+    pub param: Option<String>,
+    message: String,
+    may_have_acted: bool,
+}
+
+impl Failure {
+    pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, param: None, message: message.into(), may_have_acted: false }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "invalid_input", message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    /// `fault` goes on from the field's name: "must be a string".
+    pub(crate) fn field(name: &str, fault: impl Into<String>) -> Self {
+        Self::invalid(fault).within(name)
+    }
+
+    pub(crate) fn limit(message: String) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "limit_exceeded", message)
+    }
+
+    pub(crate) fn too_many(what: &str, limit: usize, setting: &str) -> Self {
+        Self::limit(format!("the request has more than {limit} {what} (gateway.{setting})"))
+    }
+
+    pub(crate) fn too_large(what: &str, limit: usize, setting: &str) -> Self {
+        let message = format!("{what} is larger than {limit} bytes (gateway.{setting})");
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
+    }
+
+    pub(crate) fn cancelled_by_agent() -> Self {
+        let message = "the agent cancelled its turn before the answer was whole";
+        Self { may_have_acted: true, ..Self::new(StatusCode::BAD_GATEWAY, "agent_error", message) }
+    }
+
+    /// Puts the field at fault inside `outer`. Paths are built only here, when there is a failure.
+    pub(crate) fn within(mut self, outer: impl Display) -> Self {
+        if self.code == "invalid_input" {
+            self.param = Some(match self.param {
+                Some(inner) => format!("{outer}.{inner}"),
+                None => outer.to_string(),
+            });
+        }
+        self
+    }
+
+    pub(crate) fn message(&self) -> Cow<'_, str> {
+        match &self.param {
+            Some(param) => format!("{param} {}", self.message).into(),
+            None => self.message.as_str().into(),
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let (status, code) = match error.kind() {
+            ErrorKind::InvalidInput => (StatusCode::BAD_REQUEST, "invalid_input"),
+            ErrorKind::Unsupported => (StatusCode::BAD_REQUEST, "unsupported"),
+            ErrorKind::LoginNeeded => (StatusCode::UNAUTHORIZED, "login_needed"),
+            ErrorKind::PermissionRefused => (StatusCode::FORBIDDEN, "permission_refused"),
+            ErrorKind::AgentNotFound => (StatusCode::NOT_FOUND, "agent_not_found"),
+            ErrorKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded"),
+            ErrorKind::Overloaded => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
+            ErrorKind::Storage => (StatusCode::INTERNAL_SERVER_ERROR, "storage"),
+            ErrorKind::AgentExited => (StatusCode::BAD_GATEWAY, "agent_exited"),
+            ErrorKind::InvalidOutput => (StatusCode::BAD_GATEWAY, "invalid_output"),
+            ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "closed"),
+            ErrorKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
+            _ => (StatusCode::BAD_GATEWAY, "agent_error"),
+        };
+        let may_have_acted = error.may_have_acted();
+        Self { may_have_acted, ..Self::new(status, code, error.to_string()) }
+    }
+}
+
+/// The reply has no body yet: the guard, which knows the caller's dialect, gives it one.
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let mut reply = self.status.into_response();
+        if self.may_have_acted {
+            reply.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
+        } else if matches!(self.code, "overloaded" | "closed") {
+            reply.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        reply.extensions_mut().insert(self);
+        reply
+    }
+}

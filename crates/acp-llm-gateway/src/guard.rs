@@ -1,0 +1,115 @@
+//! What comes before and after every endpoint: who may call, and the shape of a failure.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use constant_time_eq::constant_time_eq;
+
+use crate::dialect::Vendor;
+use crate::failure::{Failure, Result};
+use crate::intake::json_reply;
+use crate::shared::Shared;
+use crate::visit::Visit;
+
+pub(crate) async fn guard(
+    State(shared): State<Arc<Shared>>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let visit = Visit::begin(&shared.metrics, request.method().clone(), route);
+    let headers = request.headers();
+    let vendor = Vendor::of(request.uri().path(), headers);
+    let origin = headers.get(header::ORIGIN).cloned();
+    let place = check_host(&shared, &request).and_then(|()| check_origin(&shared, &origin));
+    let origin = origin.filter(|_| place.is_ok());
+    let mut reply = if origin.is_some() && request.method() == Method::OPTIONS {
+        preflight(headers)
+    } else if let Err(failure) = place.and_then(|()| check_key(&shared, headers)) {
+        failure.into_response()
+    } else {
+        request.extensions_mut().insert(visit.clone());
+        next.run(request).await
+    };
+    if let Some(failure) = reply.extensions_mut().remove::<Failure>() {
+        visit.failed(&failure);
+        let shaped = json_reply(vendor.error(&failure).to_string());
+        let (mut head, _) = reply.into_parts();
+        head.headers.remove(header::CONTENT_LENGTH);
+        reply = (head, shaped).into_response();
+    }
+    visit.answered(reply.status());
+    let headers = reply.headers_mut();
+    if let Ok(id) = HeaderValue::from_str(visit.id()) {
+        headers.insert(vendor.request_id_header(), id);
+    }
+    if let Some(origin) = origin {
+        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+        headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("*"));
+        headers.insert(header::VARY, HeaderValue::from_static("origin"));
+    }
+    reply
+}
+
+/// DNS rebinding needs a name, so every IP address is let in.
+fn check_host(shared: &Shared, request: &Request) -> Result<()> {
+    let given = request.headers().get(header::HOST).map(HeaderValue::as_bytes);
+    let authority = given.and_then(|host| Authority::try_from(host).ok());
+    let host = authority.as_ref().or(request.uri().authority()).map_or("", Authority::host);
+    if host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        || is_listed(&shared.config.allowed_hosts, host)
+    {
+        return Ok(());
+    }
+    let message = format!("the host {host:?} is not allowed; add it to gateway.allowed-hosts");
+    Err(Failure::new(StatusCode::FORBIDDEN, "host_not_allowed", message))
+}
+
+fn check_origin(shared: &Shared, origin: &Option<HeaderValue>) -> Result<()> {
+    let origin = origin.as_ref().map(|origin| origin.to_str().unwrap_or_default());
+    match origin.filter(|origin| !is_listed(&shared.config.allowed_origins, origin)) {
+        None => Ok(()),
+        Some(origin) => Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "origin_not_allowed",
+            format!("the origin {origin:?} is not allowed; add it to gateway.allowed-origins"),
+        )),
+    }
+}
+
+fn is_listed(list: &[String], name: &str) -> bool {
+    list.iter().any(|it| it == "*" || it.trim_end_matches('/').eq_ignore_ascii_case(name))
+}
+
+fn check_key(shared: &Shared, headers: &HeaderMap) -> Result<()> {
+    let bearer = headers.get(header::AUTHORIZATION).and_then(|value| {
+        let (scheme, token) = value.as_bytes().split_at_checked("bearer ".len())?;
+        scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
+    });
+    let mut keys = bearer.into_iter().chain(headers.get("x-api-key").map(HeaderValue::as_bytes));
+    if keys.any(|key| constant_time_eq(key, shared.key.as_bytes())) {
+        return Ok(());
+    }
+    Err(Failure::new(
+        StatusCode::UNAUTHORIZED,
+        "invalid_api_key",
+        "the key is missing or wrong; send the gateway's key as \"Authorization: Bearer KEY\" or \
+         \"x-api-key: KEY\"",
+    ))
+}
+
+fn preflight(asked: &HeaderMap) -> Response {
+    let names = asked.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+    let allowed = [
+        (header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE")),
+        (header::ACCESS_CONTROL_ALLOW_HEADERS, names.unwrap_or(HeaderValue::from_static("*"))),
+        (header::ACCESS_CONTROL_MAX_AGE, HeaderValue::from_static("600")),
+    ];
+    (StatusCode::NO_CONTENT, allowed).into_response()
+}

@@ -1,0 +1,75 @@
+//! JSON bodies, in and out.
+
+use std::time::Duration;
+
+use axum::body::{Body, BodyDataStream, Bytes};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::Response;
+use futures_util::StreamExt;
+use tokio::time::timeout;
+
+use crate::dialect::{Call, Dialect, translate};
+use crate::failure::{Failure, Result};
+use crate::shared::Shared;
+
+/// How long a refused body is read on. Many clients read no reply until they have sent it all.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub(crate) fn json_reply(body: impl Into<Body>) -> Response {
+    let mut reply = Response::new(body.into());
+    reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    reply
+}
+
+/// Reads a request's body within the limits, and translates it.
+pub(crate) async fn read<D: Dialect>(shared: &Shared, request: Request) -> Result<(Call, D)> {
+    check_type(request.headers())?;
+    let (limit, deadline) = (shared.config.max_request_bytes, shared.config.body_timeout);
+    let body = timeout(deadline, collect(request.into_body(), limit)).await.map_err(|_| {
+        let message = format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
+        Failure::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
+    })??;
+    translate(body, &shared.config, &shared.store)
+}
+
+/// A web page can post a form or plain text without asking first, but not JSON.
+fn check_type(headers: &HeaderMap) -> Result<()> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let media_type = text(header::CONTENT_TYPE).and_then(|value| value.split(';').next());
+    let fault = if !media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json"))
+    {
+        "the body must be JSON; send \"Content-Type: application/json\""
+    } else if text(header::CONTENT_ENCODING).is_some_and(|it| it != "identity") {
+        "the body must not be compressed; send it without Content-Encoding"
+    } else {
+        return Ok(());
+    };
+    Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", fault))
+}
+
+async fn collect(body: Body, limit: usize) -> Result<Bytes> {
+    let promised = axum::body::HttpBody::size_hint(&body).lower();
+    let mut pieces = body.into_data_stream();
+    if promised > limit as u64 {
+        return Err(refuse(pieces, limit));
+    }
+    let mut whole = Vec::new();
+    while let Some(piece) = pieces.next().await {
+        let piece =
+            piece.map_err(|cause| Failure::invalid(format!("the body broke off: {cause}")))?;
+        if whole.len() + piece.len() > limit {
+            return Err(refuse(pieces, limit));
+        }
+        if whole.is_empty() && piece.len() as u64 == promised {
+            return Ok(piece);
+        }
+        whole.extend_from_slice(&piece);
+    }
+    Ok(whole.into())
+}
+
+fn refuse(mut rest: BodyDataStream, limit: usize) -> Failure {
+    tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = rest.next().await {} }));
+    Failure::too_large("the request", limit, "max-request-bytes")
+}

@@ -1,0 +1,105 @@
+//! The endpoints.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use serde_json::json;
+
+use crate::dialect::Vendor;
+use crate::dialect::chat::Chat;
+use crate::dialect::messages::{self, Messages};
+use crate::dialect::responses::Responses;
+use crate::failure::{Failure, Result};
+use crate::guard::guard;
+use crate::intake::{self, json_reply};
+use crate::shared::Shared;
+use crate::turn::answer;
+
+type Gateway = State<Arc<Shared>>;
+type Id = Result<Path<String>, PathRejection>;
+
+pub(crate) fn router<S: Clone + Send + Sync + 'static>(shared: &Arc<Shared>) -> Router<S> {
+    let api = [
+        ("chat/completions", post(answer::<Chat>)),
+        ("responses", post(answer::<Responses>)),
+        ("responses/{id}", get(stored_response).delete(delete_response)),
+        ("messages", post(answer::<Messages>)),
+        ("messages/count_tokens", post(count_tokens)),
+        ("models", get(models)),
+        ("models/{*id}", get(model)),
+        ("metrics", get(metrics)),
+    ];
+    let mut router = Router::new();
+    for (path, methods) in api {
+        // Anthropic's SDKs add `/v1` to a base URL that may have it already.
+        for prefix in ["", "/v1", "/v1/v1"] {
+            router = router.route(&format!("{prefix}/{path}"), methods.clone());
+        }
+    }
+    router
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(no_endpoint)
+        .layer(from_fn_with_state(shared.clone(), guard))
+        .route("/healthz", get(health))
+        .route("/v1/healthz", get(health))
+        .with_state(shared.clone())
+}
+
+async fn health() -> Response {
+    json_reply(r#"{"status":"ok"}"#)
+}
+
+async fn metrics(State(shared): Gateway) -> Response {
+    let text = shared.metrics.render(shared.pool.status(), shared.store.size());
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response()
+}
+
+async fn models(State(shared): Gateway, headers: HeaderMap) -> Response {
+    json_reply(Vendor::of("", &headers).models(&shared.catalog.list().await).to_string())
+}
+
+async fn model(State(shared): Gateway, headers: HeaderMap, id: Id) -> Result<Response> {
+    let id = text_of(id);
+    shared.catalog.check(&id).await?;
+    Ok(json_reply(Vendor::of("", &headers).model(&id).to_string()))
+}
+
+async fn count_tokens(State(shared): Gateway, request: Request) -> Result<Response> {
+    let (call, _) = intake::read::<Messages>(&shared, request).await?;
+    shared.catalog.find(&call.model)?;
+    Ok(json_reply(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
+}
+
+async fn stored_response(State(shared): Gateway, id: Id) -> Result<Response> {
+    shared.store.body(&text_of(id)).map(json_reply)
+}
+
+async fn delete_response(State(shared): Gateway, id: Id) -> Result<Response> {
+    let id = text_of(id);
+    shared.store.delete(&id)?;
+    Ok(json_reply(json!({"id": id, "object": "response", "deleted": true}).to_string()))
+}
+
+/// An id that is not UTF-8 is one that nothing has.
+fn text_of(id: Id) -> String {
+    id.map(|Path(id)| id).unwrap_or_default()
+}
+
+async fn no_endpoint(uri: Uri) -> Failure {
+    Failure::not_found(format!(
+        "there is no endpoint {}; the gateway has /v1/chat/completions, /v1/responses, \
+         /v1/messages and /v1/models",
+        uri.path()
+    ))
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> Failure {
+    let message = format!("{} does not take {method}", uri.path());
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
+}

@@ -1,0 +1,74 @@
+//! Accepts connections, and drains them at the end.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+
+use crate::peer::Peer;
+use crate::routes;
+use crate::shared::Shared;
+
+/// For the errors of turns that outlasted the grace period to reach their callers.
+const LAST_WRITES: Duration = Duration::from_secs(1);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub(crate) async fn serve(
+    shared: &Arc<Shared>,
+    listener: TcpListener,
+    stop: impl Future<Output = ()>,
+) {
+    // With its state given, a router prepares its routes once rather than for each request.
+    let router = TowerToHyperService::new(routes::router::<()>(shared).with_state::<()>(()));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(shared.config.header_timeout);
+    let connections = GracefulShutdown::new();
+    let mut stop = pin!(stop);
+    loop {
+        let socket = match select(&mut stop, pin!(listener.accept())).await {
+            Either::Left(_) => break,
+            Either::Right((Ok((socket, _)), _)) => socket,
+            // Mostly a lack of file descriptors, which passes as connections end.
+            Either::Right((Err(cause), _)) => {
+                tracing::warn!(%cause, "cannot accept a connection");
+                sleep(ACCEPT_PAUSE).await;
+                continue;
+            }
+        };
+        tune(&socket);
+        let peer = shared.refuses_children.then(|| Peer::of(&socket)).flatten().map(Arc::new);
+        let router = router.clone();
+        let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+            if let Some(peer) = &peer {
+                request.extensions_mut().insert(peer.clone());
+            }
+            router.call(request)
+        });
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+    }
+    drop(listener);
+    let mut drained = pin!(connections.shutdown());
+    let is_drained = timeout(shared.config.grace, &mut drained).await.is_ok();
+    shared.pool.close().await;
+    if !is_drained {
+        _ = timeout(LAST_WRITES, drained).await;
+    }
+}
+
+/// A failure here means that the connection has gone, which its first read will tell.
+fn tune(socket: &TcpStream) {
+    _ = socket.set_nodelay(true);
+    // A caller that stops reading would else hold its unread events for ever.
+    #[cfg(target_os = "linux")]
+    {
+        _ = socket2::SockRef::from(socket).set_tcp_user_timeout(Some(Duration::from_secs(300)));
+    }
+}

@@ -1,0 +1,88 @@
+//! One request, from its headers to the end of its reply. It ends as a log line and in the metrics.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use acp_llm::Response;
+use axum::extract::MatchedPath;
+use axum::http::{Method, StatusCode};
+use parking_lot::Mutex;
+
+use crate::dialect::new_id;
+use crate::failure::Failure;
+use crate::metrics::{Metrics, Outcome};
+
+/// What nginx logs for a caller that left before the reply.
+const CALLER_LEFT: u16 = 499;
+
+/// It holds nothing that the caller wrote, not even the path.
+pub(crate) struct Visit {
+    id: String,
+    method: Method,
+    route: Option<MatchedPath>,
+    began: Instant,
+    metrics: Arc<Metrics>,
+    outcome: Mutex<Outcome>,
+}
+
+impl Visit {
+    pub(crate) fn begin(
+        metrics: &Arc<Metrics>,
+        method: Method,
+        route: Option<MatchedPath>,
+    ) -> Arc<Self> {
+        let (id, began, metrics) = (new_id("req_"), Instant::now(), metrics.clone());
+        Arc::new(Self { id, method, route, began, metrics, outcome: Mutex::default() })
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub(crate) fn asks(&self, model: &Arc<str>) {
+        self.outcome.lock().model = Some(model.clone());
+        self.metrics.turn_began();
+    }
+
+    pub(crate) fn first_token(&self) {
+        self.outcome.lock().first_token = Some(self.began.elapsed());
+    }
+
+    pub(crate) fn finished(&self, response: &Response) {
+        let mut outcome = self.outcome.lock();
+        (outcome.continuity, outcome.usage) = (Some(response.continuity), response.usage.clone());
+    }
+
+    pub(crate) fn failed(&self, failure: &Failure) {
+        self.outcome.lock().error = Some(failure.code);
+    }
+
+    pub(crate) fn answered(&self, status: StatusCode) {
+        self.outcome.lock().status = Some(status);
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let outcome = self.outcome.get_mut();
+        let is_unfinished = outcome.model.is_some() && outcome.continuity.is_none();
+        if outcome.status.is_none() || is_unfinished {
+            outcome.error.get_or_insert("disconnected");
+        }
+        self.metrics.count(outcome);
+        tracing::info!(
+            target: "acp_llm_gateway",
+            model = outcome.model.as_deref(),
+            error = outcome.error,
+            session = outcome.continuity_name(),
+            input_tokens = outcome.usage.input_tokens,
+            output_tokens = outcome.usage.output_tokens,
+            ms = self.began.elapsed().as_millis() as u64,
+            id = self.id,
+            "{} {} {}",
+            self.method,
+            self.route.as_ref().map_or("(unknown)", MatchedPath::as_str),
+            outcome.status.map_or(CALLER_LEFT, |status| status.as_u16()),
+        );
+    }
+}
