@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{agents, ask, chat, completions, doctor, install, login, models, sessions};
+use crate::commands::{
+    agents, ask, chat, completions, doctor, install, login, models, serve, sessions,
+};
 use crate::listing::Listing;
 
 const EXAMPLES: &str = "\
@@ -38,6 +40,9 @@ pub(crate) enum Command {
     /// Hold a conversation in the terminal
     #[command(after_help = chat::EXAMPLES)]
     Chat(ask::TurnArgs),
+    /// Serve agents through the OpenAI and Anthropic APIs
+    #[command(after_help = serve::EXAMPLES)]
+    Serve(serve::Args),
     /// List the known agents, and which of them are installed
     #[command(after_help = agents::EXAMPLES)]
     Agents(Listing),

@@ -27,6 +27,7 @@ fn run(Cli { config, command }: Cli) -> Result<(), Failure> {
     match command {
         Command::Ask(args) => commands::ask::run(args, config()),
         Command::Chat(args) => commands::chat::run(&args, config()?),
+        Command::Serve(args) => commands::serve::run(args, config()?),
         Command::Agents(format) => commands::agents::run(format, &config()?),
         Command::Models(args) => commands::models::run(&args, config()?),
         Command::Doctor(args) => commands::doctor::run(&args, config()?),

@@ -76,12 +76,14 @@ impl Signals {
 }
 
 #[cfg(unix)]
-fn subscribe() -> io::Result<(tokio::signal::unix::Signal, tokio::signal::unix::Signal)> {
+pub(crate) fn subscribe() -> io::Result<(tokio::signal::unix::Signal, tokio::signal::unix::Signal)>
+{
     use tokio::signal::unix::{SignalKind, signal};
     Ok((signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?))
 }
 
 #[cfg(windows)]
-fn subscribe() -> io::Result<(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak)> {
+pub(crate) fn subscribe()
+-> io::Result<(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak)> {
     Ok((tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?))
 }

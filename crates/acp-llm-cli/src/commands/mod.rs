@@ -9,4 +9,5 @@ pub(crate) mod doctor;
 pub(crate) mod install;
 pub(crate) mod login;
 pub(crate) mod models;
+pub(crate) mod serve;
 pub(crate) mod sessions;

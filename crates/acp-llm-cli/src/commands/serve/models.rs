@@ -1,0 +1,113 @@
+//! Which agents and aliases are served, and with what settings.
+
+use acp_llm::{Client, Config, Error, ErrorKind, Policy, Pool, Preset, Result};
+use acp_llm_gateway::GatewayBuilder;
+
+use super::withheld::Withheld;
+use crate::settings::{from_variables, invalid};
+use crate::terminal::notify;
+
+pub(super) struct Model {
+    pub name: String,
+    preset: Preset,
+    is_alias: bool,
+}
+
+/// The file's `[defaults]` don't apply: what a person allows at the keyboard is not thereby
+/// allowed to every caller.
+pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
+    let mut given = flags.or(&from_variables()?);
+    let names = match (given.agent.take(), &given.command) {
+        (Some(list), _) => list.split(',').map(|name| name.trim().to_owned()).collect(),
+        (None, Some(_)) => vec!["custom".to_owned()],
+        (None, None) => config.gateway.agents.clone().unwrap_or_else(|| installed(config)),
+    };
+    if names.len() > 1 && (given.model.is_some() || given.mode.is_some()) {
+        return Err(invalid("a model or a mode belongs to one agent; name it with --agent"));
+    }
+    let mut models = Vec::new();
+    for name in names {
+        let alias = config.aliases.get(&name);
+        let mut preset = given.clone();
+        match alias {
+            Some(alias) => preset = preset.or(alias),
+            None if preset.command.is_none() => preset.agent = Some(name.clone()),
+            None => {}
+        }
+        if alias.is_none() && wants_workspace(&preset) {
+            return Err(invalid("permissions, trust and the agent's own tools need --cwd"));
+        }
+        models.push(Model { name, preset, is_alias: alias.is_some() });
+    }
+    for (name, preset) in &config.aliases {
+        if !models.iter().any(|model| model.name == *name) {
+            models.push(Model { name: name.clone(), preset: preset.clone(), is_alias: true });
+        }
+    }
+    if models.is_empty() {
+        return Err(Error::new(
+            ErrorKind::AgentNotFound,
+            "no verified agent is installed; run \"acp-llm install claude\", or give --agent or \
+             --command (\"--agent demo\" needs no login)",
+        ));
+    }
+    Ok(models)
+}
+
+fn installed(config: &Config) -> Vec<String> {
+    let is_served = |name: &&str| {
+        let client = || Client::builder(*name).config(config.clone()).plain().build();
+        config.profile(name).is_ok_and(|profile| profile.verified().is_some())
+            && client().is_ok_and(|client| client.program().is_some())
+    };
+    config.agent_names().into_iter().filter(is_served).map(Into::into).collect()
+}
+
+/// Whether it has no directory, and settings that would then have no effect.
+fn wants_workspace(preset: &Preset) -> bool {
+    let grants = preset.permissions.is_some_and(|policy| policy != Policy::DenyAll);
+    preset.cwd.is_none() && (grants || preset.trust == Some(true) || preset.allowed_tools.is_some())
+}
+
+impl Model {
+    pub(super) fn add_to(
+        &self,
+        gateway: GatewayBuilder,
+        config: &Config,
+        pool: &Pool,
+        withheld: &mut Withheld,
+    ) -> Result<GatewayBuilder> {
+        let name = &self.name;
+        let mut preset = self.preset.clone();
+        if preset.cwd.is_none() {
+            preset.plain = Some(true);
+        }
+        let client = preset.builder(config).and_then(|builder| {
+            withheld.from(builder, &preset).install(false).pool(pool.clone()).build()
+        });
+        if !self.is_alias {
+            let client = client?;
+            check_installed(&client)?;
+            return Ok(gateway.agent(name, client));
+        }
+        let of_alias =
+            |cause: Error| Error::new(cause.kind(), format!("the alias {name}: {cause}"));
+        let client = client.map_err(of_alias)?;
+        if let Err(cause) = check_installed(&client) {
+            notify(&of_alias(cause).to_string());
+        }
+        if wants_workspace(&preset) {
+            notify(&format!("the alias {name} has no cwd, so it runs as a plain model"));
+        }
+        Ok(gateway.alias(name, client))
+    }
+}
+
+fn check_installed(client: &Client) -> Result<()> {
+    let message = match client.agent() {
+        _ if client.program().is_some() => return Ok(()),
+        "custom" => "the command's program is not found; check its path".to_owned(),
+        agent => format!("{agent} is not installed; run \"acp-llm install {agent}\""),
+    };
+    Err(Error::new(ErrorKind::AgentNotFound, message))
+}
