@@ -197,6 +197,8 @@ fn read(path: &Path) -> Result<Option<StoredSession>> {
     };
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let mut parser = serde_json::Deserializer::from_slice(json);
+    // An activity's input may be nested up to the usual limit, and lies deeper still in here.
+    parser.disable_recursion_limit();
     let session = StoredSession::deserialize(&mut parser).and_then(|it| parser.end().map(|()| it));
     let version = session.as_ref().map(|it| it.version).ok();
     let version =

@@ -74,12 +74,14 @@ pub(crate) struct Meter {
     chunked: Tokens,
     cost_before: Option<f64>,
     context: Usage,
+    /// The turn has used a tool, and so has called its model more than once.
+    pub used_tools: bool,
 }
 
 impl Meter {
     pub(crate) fn new(rules: UsageRules, totals: &Totals) -> Self {
         let (tokens, chunked) = Default::default();
-        Self { rules, tokens, chunked, cost_before: totals.cost, context: Usage::default() }
+        Self { rules, tokens, chunked, cost_before: totals.cost, context: Usage::default(), used_tools: false }
     }
 
     pub(crate) fn read_update(&mut self, update: &Value, totals: &mut Totals) {
@@ -121,6 +123,10 @@ impl Meter {
     }
 
     pub(crate) fn total(&self) -> Usage {
+        if self.rules.counts == Counts::LastCall && self.used_tools {
+            // A part of the turn's tokens must not pass for all of them.
+            return self.context();
+        }
         let [input, cached, written, output, reasoning, total] = self.tokens.0;
         let plus = |base: Option<u64>, included: bool, part: Option<u64>| {
             base.map(|base| base.saturating_add(part.filter(|_| !included).unwrap_or(0)))

@@ -1,7 +1,7 @@
 //! Recognises a conversation, whatever a client changes when it echoes one.
 
 use crate::digest::{Digest, Digester};
-use crate::{Message, Part, Role};
+use crate::{FinishReason, Message, Part, Response, Role};
 
 /// A running digest of messages. It ignores activity, white space at the ends of a text, the
 /// order of JSON keys, and how an answer is divided into messages and parts.
@@ -17,10 +17,7 @@ impl History {
             match group[0].role {
                 Role::Assistant => {
                     let text: String = parts.clone().filter_map(Part::as_text).collect();
-                    let cancelled = group.iter().any(|message| message.cancelled);
-                    self.0
-                        .field(if cancelled { "cancelled" } else { "assistant" })
-                        .field(text.trim());
+                    self.answer(&text, group.iter().any(|message| message.cancelled));
                     parts.filter(|part| part.as_text().is_none()).for_each(|part| self.part(part));
                 }
                 role => {
@@ -32,6 +29,16 @@ impl History {
                 }
             }
         }
+    }
+
+    /// The same as adding the response's message, without copying its text.
+    pub(crate) fn add_response(&mut self, response: &Response) {
+        self.answer(&response.text, response.finish_reason == FinishReason::Cancelled);
+        response.tool_calls.iter().for_each(|call| self.part(&Part::ToolCall(call.clone())));
+    }
+
+    fn answer(&mut self, text: &str, cancelled: bool) {
+        self.0.field(if cancelled { "cancelled" } else { "assistant" }).field(text.trim());
     }
 
     fn part(&mut self, part: &Part) {

@@ -203,12 +203,11 @@ impl Exchange {
             matches!(self.output.response.continuity, Continuity::Reused | Continuity::Resumed);
         is_intact &= call.request.command.is_none() || (call.memory.is_some() && knew_all);
 
-        let answer = self.output.message();
         history.add(conversation.new);
-        history.add(std::slice::from_ref(&answer));
+        history.add_response(&self.output.response);
         let session_id = lease.session.id();
         if let Some(memory) = &mut call.memory {
-            messages.push(answer);
+            messages.push(self.output.message());
             let resumable = lease.waiting.is_none() && call.definition.is_resumable();
             memory.end_turn(messages, is_intact.then_some((session_id, resumable))).await?;
         }
@@ -219,7 +218,7 @@ impl Exchange {
         } else {
             drop(lease);
         }
-        self.pool.replenish(&call.definition);
+        self.pool.replenish(&call.definition, &call.tuning);
         Ok(())
     }
 

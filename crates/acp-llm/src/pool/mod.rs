@@ -28,6 +28,7 @@ use crate::digest::Digest;
 use crate::process::launch::Progress;
 use crate::running::Running;
 use crate::session::{Origin, Session};
+use crate::settings::Tuning;
 use crate::turn::{Turn, Waiting};
 use crate::{Error, ErrorKind, Result};
 
@@ -182,7 +183,7 @@ impl Pool {
     }
 
     /// Opens a spare if one is due. It comes after a turn, so as not to slow the turn's start.
-    pub(crate) fn replenish(&self, definition: &Arc<Definition>) {
+    pub(crate) fn replenish(&self, definition: &Arc<Definition>, tuning: &Tuning) {
         // A named session's spare would stay, empty, in the agent's own history.
         if !self.0.limits.spares || definition.named || self.0.closed.is_cancelled() {
             return;
@@ -195,6 +196,7 @@ impl Pool {
             {
                 let opening =
                     self.begin_opening(&seat, definition, Origin::New, &Progress::default());
+ let opening = tokio::spawn(tuned(opening, tuning.clone()));
                 ledger.keep(key, seat, Rest::Opening(opening), evicted);
             }
         });
@@ -288,6 +290,15 @@ async fn sweep(pool: Weak<Inner>, idle: Duration) {
 async fn joined(opening: JoinHandle<Result<Session>>) -> Result<Session> {
     let mut session = opening.await.unwrap_or_else(|_| Err(closed_error()))?;
     session.inbox().set_resting(false);
+    Ok(session)
+}
+
+/// Sets a spare as the last call wanted its session, since the next is likely to want the same.
+async fn tuned(opening: JoinHandle<Result<Session>>, tuning: Tuning) -> Result<Session> {
+    let mut session = joined(opening).await?;
+    let settings = session.definition.settings.clone();
+    session.tune(&settings, &tuning).await?;
+    session.rest();
     Ok(session)
 }
 

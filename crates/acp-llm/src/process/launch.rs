@@ -72,7 +72,7 @@ impl<'a> Launcher<'a> {
         let mut command = self.command(&self.located.program, cwd);
         command.args(self.arguments).args(&launch.args);
         self.set_variables(&mut command, launch)?;
-        let ending = Ending { scratch: scratch_path, patient: self.definition.named };
+        let ending = Ending { scratch: scratch_path, patient: self.definition.named, spares_detached: self.settings.logs_in };
         let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
             let (agent, program) = (&self.settings.agent, self.located.program.display());
             Error::new(

@@ -45,6 +45,9 @@ pub(crate) struct Ending<'a> {
     pub scratch: Option<&'a Path>,
     /// The agent first gets a second to exit by itself, and so to save its sessions.
     pub patient: bool,
+    /// What has left the agent's process group lives on: a login starts the user's browser.
+    #[cfg_attr(windows, expect(dead_code))]
+    pub spares_detached: bool,
 }
 
 impl Process {

@@ -31,7 +31,10 @@ impl Tree {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        let mut root = command.env(mark, "1").process_group(0).spawn()?;
+        if !ending.spares_detached {
+ command.env(mark, "1");
+ }
+ let mut root = command.process_group(0).spawn()?;
         if let Some(group) = root.id() {
             lifeline.write_all(format!("{group}\n").as_bytes())?;
         }

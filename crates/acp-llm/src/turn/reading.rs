@@ -162,6 +162,7 @@ impl Reading {
         if is_new {
             self.clear_suspect();
             self.has_output = true;
+            self.meter.used_tools = true;
             self.answer.interrupted = true;
             self.reasoning.interrupted = true;
             if session.definition.is_call_of_our_tool(&update) {

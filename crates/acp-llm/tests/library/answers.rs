@@ -248,3 +248,11 @@ async fn any_reader_and_writer_can_be_the_connection() {
     client.close().await;
     assert!(child.wait().await.unwrap().success());
 }
+
+#[tokio::test]
+async fn the_tokens_of_only_the_last_model_call_do_not_pass_for_the_turns() {
+    let agent = ScriptedAgent::new();
+    let client = with_profile(&agent, "usage.counts = 'last-call'").build().unwrap();
+    assert_eq!(client.generate("hi").await.unwrap().usage.output_tokens, Some(7));
+    assert_eq!(client.generate("@@activity\n@@echo x").await.unwrap().usage.output_tokens, None);
+}

@@ -226,3 +226,13 @@ async fn a_session_of_format_1_is_read_whole() {
     let stored = client.sessions().unwrap().get("work").unwrap().unwrap();
     assert_eq!(json!(stored), serde_json::from_str::<Value>(sample).unwrap());
 }
+
+#[tokio::test]
+async fn deeply_nested_activity_can_be_stored_and_read() {
+    let (_agent, client) = scripted();
+    let deep = "[".repeat(125) + &"]".repeat(125);
+    let update = json!({"sessionUpdate": "tool_call", "toolCallId": "1", "rawInput": deep});
+    let session = client.session("work");
+    let response = session.generate(format!("@@update {update}")).await.unwrap();
+    assert_eq!(session.history().unwrap()[1], response.message());
+}
