@@ -2,9 +2,7 @@
 
 use acp_llm::Request;
 use rig_core::completion::options::{Mapping, OptionFields, OptionMap, RawAt, request_params};
-use rig_core::completion::{
-    CompletionRequest, OnUnsupported, Reasoning, ReplayTarget, ServiceTier, UnsupportedOption,
-};
+use rig_core::completion::{CompletionRequest, Reasoning, ServiceTier};
 use rig_core::error::EncodeError;
 use serde_json::{Map, Value, json};
 
@@ -46,7 +44,8 @@ pub(crate) fn apply(
     request: Request,
 ) -> Result<Request, EncodeError> {
     if given.temperature.is_some() {
-        refuse_temperature(wire, given)?;
+        // Most Rig agents set one, and must keep working when only their model is swapped.
+        tracing::warn!(option = "temperature", "option skipped: ACP has no such setting");
     }
     let merged = request_params(
         wire,
@@ -78,15 +77,4 @@ fn set(request: Request, (key, value): (String, Value)) -> Result<Request, Encod
             Err(wrong("a string, number or boolean, as it sets one of the agent's options"))
         }
     }
-}
-
-/// Rig applies its policy for unsupported options to all but this one.
-fn refuse_temperature(wire: &AcpWire, given: &CompletionRequest) -> Result<(), EncodeError> {
-    if given.options.unsupported_policy() == OnUnsupported::Ignore {
-        tracing::warn!(option = "temperature", "option skipped: ACP has no such setting");
-        return Ok(());
-    }
-    let model = given.model.as_deref().unwrap_or(wire.model());
-    let refusal = UnsupportedOption::new("temperature", wire.provider(), model, NOT_IN_ACP);
-    Err(EncodeError::unsupported(refusal))
 }

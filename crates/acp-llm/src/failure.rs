@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use crate::connection::RpcError;
 use crate::secrets::Secrets;
-use crate::settings::Settings;
+use crate::settings::{CUSTOM_AGENT, Settings};
 use crate::{Error, ErrorKind, FinishReason};
 
 const AUTH_REQUIRED: i64 = -32000;
@@ -29,7 +29,8 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
         ErrorKind::LoginNeeded => {
             let step = match &settings.profile.login {
                 Some(other_way) => format!("run \"acp-llm login {agent}\", or {other_way}"),
-                None => "log in with its own program".into(),
+                None if agent == CUSTOM_AGENT => "log in with its own program".into(),
+                None => format!("run \"acp-llm login {agent}\""),
             };
             format!("{agent} is not logged in: {step} (it said: {cause})")
         }

@@ -17,6 +17,9 @@ use crate::recorder::Recorder;
 use crate::types::info::Category;
 use crate::{Decision, Error, ErrorKind, McpServer, PermissionRequest, Policy};
 
+/// The name of an agent that is given by a command or a connection.
+pub(crate) const CUSTOM_AGENT: &str = "custom";
+
 pub(crate) type PermissionCallback =
     Arc<dyn Fn(PermissionRequest) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
 

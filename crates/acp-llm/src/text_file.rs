@@ -14,8 +14,18 @@ pub(crate) fn read(path: &Path) -> Result<String> {
 }
 
 pub(crate) fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read(path)?)
-        .map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+    parse_json(&read(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+}
+
+/// JSON as editors allow it in settings: with comments and trailing commas, and nothing looser.
+pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let options = jsonc_parser::ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..Default::default()
+    };
+    jsonc_parser::parse_to_serde_value(text, &options).map_err(|cause| plainly(&cause.to_string()))
 }
 
 /// The error gives the line's number but not its text, which may be a secret.
@@ -53,8 +63,7 @@ pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
     if !path.is_file() {
         return Ok(None);
     }
-    jsonc_parser::parse_to_serde_value(&read(path)?, &Default::default())
-        .map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+    json(path)
 }
 
 /// A table of strings, in which people also write numbers and booleans.
@@ -62,5 +71,6 @@ pub(crate) fn as_texts<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<BTreeMap<String, String>, D::Error> {
     let table = BTreeMap::<String, serde_json::Value>::deserialize(from)?;
-    Ok(table.into_iter().map(|(key, value)| (key, crate::merge::plain_text(&value))).collect())
+    let given = table.into_iter().filter(|(_, value)| !value.is_null());
+    Ok(given.map(|(key, value)| (key, crate::merge::plain_text(&value))).collect())
 }

@@ -81,7 +81,14 @@ pub(crate) struct Meter {
 impl Meter {
     pub(crate) fn new(rules: UsageRules, totals: &Totals) -> Self {
         let (tokens, chunked) = Default::default();
-        Self { rules, tokens, chunked, cost_before: totals.cost, context: Usage::default(), used_tools: false }
+        Self {
+            rules,
+            tokens,
+            chunked,
+            cost_before: totals.cost,
+            context: Usage::default(),
+            used_tools: false,
+        }
     }
 
     pub(crate) fn read_update(&mut self, update: &Value, totals: &mut Totals) {

@@ -4,8 +4,7 @@ use std::convert::identity;
 
 use acp_llm_rig::AcpModel;
 use acp_llm_testkit::ScriptedAgent;
-use rig_agent::test_utils::{self as rig, ScenarioError, ScenarioReport, without_temperature};
-use rig_core::completion::{CompletionRequest, OnUnsupported};
+use rig_agent::test_utils::{self as rig, ScenarioError, ScenarioReport};
 use serde_json::json;
 
 use crate::Scripted;
@@ -26,10 +25,6 @@ async fn play(
     assert_eq!(scripted.prompts().len(), turns);
 }
 
-fn lenient(request: CompletionRequest) -> CompletionRequest {
-    request.on_unsupported(OnUnsupported::Ignore)
-}
-
 const SUM_THEN_OUTPUT: &[(&str, &str)] =
     &[("19 + 23", "@@tool add {\"a\": 19, \"b\": 23}\n@@then final_result {\"answer\": 42}")];
 
@@ -37,20 +32,20 @@ const SUM_THEN_OUTPUT: &[(&str, &str)] =
 async fn parallel_tools() {
     let script = "@@tool add {\"x\": 3, \"y\": 4}\n@@tool subtract {\"x\": 10, \"y\": 2}";
     for concurrency in [None, Some(1)] {
-        let scenario = |model| rig::parallel_tools(model, without_temperature, concurrency);
+        let scenario = |model| rig::parallel_tools(model, identity, concurrency);
         play(&[("3 + 4", script)], 1, scenario).await;
     }
 }
 
 #[tokio::test]
 async fn zero_argument_tool() {
-    let scenario = |model| rig::zero_argument_tool(model, without_temperature);
+    let scenario = |model| rig::zero_argument_tool(model, identity);
     play(&[("ping", "@@tool ping")], 1, scenario).await;
 }
 
 #[tokio::test]
 async fn tool_output_serialization() {
-    let scenario = |model| rig::tool_output_serialization(model, without_temperature);
+    let scenario = |model| rig::tool_output_serialization(model, identity);
     play(&[("fetch_motto", "@@tool fetch_motto\n@@tool fetch_config")], 1, scenario).await;
 }
 
@@ -62,13 +57,13 @@ async fn complex_tool_arguments() {
         "note": "line one\nline two",
         "quote": "path C:\\tmp and \"quoted\"",
     });
-    let scenario = |model| rig::complex_tool_arguments(model, without_temperature);
+    let scenario = |model| rig::complex_tool_arguments(model, identity);
     play(&[("store_profile", &format!("@@tool store_profile {arguments}"))], 1, scenario).await;
 }
 
 #[tokio::test]
 async fn buffered_streaming_text_parity() {
-    let scenario = |model| rig::buffered_streaming_text_parity(model, lenient);
+    let scenario = |model| rig::buffered_streaming_text_parity(model, identity);
     play(&[("Paris", "@@echo Paris")], 2, scenario).await;
 }
 
@@ -80,19 +75,19 @@ async fn structured_extraction() {
 
 #[tokio::test]
 async fn invalid_tool_recovery() {
-    let scenario = |model| rig::invalid_tool_recovery(model, without_temperature);
+    let scenario = |model| rig::invalid_tool_recovery(model, identity);
     play(&[("x=2", r#"@@tool add {"x": 2, "y": 3}"#)], 1, scenario).await;
 }
 
 #[tokio::test]
 async fn hook_rewrites_and_request_patch() {
-    let scenario = |model| rig::hook_rewrites_and_request_patch(model, without_temperature);
+    let scenario = |model| rig::hook_rewrites_and_request_patch(model, identity);
     play(&[("x=1", r#"@@tool add {"x": 1, "y": 1}"#)], 1, scenario).await;
 }
 
 #[tokio::test]
 async fn cancellation_and_max_turns() {
-    let scenario = |model| rig::cancellation_and_max_turns(model, without_temperature);
+    let scenario = |model| rig::cancellation_and_max_turns(model, identity);
     play(&[("x=20", r#"@@tool add {"x": 20, "y": 22}"#)], 2, scenario).await;
 }
 
@@ -131,5 +126,5 @@ async fn tool_choice_modes() {
         ("Call alpha", r#"@@tool alpha {"value": 7}"#),
         ("Call beta", r#"@@tool beta {"value": 9}"#),
     ];
-    play(&replies, 3, |model| rig::tool_choice_modes(model, lenient)).await;
+    play(&replies, 3, |model| rig::tool_choice_modes(model, identity)).await;
 }

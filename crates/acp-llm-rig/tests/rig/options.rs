@@ -50,7 +50,6 @@ async fn an_option_that_acp_lacks_is_refused_by_name_unless_it_is_to_be_ignored(
     let scripted = Scripted::new();
     let request = || CompletionRequest::new("Hi");
     for (name, request) in [
-        ("temperature", request().temperature(0.5)),
         ("top_p", request().top_p(0.5)),
         ("seed", request().seed(1)),
         ("cache", request().cache(CacheRetention::Long)),
@@ -68,7 +67,7 @@ async fn an_option_that_acp_lacks_is_refused_by_name_unless_it_is_to_be_ignored(
         assert_eq!(scripted.model.call(lenient).await.unwrap().text(), "ok");
     }
     let usual = GenerationOptions::new().parallel_tool_calls(true).service_tier(ServiceTier::Auto);
-    scripted.model.call(request().options(usual)).await.unwrap();
+    scripted.model.call(request().options(usual).temperature(0.5)).await.unwrap();
 }
 
 #[tokio::test]

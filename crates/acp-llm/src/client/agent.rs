@@ -3,7 +3,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::settings::GivenStreams;
+use crate::settings::{CUSTOM_AGENT, GivenStreams};
 use crate::{Error, Profile, Result};
 
 /// Which agent a client talks to. A string is the name of a known one, such as `"claude"`.
@@ -18,7 +18,7 @@ pub struct Agent {
 impl Agent {
     /// Any program that speaks ACP, with its arguments. It is called `custom`.
     pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self::with_profile("custom", Profile::command(words))
+        Self::with_profile(CUSTOM_AGENT, Profile::command(words))
     }
 
     /// Like [`command`](Self::command), from one line. Quotes group words; no shell is involved.
@@ -48,7 +48,7 @@ impl Agent {
         };
         Self {
             streams: Some(Arc::new(streams)),
-            ..Self::with_profile("custom", Profile::default())
+            ..Self::with_profile(CUSTOM_AGENT, Profile::default())
         }
     }
 }

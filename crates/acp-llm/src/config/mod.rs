@@ -101,7 +101,15 @@ impl Config {
             (Some(profile), None) | (None, Some(profile)) => Ok(profile),
             (None, None) => Err(Error::new(
                 ErrorKind::AgentNotFound,
-                format!("there is no agent {name:?}: {}", choices(&name, self.agent_names())),
+                format!(
+                    "there is no agent {name:?}: {}",
+                    choices(
+                        &name,
+                        self.agent_names()
+                            .into_iter()
+                            .chain(self.aliases.keys().map(String::as_str))
+                    )
+                ),
             )),
         }
     }

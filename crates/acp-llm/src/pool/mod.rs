@@ -196,7 +196,7 @@ impl Pool {
             {
                 let opening =
                     self.begin_opening(&seat, definition, Origin::New, &Progress::default());
- let opening = tokio::spawn(tuned(opening, tuning.clone()));
+                let opening = tokio::spawn(tuned(opening, tuning.clone()));
                 ledger.keep(key, seat, Rest::Opening(opening), evicted);
             }
         });

@@ -72,7 +72,11 @@ impl<'a> Launcher<'a> {
         let mut command = self.command(&self.located.program, cwd);
         command.args(self.arguments).args(&launch.args);
         self.set_variables(&mut command, launch)?;
-        let ending = Ending { scratch: scratch_path, patient: self.definition.named, spares_detached: self.settings.logs_in };
+        let ending = Ending {
+            scratch: scratch_path,
+            patient: self.definition.named,
+            spares_detached: self.settings.logs_in,
+        };
         let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
             let (agent, program) = (&self.settings.agent, self.located.program.display());
             Error::new(
@@ -148,11 +152,9 @@ impl<'a> Launcher<'a> {
             let is_json = forced.or(default).is_some_and(Value::is_object);
             let users = match self.settings.variable(name).filter(|text| !text.trim().is_empty()) {
                 Some(text) if is_json => {
-                    Some(jsonc_parser::parse_to_serde_value(&text, &Default::default()).map_err(
-                        |cause| {
-                            Error::invalid(format!("the variable {name} must hold JSON: {cause}"))
-                        },
-                    )?)
+                    Some(crate::text_file::parse_json(&text).map_err(|cause| {
+                        Error::invalid(format!("the variable {name} must hold JSON: {cause}"))
+                    })?)
                 }
                 text => text.map(Value::String),
             };

@@ -32,9 +32,9 @@ impl Tree {
             .process_group(0)
             .spawn()?;
         if !ending.spares_detached {
- command.env(mark, "1");
- }
- let mut root = command.process_group(0).spawn()?;
+            command.env(mark, "1");
+        }
+        let mut root = command.process_group(0).spawn()?;
         if let Some(group) = root.id() {
             lifeline.write_all(format!("{group}\n").as_bytes())?;
         }

@@ -132,7 +132,7 @@ impl Refusal {
         let Activity { kind, title, name, id, .. } = &*self.activity;
         let tool = Some(title).filter(|title| !title.is_empty()).or(name.as_ref()).unwrap_or(id);
         let why = match self.by {
-            RefusedBy::Callback => "the permission callback refused it".into(),
+            RefusedBy::Callback => "the request was declined".into(),
             RefusedBy::NoOptionForOnce => "it offered no way to allow that only once".into(),
             RefusedBy::Policy if settings.workspace.is_none() => {
                 "a plain model is granted nothing; give it a workspace (--cwd)".into()

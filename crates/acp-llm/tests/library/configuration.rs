@@ -69,12 +69,14 @@ async fn a_preset_is_laid_over_its_fallback() {
 async fn the_usual_mcp_file_reaches_the_agent() {
     let agent = ScriptedAgent::new();
     let servers = json!({"mcpServers": {
-        "a": {"command": "run", "args": ["x"], "env": {"K": "v"}},
+        "a": {"command": "run", "args": ["x"], "env": {"K": "v", "UNSET": null}},
         "b": {"url": "https://b.invalid/mcp", "headers": {"H": "v"}},
         "c": {"type": "SSE", "url": "https://c.invalid/sse"},
         "d": {"command": "off", "disabled": true},
     }});
-    let servers = McpServer::read_file(saved(&agent, &format!("\u{feff}{servers:#}\r\n"))).unwrap();
+    let servers =
+        McpServer::read_file(saved(&agent, &format!("\u{feff}// mine\r\n{servers:#}\r\n")))
+            .unwrap();
     let with_servers = |agent| {
         servers
             .iter()
