@@ -10,6 +10,8 @@ mod listings;
 mod processes;
 #[cfg(unix)]
 mod pty;
+#[cfg(unix)]
+mod serve;
 mod sessions;
 #[cfg(unix)]
 mod terminal;

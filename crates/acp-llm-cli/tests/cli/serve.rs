@@ -1,0 +1,219 @@
+use std::io::{BufRead, BufReader, Read};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Child, ChildStderr, Command};
+use std::time::Duration;
+
+use acp_llm_testkit::process_is_gone;
+use serde_json::{Value, json};
+
+use crate::pty::Terminal;
+use crate::user::{User, send_signal};
+
+const KEY: &str = "a-key-for-tests";
+
+struct Serving {
+    child: Child,
+    log: BufReader<ChildStderr>,
+    /// What it said before it listened.
+    start: String,
+    url: String,
+    key: String,
+}
+
+fn serve(user: &User, args: &[&str]) -> Command {
+    let mut command = user.command(&[&["serve", "--port", "0"], args].concat());
+    command.env("ACP_LLM_API_KEY", KEY);
+    command
+}
+
+impl Serving {
+    fn start(command: &mut Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        let (mut log, mut start) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+        while !start.contains("listening on ") {
+            assert_ne!(log.read_line(&mut start).unwrap(), 0, "{start}");
+        }
+        let url = start.split_whitespace().last().unwrap().into();
+        Self { child, log, start, url, key: KEY.into() }
+    }
+
+    fn post(&self, body: &Value) -> impl Read + use<> {
+        let config = ureq::config::Config::builder().proxy(None).http_status_as_error(false);
+        let request = config.build().new_agent().post(format!("{}/chat/completions", self.url));
+        let request = request.header("x-api-key", &self.key).content_type("application/json");
+        request.send(body.to_string()).unwrap().into_body().into_reader()
+    }
+
+    /// The answer, or else the error's message.
+    fn ask(&self, model: &str, prompt: &str) -> String {
+        let reply: Value = serde_json::from_reader(self.post(&body(model, prompt))).unwrap();
+        let answer = reply["choices"][0]["message"]["content"].as_str();
+        answer.or(reply["error"]["message"].as_str()).unwrap().into()
+    }
+
+    fn stream(&self, prompt: &str) -> impl Read + use<> {
+        let mut body = body("scripted", prompt);
+        body["stream"] = true.into();
+        self.post(&body)
+    }
+
+    /// The exit status, and the log.
+    fn end(&mut self, signal: &str) -> (Option<i32>, String) {
+        send_signal(self.child.id(), signal);
+        (self.child.wait().unwrap().code(), std::io::read_to_string(&mut self.log).unwrap())
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn body(model: &str, prompt: &str) -> Value {
+    let messages =
+        json!([{"role": "system", "content": "Be brief."}, {"role": "user", "content": prompt}]);
+    json!({"model": model, "messages": messages})
+}
+
+#[test]
+fn with_no_settings_it_serves_the_installed_verified_agents() {
+    let user = User::new();
+    user.run(&["serve", "--port", "0"]).fails(4, "acp-llm install");
+    user.run(&["serve", "--port", "0", "--agent", "codex"]).fails(4, "acp-llm install codex");
+    user.configure(&format!("agents.claude.command = {}", Value::from(user.agent.command())));
+    let serving = Serving::start(&mut serve(&user, &[]));
+    assert!(serving.start.contains("serving claude,") && serving.url.contains("//127.0.0.1:"));
+    assert!(serving.ask("codex", "hi").ends_with("serves: claude"));
+}
+
+#[test]
+fn an_agent_is_a_plain_model_unless_it_is_given_a_directory() {
+    let user = User::new();
+    user.configure(
+        "defaults.cwd = 'work'\ngateway.agents = ['scripted']\n\
+         aliases.coder = { agent = 'scripted', model = 'large', cwd = 'work' }\n\
+         aliases.missing.agent = 'codex'",
+    );
+    let work = json!(user.path("").canonicalize().unwrap()).to_string();
+    let serving = Serving::start(&mut serve(&user, &[]));
+    assert!(!serving.ask("scripted", "@@state").contains(&work));
+    let state = serving.ask("coder", "@@state");
+    assert!(state.contains(&work) && state.contains(r#""model":"large""#), "{state}");
+    assert!(serving.ask("missing", "hi").contains("acp-llm install codex"));
+
+    let command = shlex::try_join(user.agent.command().iter().map(String::as_str)).unwrap();
+    let serving = Serving::start(&mut serve(&user, &["--command", &command, "--cwd", "."]));
+    assert!(serving.ask("custom", "@@state").contains(&work));
+    user.run(&["serve", "--permissions", "approve-all"]).fails(2, "--cwd");
+}
+
+#[test]
+fn the_first_start_makes_a_private_key_that_later_starts_keep() {
+    let (user, mut keys) = (User::new(), Vec::new());
+    let (args, file) =
+        (["serve", "--port", "0", "-a", "scripted"], user.path("../state/gateway-key"));
+    for _ in 0..2 {
+        let mut serving = Serving::start(&mut user.command(&args));
+        assert!(serving.ask("scripted", "hi").contains("key is missing or wrong"));
+        serving.key = std::fs::read_to_string(&file).unwrap().trim().into();
+        assert_eq!(serving.ask("scripted", "hi"), "ok");
+        assert!(!serving.start.contains(&serving.key));
+        keys.push(serving.key.clone());
+    }
+    assert_eq!(keys[0], keys[1]);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let mut terminal = Terminal::run(&user.command(&args));
+    terminal.wait_until(|screen| {
+        screen.replace('\n', "").contains(&format!("OPENAI_API_KEY={}", keys[0]))
+    });
+    terminal.press("\x03").finish();
+}
+
+#[test]
+fn a_port_in_use_is_named() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = taken.local_addr().unwrap().port().to_string();
+    User::new().run(&["serve", "-a", "scripted", "--port", &port]).fails(2, &port);
+}
+
+#[test]
+fn each_request_logs_one_line_without_content_or_key() {
+    let user = User::new();
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    serving.ask("scripted", "@@echo private");
+    serving.ask("scripted", "@@error -32603 private");
+    serving.ask("private", "hi");
+    std::io::read_to_string(serving.stream("@@echo private")).unwrap();
+    let (_, log) = serving.end("TERM");
+    assert_eq!(log.lines().filter(|line| line.contains("POST /chat/completions")).count(), 4);
+    assert!(log.lines().count() == 5 && !log.contains("private") && !log.contains(KEY), "{log}");
+}
+
+#[test]
+fn sigterm_lets_turns_finish_and_ctrl_c_does_not() {
+    for (signal, script, status) in
+        [("TERM", "@@slow 3 200", 0), ("INT", "@@chunk so\n@@hang", 130)]
+    {
+        let user = User::new();
+        let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+        let stream = serving.stream(script);
+        assert_eq!(serving.end(signal).0, Some(status));
+        let rest = std::io::read_to_string(stream).unwrap_or_default();
+        assert_eq!(rest.ends_with("[DONE]\n\n"), signal == "TERM");
+        assert!(process_is_gone(user.agent.pids()[0], Duration::from_secs(3)));
+    }
+}
+
+#[test]
+fn agents_get_no_variable_that_leads_back_to_the_gateway() {
+    let user = User::new();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let withheld = [
+        ("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1")),
+        ("ANTHROPIC_BASE_URL", format!("http://LOCALHOST:{port}")),
+        ("AGENT_CONFIG", format!(r#"{{"url": "http://[::1]:{port}"}}"#)),
+        ("OPENAI_API_KEY", KEY.into()),
+        ("ACP_LLM_API_KEY", KEY.into()),
+    ];
+    let other = format!("http://127.0.0.1:{port}0");
+    let mut command = user.command(&["serve", "-a", "scripted", "--port", &port]);
+    let serving = Serving::start(command.envs(withheld.clone()).env("OTHER_BASE_URL", &other));
+    for (name, _) in withheld {
+        assert_eq!(serving.ask("scripted", &format!("@@env {name}")), "(unset)");
+    }
+    assert_eq!(serving.ask("scripted", "@@env OTHER_BASE_URL"), other);
+    assert!(serving.start.contains("OPENAI_BASE_URL"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_agent_with_the_address_and_key_in_its_own_settings_is_refused() {
+    // The agent's launcher makes the call that the agent would make to its model.
+    const LAUNCHER: &str = r#"cd "$(dirname "$0")"; exec 3<>"/dev/tcp/127.0.0.1/$(cat port)"
+        cat request >&3; cat <&3 >reply; exec "$@""#;
+    let user = User::new();
+    user.write("launcher", LAUNCHER);
+    let launcher = ["bash".to_owned(), user.path("launcher").display().to_string()];
+    let command = Value::from([&launcher[..], &user.agent.command()].concat());
+    user.configure(&format!("agents.looping.command = {command}"));
+    let serving = Serving::start(&mut serve(&user, &["-a", "looping,scripted"]));
+    let mut call = body("scripted", "hi");
+    call["stream"] = true.into();
+    let head = format!("POST /chat/completions HTTP/1.0\r\nhost: localhost\r\nx-api-key: {KEY}");
+    let length = call.to_string().len();
+    user.write(
+        "request",
+        format!(
+            "{head}\r\ncontent-type: application/json\r\ncontent-length: {length}\r\n\r\n{call}"
+        ),
+    );
+    user.write("port", serving.url.rsplit(':').next().unwrap());
+
+    assert_eq!(serving.ask("looping", "hi"), "ok");
+    let reply = std::fs::read_to_string(user.path("reply")).unwrap();
+    assert!(reply.contains("loop_detected"), "{reply}");
+    let _running = serving.stream("@@chunk so\n@@hang");
+    assert!(std::io::read_to_string(serving.stream("hi")).unwrap().ends_with("[DONE]\n\n"));
+}
