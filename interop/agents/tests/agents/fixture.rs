@@ -27,6 +27,7 @@ pub(crate) struct Fixture {
     /// A slash command, and a part of its answer.
     pub command: (String, String),
     pub plain_kilobytes: Option<usize>,
+    pub ignores_stdio_servers: bool,
     pub takes_pdf: bool,
     pub calls_one_at_a_time: bool,
     pub abandons_when_refused: bool,

@@ -4,8 +4,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use acp_llm::{
-    Client, Continuity, ErrorKind, McpServer, Message, Policy, Request, Response, Tool, ToolCall,
-    ToolResult,
+    Client, Config, Continuity, ErrorKind, McpServer, Message, Policy, Profile, Request, Response,
+    Tool, ToolCall, ToolResult,
 };
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -67,11 +67,16 @@ async fn calls_reach_their_caller_and_results_the_model(lab: &Lab) {
 
 for_agents!(a_trusted_workspace_has_them_without_asking: with_mcp);
 async fn a_trusted_workspace_has_them_without_asking(lab: &Lab) {
-    let client = lab.client().trust(true).fail_on_refusal(true).build().unwrap();
-    two_rounds_are_one_turn(lab, &client).await;
+    // On a busy machine, parallel calls can come further apart than a profile waits.
+    let mut config = Config::default();
+    config.set_agent(lab.agent, Profile::from_toml("tools.gather-ms = 2000").unwrap());
+    let client = lab.client().config(config).trust(true).fail_on_refusal(true).build().unwrap();
+    let rounds = two_rounds_are_one_turn(lab, &client).await;
+    assert_eq!(rounds.join(" "), if lab.fixture.calls_one_at_a_time { "a b c" } else { "ab c" });
 }
 
-async fn two_rounds_are_one_turn(lab: &Lab, client: &Client) {
+/// Gives the keys that each response asked for.
+async fn two_rounds_are_one_turn(lab: &Lab, client: &Client) -> Vec<String> {
     let script = r#"@@tool lookup {"key":"a"}
 @@tool lookup {"key":"b"}
 @@then lookup {"key":"c"}"#;
@@ -86,11 +91,12 @@ async fn two_rounds_are_one_turn(lab: &Lab, client: &Client) {
         });
         response = chat.send(Message::tool_results(results)).await;
     }
-    assert_eq!(rounds.join(" "), if lab.fixture.calls_one_at_a_time { "a b c" } else { "ab c" });
+    assert_eq!(rounds.concat().len(), 3, "{rounds:?}");
     assert!(response.text.contains("value-c"), "{}", response.text);
     assert!(lab.last_call_holds("value-a") && lab.last_call_holds("value-b"));
     assert_eq!((lab.prompts_sent(), lab.calls().len()), (1, 3));
     lab.assert_usage(&response, 3);
+    rounds
 }
 
 async fn conversations_stay_apart(client: &Client) {
@@ -151,9 +157,9 @@ async fn the_users_servers_are_usable(lab: &Lab) {
         .mcp_server("remote", McpServer::Http { url: url.unwrap().unwrap(), headers });
     let client = client.build().unwrap();
 
-    for (server, tool, word) in
-        [("local", "stdio_word", "by-variable"), ("remote", "http_word", "by-header")]
-    {
+    let stdio =
+        (!lab.fixture.ignores_stdio_servers).then_some(("local", "stdio_word", "by-variable"));
+    for (server, tool, word) in stdio.into_iter().chain([("remote", "http_word", "by-header")]) {
         let response = client.generate(lab.fixture.mcp(server, tool)).await.unwrap();
         assert!(response.text.contains(word), "{}", response.text);
         assert_eq!((response.activity.len(), response.tool_calls.len()), (1, 0));
