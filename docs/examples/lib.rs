@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme: "../../README.md",
     conversations: "../conversations.md",
+    gateway: "../gateway.md",
     library: "../library.md",
     permissions: "../permissions.md",
     rig: "../rig.md",

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 
+/// The code on which Anthropic's SDKs send a thread's whole history again.
+pub(super) const THREAD_NOT_FOUND: &str = "thread_not_found";
+
 #[derive(Clone, Copy)]
 pub(crate) enum Vendor {
     OpenAi,
@@ -46,7 +49,11 @@ impl Vendor {
                 json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
             }
             Self::Anthropic => {
-                json!({"type": "error", "error": {"type": kind, "message": message}, "request_id": null})
+                let mut error = json!({"type": kind, "message": message});
+                if *code == THREAD_NOT_FOUND {
+                    error["details"] = json!({"error_code": code});
+                }
+                json!({"type": "error", "error": error, "request_id": null})
             }
         }
     }
@@ -58,6 +65,7 @@ impl Vendor {
             }
             Self::Anthropic => json!({
                 "id": id, "type": "model", "display_name": id, "created_at": "1970-01-01T00:00:00Z",
+                "lifecycle": "active",
             }),
         }
     }

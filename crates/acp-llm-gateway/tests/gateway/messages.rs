@@ -64,3 +64,12 @@ fn tokens_are_counted_by_the_estimate_without_an_agent() {
     );
     assert!(server.agent.pids().is_empty());
 }
+
+#[test]
+fn a_continued_thread_is_refused_so_that_the_sdk_sends_its_history() {
+    let server = Server::new();
+    let first = Messages.ask(&server, "hi", json!({"thread": {"type": "create"}})).json();
+    let thread = json!({"thread": {"type": "continue", "previous_message_id": first["id"]}});
+    let error = Messages.ask(&server, "more", thread).fails(404, "whole history");
+    assert_eq!(error["details"]["error_code"], "thread_not_found");
+}

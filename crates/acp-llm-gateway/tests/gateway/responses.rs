@@ -130,3 +130,13 @@ fn stored_bytes_are_limited_and_a_conversation_counts_once() {
     stored(&server, &first).fails(404, "max-stored-bytes");
     stored(&server, &other).json();
 }
+
+#[test]
+fn a_response_repeats_the_settings_of_its_request() {
+    let asked = json!({
+        "reasoning": {"effort": "low", "summary": "auto"}, "instructions": "Be brief.",
+        "metadata": {"k": "v"}, "max_output_tokens": 50,
+    });
+    let reply = Responses.ask(&Server::new(), "hi", asked.clone()).json();
+    assert_eq!(with(reply.clone(), asked), reply);
+}

@@ -40,6 +40,7 @@ impl Dialect for Chat {
         let Response { text, tool_calls, activity, .. } = &response;
         let mut out = Frames::default();
         out.raw(&self.head).raw(r#"[{"index":0,"message":{"role":"assistant","refusal":null"#);
+        out.raw(r#","annotations":[]"#);
         out.field("content", &(tool_calls.is_empty() || !text.is_empty()).then_some(text));
         if !reasoning.is_empty() {
             out.field("reasoning_content", &reasoning);

@@ -52,6 +52,7 @@ impl Dialect for Messages {
     fn open(&mut self, out: &mut Frames) {
         self.head(out.event("message_start").raw(r#","message":"#));
         out.raw(r#","content":[],"stop_reason":null,"stop_sequence":null"#);
+        out.raw(r#","stop_details":null,"container":null"#);
         out.field("usage", &usage(&Usage::default())).raw("}").end();
     }
 
@@ -94,7 +95,7 @@ impl Dialect for Messages {
 
 impl Messages {
     fn head<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
-        out.raw(r#"{"type":"message","role":"assistant""#);
+        out.raw(r#"{"type":"message","role":"assistant","diagnostics":null"#);
         out.field("id", &self.id).field("model", &self.model)
     }
 
@@ -155,7 +156,10 @@ fn stop(response: &Response) -> Value {
         FinishReason::Refusal => "refusal",
         _ => "end_turn",
     };
-    json!({"stop_reason": reason, "stop_sequence": response.stop_sequence})
+    json!({
+        "stop_reason": reason, "stop_sequence": response.stop_sequence,
+        "stop_details": null, "container": null,
+    })
 }
 
 /// Here `input_tokens` leaves out what was read from and written to the cache.
@@ -168,6 +172,7 @@ fn usage(usage: &Usage) -> Value {
         "cache_creation_input_tokens": written,
         "output_tokens": usage.output_tokens.unwrap_or(0),
         "output_tokens_details": usage.reasoning_tokens.map(|it| json!({"thinking_tokens": it})),
+        "cache_creation": null, "inference_geo": null, "server_tool_use": null, "service_tier": null,
     })
 }
 

@@ -1,13 +1,19 @@
 use acp_llm::{Format, Media, Message, Part, Role, Tool, ToolCall, ToolChoice, ToolResult};
+use axum::http::StatusCode;
 use serde_json::json;
 
 use crate::dialect::fields::{missing, unknown};
+use crate::dialect::vendor::THREAD_NOT_FOUND;
 use crate::dialect::{Call, Fields, Reading, extras, media, openai};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// Tells whether the caller wants thinking blocks.
 pub(super) fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<bool> {
-    reading.ignore(&body, &["speed", "container", "mcp_servers", "context_management"]);
+    if body.peek("thread").is_some_and(|thread| thread["type"] == "continue") {
+        let message = "the gateway keeps no threads; send the whole history";
+        return Err(Failure::new(StatusCode::NOT_FOUND, THREAD_NOT_FOUND, message));
+    }
+    reading.ignore(&body, &["thread", "speed", "container", "mcp_servers", "context_management"]);
     reading.stop(&mut body, "stop_sequences")?;
     let format = body.object("output_config", |mut config| {
         reading.effort("output_config.effort", config.text("effort")?);

@@ -33,8 +33,9 @@ pub(super) fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<(Bytes
 }
 
 fn settings(body: &mut Fields, reading: &mut Reading<'_>, echo: &mut Frames) -> Result<()> {
-    let effort = body.object("reasoning", |mut reasoning| reasoning.text("effort"))?.flatten();
-    echo.field("reasoning", &json!({"effort": effort, "summary": null}));
+    let asked = body.object("reasoning", |mut it| Ok((it.text("effort")?, it.text("summary")?)))?;
+    let (effort, summary) = asked.unwrap_or_default();
+    echo.field("reasoning", &json!({"effort": effort, "summary": summary}));
     reading.effort("reasoning.effort", effort);
 
     let call = &mut reading.call;
