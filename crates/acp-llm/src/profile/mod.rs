@@ -57,6 +57,12 @@ impl Profile {
         self.0.get("login")?.as_str()
     }
 
+    /// The variables that it sets for the agent in any case: its `env` table.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        let table = self.0.get("env").and_then(Value::as_object).into_iter().flatten();
+        table.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+    }
+
     pub(crate) fn unchecked(fields: Map<String, Value>) -> Self {
         Self(fields)
     }
