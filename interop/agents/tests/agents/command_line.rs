@@ -22,14 +22,14 @@ async fn ask_streams_continues_and_fails(lab: &Lab) {
     let mut stdout = child.stdout.take().unwrap();
     let mut answer = Vec::new();
     stdout.read_buf(&mut answer).await.unwrap();
-    assert!(!answer.ends_with(b"\n"), "the answer came all at once");
+    assert!(!answer.ends_with(b"w2 "), "the answer came all at once");
     stdout.read_to_end(&mut answer).await.unwrap();
-    assert_eq!(String::from_utf8(answer).unwrap(), "w0 w1 w2 \n");
+    assert_eq!(String::from_utf8(answer).unwrap(), "w0 w1 w2 ");
     assert_eq!(child.wait().await.unwrap().code(), Some(0));
     processes::assert_none_left().await;
 
     let next = ask(lab, "@@echo again").args(["--session", "s"]).output().await.unwrap();
-    assert_eq!((next.status.code(), &*next.stdout), (Some(0), &b"again\n"[..]), "{next:?}");
+    assert_eq!((next.status.code(), &*next.stdout), (Some(0), &b"again"[..]), "{next:?}");
     assert!(lab.last_call_holds("first-question"));
 
     let failed = ask(lab, "@@status 400").output().await.unwrap();
