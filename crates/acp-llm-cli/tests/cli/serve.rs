@@ -178,12 +178,15 @@ fn agents_get_no_variable_that_leads_back_to_the_gateway() {
         ("ACP_LLM_API_KEY", KEY.into()),
     ];
     let other = format!("http://127.0.0.1:{port}0");
-    let mut command = user.command(&["serve", "-a", "scripted", "--port", &port]);
+    let own = Value::from(user.agent.command());
+    user.configure(&format!("agents.own = {{ command = {own}, env.OPENAI_BASE_URL = '{other}' }}"));
+    let mut command = user.command(&["serve", "-a", "scripted,own", "--port", &port]);
     let serving = Serving::start(command.envs(withheld.clone()).env("OTHER_BASE_URL", &other));
     for (name, _) in withheld {
         assert_eq!(serving.ask("scripted", &format!("@@env {name}")), "(unset)");
     }
     assert_eq!(serving.ask("scripted", "@@env OTHER_BASE_URL"), other);
+    assert_eq!(serving.ask("own", "@@env OPENAI_BASE_URL"), other);
     assert!(serving.start.contains("OPENAI_BASE_URL"));
 }
 

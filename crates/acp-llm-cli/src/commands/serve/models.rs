@@ -83,7 +83,7 @@ impl Model {
             preset.plain = Some(true);
         }
         let client = preset.builder(config).and_then(|builder| {
-            withheld.from(builder, &preset).install(false).pool(pool.clone()).build()
+            withheld.from(builder, &preset, config).install(false).pool(pool.clone()).build()
         });
         if !self.is_alias {
             let client = client?;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 
-use acp_llm::{ClientBuilder, Preset};
+use acp_llm::{ClientBuilder, Config, Preset, Profile};
 
 pub(super) struct Withheld {
     /// How a URL of ours can go on after its scheme, such as `//localhost:4747`.
@@ -22,11 +22,22 @@ impl Withheld {
         Self { addresses, key: key.into(), names: BTreeSet::new() }
     }
 
-    pub(super) fn from(&mut self, builder: ClientBuilder, preset: &Preset) -> ClientBuilder {
+    pub(super) fn from(
+        &mut self,
+        builder: ClientBuilder,
+        preset: &Preset,
+        config: &Config,
+    ) -> ClientBuilder {
+        let profile = preset.agent.as_ref().and_then(|agent| config.profile(agent).ok());
+        let of_profile = profile.iter().flat_map(Profile::variables);
+        let of_profile = of_profile.map(|(name, value)| (name.to_owned(), value.to_owned()));
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let variables: BTreeMap<_, _> =
-            inherited.chain(preset.env.clone()).chain(preset.credentials.clone()).collect();
+        let variables: BTreeMap<_, _> = inherited
+            .chain(of_profile)
+            .chain(preset.env.clone())
+            .chain(preset.credentials.clone())
+            .collect();
         let ours = variables.iter().filter(|(name, value)| {
             self.has_address(value) || self.has_key(name, value, &variables)
         });
