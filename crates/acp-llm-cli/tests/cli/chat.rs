@@ -1,7 +1,10 @@
+use std::io::Write;
+use std::process::Stdio;
+
 use acp_llm_testkit::ScriptedAgent;
 
 use crate::pty::Terminal;
-use crate::user::{User, permit_command, send_signal};
+use crate::user::{Outcome, User, first_line, permit_command, send_signal};
 
 const CTRL_C: &str = "\u{3}";
 const CTRL_D: &str = "\u{4}";
@@ -37,6 +40,17 @@ fn a_piped_chat_is_one_conversation_with_commands_between_its_turns() {
 fn a_piped_chat_stops_at_its_first_failure() {
     let outcome = User::new().pipe("/model larg\n@@echo never\n", &["chat"]);
     assert_eq!(outcome.fails(2, "did you mean").stdout, "");
+}
+
+#[test]
+fn ctrl_c_ends_a_piped_chat_that_waits_for_input() {
+    let user = User::new();
+    let mut child = user.command(&["chat"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut held_open = child.stdin.take().unwrap();
+    held_open.write_all(b"@@echo one\n").unwrap();
+    assert_eq!(first_line(&mut child.stdout), "one");
+    send_signal(child.id(), "INT");
+    Outcome::of(child).fails(130, "interrupted");
 }
 
 #[test]

@@ -27,6 +27,7 @@ fn the_default_agent_may_be_an_alias_and_a_variable_replaces_it() {
     assert_eq!(user.run(&["ask", "@@state"]).json()["options"]["model"], "large");
     let outcome = user.command(&["ask", "hi"]).env("ACP_LLM_AGENT", "demo").outcome();
     assert!(outcome.answer().contains("demo agent"));
+    user.run(&["ask", "--agent", "deap", "hi"]).fails(4, "did you mean \"deep\"");
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn a_mistake_in_the_file_names_the_file_the_line_and_the_cause() {
     let user = User::new();
     user.write("other.toml", "[defaults]\nagent = 'demo'\nmodle = 'x'\n");
     let outcome = user.run(&["ask", "--config", "other.toml", "hi"]);
-    outcome.fails(2, "other.toml, line 3").fails(2, "modle").fails(2, "model");
+    outcome.fails(2, "other.toml, line 3").fails(2, "modle").fails(2, "did you mean");
     user.run(&["agents", "--config", "missing.toml"]).fails(2, "missing.toml");
 }
 

@@ -46,10 +46,11 @@ pub(crate) fn run(args: &TurnArgs, config: Config) -> Result<(), Failure> {
     let (client, questions) = args.client(config)?;
     let named = args.session.open(&client);
     let session = named.clone().unwrap_or_else(|| client.session(new_name()));
-    let signals = Signals::listen(CtrlC::EndsTurn)?;
+    let is_typed = io::stdin().is_terminal();
+    let signals = Signals::listen(if is_typed { CtrlC::EndsTurn } else { CtrlC::EndsProgram })?;
     let mut chat = Chat { session, signals, questions, quiet: args.quiet };
     crate::block_on(async {
-        let outcome = chat.converse(&client).await;
+        let outcome = chat.converse(&client, is_typed).await;
         client.close().await;
         let name = chat.session.name();
         match chat.session.history() {
@@ -67,11 +68,10 @@ fn new_name() -> String {
 }
 
 impl Chat {
-    async fn converse(&mut self, client: &Client) -> Result<(), Failure> {
+    async fn converse(&mut self, client: &Client, is_typed: bool) -> Result<(), Failure> {
         install::ensure(client, &mut self.signals).await?;
         let label = format!("Starting {}", client.agent());
         wait_for(&label, &mut self.signals, self.session.prepare()).await??;
-        let is_typed = io::stdin().is_terminal();
         if is_typed {
             let earlier = match self.session.history()?.len() {
                 0 => String::new(),
