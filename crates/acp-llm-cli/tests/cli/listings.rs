@@ -43,7 +43,10 @@ fn doctor_reports_on_a_working_agent_and_sends_no_prompt() {
 #[test]
 fn doctor_fails_with_the_next_step() {
     let user = User::with(ScriptedAgent::new().needs_auth("open"));
-    assert_eq!(user.run(&["doctor", "--json"]).fails(5, "log in").json()["logged_in"], false);
+    assert_eq!(
+        user.run(&["doctor", "--json"]).fails(5, "not logged in").json()["logged_in"],
+        false
+    );
     let variables = [("PATH", "/nowhere"), ("ANTHROPIC_API_KEY", "fake")];
     let missing = user.command(&["doctor", "claude"]).envs(variables).outcome();
     assert!(missing.fails(4, "acp-llm install claude").stdout.contains("ANTHROPIC_API_KEY is set"));
