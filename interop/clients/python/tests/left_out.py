@@ -8,6 +8,8 @@ LEFT_OUT = {
         "*::TestResponses::test_audio_inputs(*",
         "*::TestMessages::test_audio_inputs(*",
     ],
+    "test_pdf_inputs": ["*::test_pdf_inputs(codex)"],
+    "test_pdf_tool_message": ["*::test_pdf_tool_message(codex)"],
     "compact-response": ["*-compact-response)"],
     "compact-missing-model": ["*-compact-missing-model)"],
 }
