@@ -142,11 +142,8 @@ fn moved(stored: &StoredSession, preset: &Preset) -> Option<String> {
 }
 
 fn first_installed(config: &Config) -> Result<String, Error> {
-    let is_installed = |name: &&str| {
-        let client = Client::builder(*name).config(config.clone()).plain().build();
-        *name != DEMO && client.is_ok_and(|client| client.program().is_some())
-    };
-    config.agent_names().into_iter().find(is_installed).map(Into::into).ok_or_else(|| {
+    let mut agents = config.known_agents().flatten();
+    agents.find(|it| it.installed && it.name != DEMO).map(|it| it.name).ok_or_else(|| {
         Error::new(
             ErrorKind::AgentNotFound,
             "no agent is named and none is installed. To get one:

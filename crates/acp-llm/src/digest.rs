@@ -1,8 +1,8 @@
 use serde::Serialize;
 
 /// Stands for content that is compared but not kept.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Digest(blake3::Hash);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Digest([u8; 32]);
 
 impl Digest {
     pub(crate) fn of(value: &impl Serialize) -> Self {
@@ -14,7 +14,7 @@ impl Digest {
 
 impl Serialize for Digest {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_str(&self.0.to_hex())
+        to.serialize_str(&blake3::Hash::from(self.0).to_hex())
     }
 }
 
@@ -35,7 +35,7 @@ impl Digester {
     }
 
     pub(crate) fn finish(&self) -> Digest {
-        Digest(self.0.finalize())
+        Digest(self.0.finalize().into())
     }
 }
 

@@ -54,7 +54,9 @@ pub mod places;
 mod text_file;
 mod types;
 
-pub use client::{Agent, CancelHandle, Client, ClientBuilder, EventStream, Report, Session};
+pub use client::{
+    Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, Report, Session,
+};
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
 pub use config::{Config, GatewayConfig, Preset, parse_duration};

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::bridge::SERVER_NAME;
+use crate::profile::Rules;
 use crate::recorder::Recorder;
 use crate::secrets::Secrets;
 use crate::settings::Settings;
@@ -223,7 +224,7 @@ impl ClientBuilder {
             Some(profile) => profile,
             None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,
         };
-        settings.profile = profile.rules()?;
+        settings.profile = Rules { digest: profile.digest(), ..profile.rules()? };
         (settings.agent, settings.streams) = (agent.name, agent.streams);
         settings.workspace = settings.workspace.map(workspace).transpose()?;
         if settings.workspace.is_none() {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod builder;
+mod known;
 mod named;
 #[cfg(feature = "schema")]
 mod object;
@@ -14,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use agent::Agent;
 pub use builder::ClientBuilder;
+pub use known::KnownAgent;
 pub use named::Session;
 #[cfg(feature = "schema")]
 pub use object::{Object, ObjectStream};

@@ -51,7 +51,7 @@ impl Client {
 
     /// The version of the installed agent, where its npm package says. It starts nothing.
     pub fn installed_version(&self) -> Option<String> {
-        locate::package_version(&self.settings)
+        locate::package_version(&self.settings, &self.program()?)
     }
 
     /// Installs the agent unless it is there already, and gives its program.

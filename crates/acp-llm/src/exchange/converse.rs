@@ -30,6 +30,19 @@ impl Exchange {
         loop {
             let ready = cancel.run_until_cancelled(self.ready(call, conversation, history)).await;
             let Some((mut lease, blocks)) = ready.transpose()? else { return Ok(None) };
+            let blocks = match blocks {
+                Err(error)
+                    if error.kind() == ErrorKind::AgentExited && std::mem::take(&mut may_retry) =>
+                {
+                    continue;
+                }
+                Err(error) => {
+                    // A misspelt model or command should not cost the conversation its session.
+                    self.put_back(lease, call, history, self.output.response.continuity);
+                    return Err(error);
+                }
+                Ok(blocks) => blocks,
+            };
             if let Some(memory) = &mut call.memory {
                 memory.begin_turn().await?;
             }
@@ -47,7 +60,8 @@ impl Exchange {
             // Only a prompt that cannot have been acted on is sent again.
             let agent = &session.agent;
             let needs_login = error.kind() == ErrorKind::LoginNeeded;
-            let was_unread = prompt.is_some_and(|id| !agent.connection.may_have_read(id));
+            let was_unread =
+                prompt.map_or(turn.results_unheard, |id| !agent.connection.may_have_read(id));
             let is_harmless = (needs_login && !turn.has_output())
                 || (error.kind() == ErrorKind::AgentExited && was_unread);
             self.delivered = !is_harmless;

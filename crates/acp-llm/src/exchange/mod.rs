@@ -123,18 +123,17 @@ impl Exchange {
                 lease.session.await_commands().await;
             }
             // A waiting turn is left alone; the change comes with the next prompt.
-            if lease.waiting.is_none() {
-                lease.session.tune(&self.settings, &call.tuning).await?;
-            }
+            let tuned = match lease.waiting {
+                None => lease.session.tune(&self.settings, &call.tuning).await,
+                Some(_) => Ok(()),
+            };
             let info = lease.session.info();
-            let knows = matches!(knows, Continuity::Reused | Continuity::Resumed);
+            self.put_back(lease, &call, &history, knows);
+            tuned?;
+            self.pool.expect_more(&call.definition);
             if let Some(memory) = &mut call.memory {
                 memory.save_settings().await?;
             }
-            let owner = call.memory.as_ref().map(|memory| (memory.name(), lease.session.id()));
-            let history = knows.then(|| history.digest(owner));
-            self.pool.expect_more(&call.definition);
-            self.pool.keep(lease, history);
             Ok(info)
         };
         closed.run_until_cancelled(prepare).await.unwrap_or_else(|| Err(closed_error()))

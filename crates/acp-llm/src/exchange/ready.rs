@@ -57,13 +57,13 @@ impl Exchange {
     }
 
     /// A session that is ready for the turn, and the prompt for it. There is no prompt if the
-    /// session has taken the tool results that it was waiting for.
+    /// session has taken the tool results that it was waiting for. The inner error leaves it unprompted.
     pub(super) async fn ready(
         &mut self,
         call: &Call,
         conversation: &Conversation<'_>,
         history: &History,
-    ) -> Result<(Lease, Option<Vec<ContentBlock>>)> {
+    ) -> Result<(Lease, Result<Option<Vec<ContentBlock>>>)> {
         let (mut lease, mut continuity) =
             self.lease(call, history, !conversation.earlier.is_empty()).await?;
         let resumed = lease.waiting.as_mut().map(|turn| {
@@ -78,17 +78,28 @@ impl Exchange {
         }
         let session = &mut lease.session;
         self.stderr = session.agent.stderr().cloned();
-        let mut blocks = None;
-        if resumed != Some(true) {
+        let response = &mut self.output.response;
+        (response.continuity, response.session_id) = (continuity, Some(session.id().into()));
+        let brief = async {
+            if resumed == Some(true) {
+                return Ok(None);
+            }
             session.tune(&self.settings, &call.tuning).await?;
             if let Some(command) = &call.request.command {
                 session.check_command(&self.settings, command).await?;
             }
-            blocks = Some(self.prompt(session, call, conversation, continuity)?);
-        }
-        let response = &mut self.output.response;
-        (response.continuity, response.session_id) = (continuity, Some(session.id().into()));
+            self.prompt(session, call, conversation, continuity).map(Some)
+        };
+        let blocks = brief.await;
         Ok((lease, blocks))
+    }
+
+    /// Puts back a session that has not been prompted, to be found as it was.
+    pub(super) fn put_back(&self, lease: Lease, call: &Call, history: &History, knows: Continuity) {
+        let owner = call.memory.as_ref().map(|memory| (memory.name(), lease.session.id()));
+        let knows = matches!(knows, Continuity::Reused | Continuity::Resumed);
+        let history = knows.then(|| history.digest(owner));
+        self.pool.keep(lease, history);
     }
 
     fn prompt(

@@ -58,10 +58,9 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
 }
 
 /// Read from the package that the program belongs to, as asking the program takes seconds.
-pub(crate) fn package_version(settings: &Settings) -> Option<String> {
+pub(crate) fn package_version(settings: &Settings, program: &Path) -> Option<String> {
     let (package, _) = settings.profile.install.as_ref()?.npm.first()?.rsplit_once('@')?;
-    let program = find(settings)?.program;
-    let real = dunce::canonicalize(&program).ok()?;
+    let real = dunce::canonicalize(program).ok()?;
     // A link leads into the package; a shim lies beside it.
     let beside = [format!("../{package}"), format!("node_modules/{package}")];
     let beside = beside.iter().filter_map(|path| Some(program.parent()?.join(path)));

@@ -61,7 +61,11 @@ impl Process {
         let end = CancellationToken::new();
         let ended = end.clone();
         tokio::spawn(async move {
-            let exit = ended.run_until_cancelled(tree.root_exit()).await;
+            let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
+            if exit.is_none() {
+                // Its input has closed too. A quick agent exits by itself, and needs no signal.
+                exit = tokio::time::timeout(Duration::from_millis(5), tree.root_exit()).await.ok();
+            }
             tree.end();
             let status = match exit {
                 Some(status) => status,

@@ -33,7 +33,16 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn get(name: &str) -> Option<Profile> {
+    read(name, |text| text)
+}
+
+/// Only the keys before the first table, which name the agent and its program.
+pub(crate) fn heading(name: &str) -> Option<Profile> {
+    read(name, |text| text.split_once("\n[").map_or(text, |(heading, _)| heading))
+}
+
+fn read(name: &str, part: fn(&str) -> &str) -> Option<Profile> {
     let own_file = VERIFIED.into_iter().chain([DEMO]).find(|(known, _)| *known == name);
-    let fields = own_file.map(|(_, text)| parse(text)).or_else(|| UNVERIFIED.get(name).cloned());
-    fields.map(Profile::unchecked)
+    let fields = own_file.map(|(_, text)| parse(part(text)));
+    fields.or_else(|| UNVERIFIED.get(name).cloned()).map(Profile::unchecked)
 }

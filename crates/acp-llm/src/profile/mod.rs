@@ -80,9 +80,12 @@ impl Profile {
     }
 
     pub(crate) fn rules(&self) -> Result<Rules> {
-        let rules = Rules::deserialize(&self.0)
-            .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))?;
-        Ok(Rules { digest: Digest::of(&self.0), ..rules })
+        Rules::deserialize(&self.0)
+            .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))
+    }
+
+    pub(crate) fn digest(&self) -> Digest {
+        Digest::of(&self.0)
     }
 }
 

@@ -31,6 +31,9 @@ pub(crate) struct Rules {
     pub shares_directory: bool,
     pub mcp_leaks_between_sessions: bool,
     pub drops_binary_files: bool,
+    pub drops_stdio_servers: bool,
+    /// Where an update of an activity has more of what its command has printed.
+    pub printed_output: Option<String>,
     pub late_text: LateText,
     pub command_prefixes: Vec<String>,
     pub safe_modes: Option<Vec<String>>,
@@ -48,7 +51,7 @@ pub(crate) struct Rules {
 impl Default for Rules {
     fn default() -> Self {
         Self {
-            digest: Digest::of(&()),
+            digest: Digest::default(),
             title: None,
             homepage: None,
             verified: None,
@@ -66,6 +69,8 @@ impl Default for Rules {
             shares_directory: false,
             mcp_leaks_between_sessions: false,
             drops_binary_files: false,
+            drops_stdio_servers: false,
+            printed_output: None,
             late_text: LateText::Unknown,
             command_prefixes: vec!["/".into()],
             safe_modes: None,

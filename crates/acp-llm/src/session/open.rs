@@ -220,13 +220,14 @@ fn servers(
     endpoint: Option<&Endpoint>,
 ) -> Result<Vec<acp::McpServer>> {
     let can = agent.info.capabilities;
+    let takes_stdio = !definition.settings.profile.drops_stdio_servers;
     let users =
         definition.settings.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
     let all = users.chain(endpoint.map(|endpoint| (SERVER_NAME, &endpoint.server)));
     all.map(|(name, server)| {
         let headers = || server.pairs().iter().map(|(k, v)| acp::HttpHeader::new(k, v)).collect();
         let lacks = |transport: &str| {
-            let has = [(true, "stdio"), (can.mcp_http, "http"), (can.mcp_sse, "sse")];
+            let has = [(takes_stdio, "stdio"), (can.mcp_http, "http"), (can.mcp_sse, "sse")];
             let has: Vec<_> = has.iter().filter(|(has, _)| *has).map(|(_, name)| *name).collect();
             Err(Error::unsupported(format!(
                 "{} cannot reach the MCP server {name:?} over {transport}; its transports are: {}",
@@ -235,6 +236,7 @@ fn servers(
             )))
         };
         match server {
+            McpServer::Stdio { .. } if !takes_stdio => lacks("stdio"),
             McpServer::Stdio { command, args, env } => {
                 let env = env.iter().map(|(k, v)| acp::EnvVariable::new(k, v)).collect();
                 let server = acp::McpServerStdio::new(name, command).args(args.clone()).env(env);

@@ -166,7 +166,8 @@ impl Session {
         };
         // Any update or list that comes back overrides this; a bare reply is a yes.
         self.options.record(&option.id, value);
-        let reply = self.call(settings, method, &params).await?;
+        let reply = self.call(settings, method, &params).await;
+        let reply = reply.inspect_err(|_| self.options.record(&option.id, &option.current))?;
         self.options.read_config(&reply);
         match self.options.all.iter().find(|now| now.id == option.id && now.current != value) {
             None => Ok(()),

@@ -35,6 +35,9 @@ pub(crate) struct Turn {
     calls: Calls,
     /// The last refusal, and how much the agent had said by then.
     refusal: Option<(Refusal, usize)>,
+    /// It has been handed tool results, and the agent has sent nothing since. An agent reports
+    /// a call as done before it goes on, so it has not acted on them.
+    pub results_unheard: bool,
 }
 
 /// What belongs to the call that is driving a turn, and not to the session.
@@ -66,6 +69,7 @@ impl Turn {
             gate: Gate::default(),
             calls: Calls::default(),
             refusal: None,
+            results_unheard: false,
         }
     }
 
@@ -82,6 +86,7 @@ impl Turn {
         // The agent's reports that they are done are still to come.
         let announced = &mut self.reading.announced_calls;
         announced.drain(..results.len().min(announced.len()));
+        self.results_unheard = true;
         self.calls.resolve(results, &session.definition.settings.profile.tools)
     }
 
@@ -223,6 +228,7 @@ impl Turn {
     }
 
     fn read(&mut self, inbound: Inbound, session: &mut Session) -> Option<Reply> {
+        self.results_unheard = false;
         match inbound {
             Inbound::Chunk(chunk) => {
                 self.reading.chunk(

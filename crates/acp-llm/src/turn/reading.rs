@@ -181,7 +181,12 @@ impl Reading {
             self.activity.remove(&id);
         }
         let activity = self.activity.entry(id).or_insert_with_key(|id| Arc::new(Activity::new(id)));
-        Arc::make_mut(activity).merge(update);
+        let printed = session.definition.settings.profile.printed_output.as_ref();
+        let printed =
+            printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));
+        let merged = Arc::make_mut(activity);
+        merged.merge(update);
+        printed.into_iter().for_each(|text| merged.append_text(text));
         self.events.push(Event::Activity(activity.clone()));
         Some(activity.clone())
     }

@@ -158,6 +158,13 @@ impl Activity {
         }
     }
 
+    pub(crate) fn append_text(&mut self, more: String) {
+        match self.content.last_mut() {
+            Some(ActivityContent::Text { text }) => text.push_str(&more),
+            _ => self.content.push(ActivityContent::Text { text: more }),
+        }
+    }
+
     /// Takes in an ACP tool call or an update of one. Absent and `null` fields stay as they are.
     pub(crate) fn merge(&mut self, update: Value) {
         let Value::Object(fields) = update else { return };

@@ -256,3 +256,17 @@ async fn the_tokens_of_only_the_last_model_call_do_not_pass_for_the_turns() {
     assert_eq!(client.generate("hi").await.unwrap().usage.output_tokens, Some(7));
     assert_eq!(client.generate("@@activity\n@@echo x").await.unwrap().usage.output_tokens, None);
 }
+
+#[tokio::test]
+async fn what_a_command_prints_piece_by_piece_is_its_content() {
+    let agent = ScriptedAgent::new();
+    let client = with_profile(&agent, "printed-output = '/_meta/more'").build().unwrap();
+    let piece = |text| {
+        format!(
+            "@@update {}\n",
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "_meta": {"more": text}})
+        )
+    };
+    let response = client.generate(piece("one ") + &piece("two")).await.unwrap();
+    assert_eq!(response.activity[0].output_text(), "one two");
+}

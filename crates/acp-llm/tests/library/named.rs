@@ -123,7 +123,12 @@ async fn a_setting_is_checked_at_once_and_applies_to_the_next_turn() {
     );
     assert_eq!(response.continuity, Continuity::Reused);
     assert_eq!(session.set_model("huge").await.unwrap_err().kind(), ErrorKind::InvalidInput);
-    assert_eq!(session.generate("hi").await.unwrap().model.as_deref(), Some("large"));
+    session.generate(Request::command("stats", "")).await.unwrap_err();
+    let response = session.generate("hi").await.unwrap();
+    assert_eq!(
+        (response.model.as_deref(), response.continuity),
+        (Some("large"), Continuity::Reused)
+    );
 }
 
 #[tokio::test]

@@ -102,9 +102,9 @@ async fn a_dead_process_is_replaced_unnoticed() {
         let client = with_profile(&agent, profile).build().unwrap();
         let mut messages = Vec::new();
         talk(&client, &mut messages, "hi").await;
-        kill(agent.pids()[0]).await;
+        kill(agent.pids()[0]);
         assert_eq!(talk(&client, &mut messages, "and?").await.continuity, Continuity::Transcript);
-        kill(agent.pids()[1]).await;
+        kill(agent.pids()[1]);
         assert_eq!(text(&client, "hi").await, "ok");
     }
 }

@@ -108,9 +108,16 @@ pub(crate) async fn until(holds: impl Fn() -> bool) {
 }
 
 #[cfg(unix)]
-pub(crate) async fn kill(pid: u32) {
-    let killed = std::process::Command::new("sh").args(["-c", &format!("kill -9 {pid}")]).status();
-    assert!(killed.unwrap().success());
+pub(crate) fn signal(name: &str, pid: u32) {
+    let sent =
+        std::process::Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]).status();
+    assert!(sent.unwrap().success());
+}
+
+/// It blocks, so that the code under test has had no chance to notice.
+#[cfg(unix)]
+pub(crate) fn kill(pid: u32) {
+    signal("KILL", pid);
     assert!(acp_llm_testkit::process_is_gone(pid, PATIENCE));
 }
 

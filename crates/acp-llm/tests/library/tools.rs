@@ -139,7 +139,7 @@ async fn a_result_goes_by_transcript_when_the_agent_has_given_up() {
 async fn a_result_goes_by_transcript_when_the_agent_has_died() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, LOOK).await;
-    kill(agent.pids()[0]).await;
+    kill(agent.pids()[0]);
     assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Transcript));
 }
 
@@ -303,4 +303,19 @@ async fn structured_output_works_together_with_tools() {
         (&*first.text, &*second.text, second.continuity),
         ("", r#"{"a":1}"#, Continuity::Reused)
     );
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_result_that_a_dying_agent_never_heard_goes_by_transcript() {
+    let (agent, client) = scripted();
+    let mut turn = Loop::begin(&client, LOOK).await;
+    let pid = agent.pids()[0];
+    signal("STOP", pid);
+    let handed_over = until(|| client.pool().status().resting == 0);
+    let (answer, ()) = tokio::join!(turn.answer(), async {
+        handed_over.await;
+        kill(pid)
+    });
+    assert_eq!(answer, ("RESULT A".into(), Continuity::Transcript));
 }

@@ -1,0 +1,45 @@
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::process::locate;
+use crate::settings::Settings;
+use crate::{Config, Result};
+
+/// An agent that has a profile, and whether this machine has its program.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct KnownAgent {
+    /// The name that chooses it.
+    pub name: String,
+    /// Its name for people.
+    pub title: Option<String>,
+    /// Whether it is on PATH or in the cache.
+    pub installed: bool,
+    /// Its program, if it is installed.
+    pub program: Option<PathBuf>,
+    /// The installed version, where its npm package says.
+    pub version: Option<String>,
+    /// The version that its profile has been run against, if any.
+    pub verified: Option<String>,
+}
+
+impl Config {
+    /// Every known agent, the verified first. It starts and installs nothing.
+    pub fn known_agents(&self) -> impl Iterator<Item = Result<KnownAgent>> {
+        self.agent_names().into_iter().map(|name| {
+            let settings = Settings { profile: self.heading(name).rules()?, ..Settings::default() };
+            let program = locate::find(&settings).map(|located| located.program);
+            let version = program.as_ref().and_then(|it| locate::package_version(&settings, it));
+            let (title, verified) = (settings.profile.title, settings.profile.verified);
+            Ok(KnownAgent {
+                name: name.into(),
+                title,
+                installed: program.is_some(),
+                program,
+                version,
+                verified,
+            })
+        })
+    }
+}
