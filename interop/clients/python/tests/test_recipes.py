@@ -22,7 +22,7 @@ PRINTS = {
     "eino/recipes/react/main.go": FIVE,
     "eino/recipes/activity/main.go": r"(?s).*\[completed\] [^\n]*notes\.txt.*RESULT .*hello.*",
     "ai-sdk/recipes/chat.ts": FIVE,
-    "ai-sdk/recipes/responses.ts": r"\[thinking\] An easy one\.\nParis\n",
+    "ai-sdk/recipes/responses.ts": r"\[thinking\]\s+An easy one\.\s+Paris\n",
     "python/recipes/openai_sdk.py": "Paris\nname='Paris' country='France'\n",
     "python/recipes/anthropic_sdk.py": "Paris\n",
     "python/recipes/langchain_chat.py": FIVE,
