@@ -1,0 +1,133 @@
+//! Each feature through each interface, at three sizes.
+
+use anyhow::Result;
+
+use super::features::{FEATURES, Feature};
+use crate::lab::{Home, Lab};
+use crate::report::Unit::Seconds;
+use crate::report::{Samples, Section, digits, table, verdict};
+use crate::subjects::cli::{Cli, Program};
+use crate::subjects::dialect::Dialect;
+use crate::subjects::gateway::Gateway;
+use crate::subjects::worker::{Kind, Worker};
+use crate::turn::{Reply, Subject, Turn};
+
+/// Caches and fresh pages alone can make a unit this much dearer in an input ten times as large.
+const TOLERATED_GROWTH: f64 = 1.5;
+const PAUSE_MS: u16 = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Interface {
+    Library,
+    Blocking,
+    Rig,
+    Piped,
+    Terminal,
+    Http(Dialect),
+}
+
+const INTERFACES: [(&str, Interface); 8] = [
+    ("library", Interface::Library),
+    ("blocking", Interface::Blocking),
+    ("Rig", Interface::Rig),
+    ("CLI, piped", Interface::Piped),
+    ("CLI, terminal", Interface::Terminal),
+    ("Chat Completions", Interface::Http(Dialect::Chat)),
+    ("Responses", Interface::Http(Dialect::Responses)),
+    ("Messages", Interface::Http(Dialect::Messages)),
+];
+
+/// An interface that has been warmed up, with a home of its own.
+pub(super) struct Setting<'a> {
+    pub lab: &'a Lab,
+    pub home: &'a Home,
+    interface: Interface,
+    subject: Box<dyn Subject + 'a>,
+    turns: usize,
+}
+
+impl<'a> Setting<'a> {
+    fn new(lab: &'a Lab, home: &'a Home, interface: Interface) -> Result<Self> {
+        let agent = lab.agent(&[]);
+        let worker = |kind| Worker::ours(lab, home, kind, &agent).map(Box::new);
+        let mut subject: Box<dyn Subject> = match interface {
+            Interface::Library => worker(Kind::Library)?,
+            Interface::Blocking => worker(Kind::Blocking)?,
+            Interface::Rig => worker(Kind::Rig)?,
+            Interface::Piped => Box::new(Cli { lab, home, program: Program::Piped }),
+            Interface::Terminal => Box::new(Cli { lab, home, program: Program::Terminal }),
+            Interface::Http(dialect) => {
+                let mut gateway = Gateway::ours(lab, home, &agent)?;
+                gateway.dialect = dialect;
+                Box::new(gateway)
+            }
+        };
+        subject.ask(&Turn::echo("hello"))?;
+        Ok(Self { lab, home, interface, subject, turns: 0 })
+    }
+
+    pub(super) fn ask(&mut self, turn: &Turn) -> Result<Reply> {
+        self.turns += 1;
+        self.subject.ask(turn)
+    }
+
+    /// For a turn that only prepares another, and that the command line could not take.
+    pub(super) fn ask_library(&mut self, turn: &Turn) -> Result<Reply> {
+        match self.interface {
+            Interface::Piped => Self::new(self.lab, self.home, Interface::Library)?.ask(turn),
+            _ => self.ask(turn),
+        }
+    }
+
+    pub(super) fn fresh_name(&self) -> String {
+        format!("session-{}", self.turns)
+    }
+}
+
+pub(super) fn run(lab: &Lab) -> Section {
+    let mut rows = Vec::new();
+    for feature in &FEATURES {
+        let sizes = feature.sizes.map(|size| size.to_string()).join(", ");
+        let mut title = format!("{}: {sizes} {}s", feature.name, feature.unit);
+        for (name, interface) in INTERFACES.into_iter().filter(|it| (feature.is_offered)(it.1)) {
+            let part = format!("wide: {}: {name}", feature.name);
+            if let Some(cells) = lab.part(&part, || measure(lab, feature, interface)) {
+                rows.push([vec![std::mem::take(&mut title), name.into()], cells].concat());
+            }
+        }
+    }
+    let header =
+        ["Feature", "Through", "Small", "Medium", "Large", "CPU a unit", "Growth", "Linear"];
+    let waits = INTERFACES.into_iter().filter_map(|(name, interface)| {
+        let first = lab.part(&format!("wide: pause: {name}"), || first_chunk(lab, interface))?;
+        let is_prompt = first.median() < f64::from(PAUSE_MS) / 1000.0;
+        Some(vec![name.into(), first.show(Seconds), verdict(is_prompt)])
+    });
+    let before = format!("A chunk before a pause of {PAUSE_MS} ms");
+    let waits = table(&["Through", &before, "Shown at once"], waits);
+    Section { markdown: format!("{}\n{waits}", table(&header, rows)), chart: None }
+}
+
+fn measure(lab: &Lab, feature: &Feature, interface: Interface) -> Result<Vec<String>> {
+    let home = Home::new()?;
+    let mut setting = Setting::new(lab, &home, interface)?;
+    let (mut cells, mut unit_costs) = (Vec::new(), Vec::new());
+    for (size, times) in feature.sizes.into_iter().zip([9, 5, 3]) {
+        let replies = (0..lab.times(times)).map(|_| (feature.measure)(&mut setting, size));
+        let replies = replies.collect::<Result<Vec<_>>>()?;
+        cells.push(Samples::of(&replies, |it| it.wall).show(Seconds));
+        unit_costs.push(Samples::of(&replies, |it| it.cpu).median() / size as f64);
+    }
+    let growth = unit_costs[2] / unit_costs[1];
+    let shown = format!("{}×", digits(growth));
+    cells.extend([Seconds.show(unit_costs[2]), shown, verdict(growth <= TOLERATED_GROWTH)]);
+    Ok(cells)
+}
+
+fn first_chunk(lab: &Lab, interface: Interface) -> Result<Samples> {
+    let home = Home::new()?;
+    let mut setting = Setting::new(lab, &home, interface)?;
+    let script = format!("@@chunk Early\n@@sleep {PAUSE_MS}\n@@chunk \" and late\"");
+    let turn = Turn::scripted(&script, "Early and late").streamed();
+    (0..lab.times(3)).map(|_| Ok(setting.ask(&turn)?.first)).collect()
+}
