@@ -35,6 +35,13 @@ pub(crate) struct Running {
     retired: AtomicBool,
 }
 
+/// What the agent would not do without a login.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Refused {
+    Opening,
+    Prompt,
+}
+
 impl Running {
     pub(crate) async fn start(definition: &Definition, progress: &Progress) -> Result<Arc<Self>> {
         let settings = &definition.settings;
@@ -123,9 +130,9 @@ impl Running {
 
     /// After an auth error: logs in, once for each process, by a method that needs no person or
     /// that the caller chose. Tells whether trying again is worthwhile.
-    pub(crate) async fn authenticate(&self, settings: &Settings) -> bool {
+    pub(crate) async fn authenticate(&self, settings: &Settings, refused: Refused) -> bool {
         let attempt = async || {
-            let Some(method) = self.auth_method(settings) else { return false };
+            let Some(method) = self.auth_method(settings, refused) else { return false };
             let request = AuthenticateRequest::new(method.to_owned());
             let call = self.call(settings, "authenticate", &request);
             matches!(timeout(settings.deadlines.open, call).await, Ok(Ok(_)))
@@ -138,11 +145,14 @@ impl Running {
         authenticated
     }
 
-    fn auth_method<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+    fn auth_method<'a>(&'a self, settings: &'a Settings, refused: Refused) -> Option<&'a str> {
         let is_set = |name: &str| settings.variable(name).is_some_and(|value| !value.is_empty());
         let usable = self.info.auth_methods.iter().find(|method| {
             let mut known = settings.profile.auth.iter().filter(|known| known.method == method.id);
-            known.any(|known| known.env.iter().any(|name| is_set(name)))
+            known.any(|known| {
+                (refused == Refused::Opening || !known.only_at_open)
+                    && known.env.iter().any(|name| is_set(name))
+            })
         });
         settings.auth_method.as_deref().or(usable.map(|method| method.id.as_str()))
     }

@@ -1,4 +1,4 @@
-//! Turns one line of an agent's output into a frame, however odd the line is.
+//! Reads one JSON-RPC frame, however odd its content is.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -44,35 +44,13 @@ pub(crate) enum Speaker {
     User,
 }
 
-/// None if the line is noise.
+/// None if it is no frame.
 pub(super) fn parse(line: &[u8]) -> Option<Frame<'_>> {
     static CHUNK: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("_chunk\""));
-    let line = skip_escapes(line);
     if !line.starts_with(b"{") {
         return None;
     }
     CHUNK.find(line).and_then(|_| chunk(line)).or_else(|| envelope(line))
-}
-
-/// Skips what a terminal would swallow before the frame: white space, a byte order mark and
-/// escape sequences. A log line that merely quotes a frame stays noise.
-fn skip_escapes(mut line: &[u8]) -> &[u8] {
-    fn after(bytes: &[u8], is_last: impl Fn(&u8) -> bool) -> &[u8] {
-        bytes.iter().position(is_last).map_or(&[], |last| &bytes[last + 1..])
-    }
-    loop {
-        line = match line {
-            [0xEF, 0xBB, 0xBF, rest @ ..] => rest,
-            [0x1B, b'[', rest @ ..] => after(rest, |byte| (0x40..=0x7E).contains(byte)),
-            [0x1B, b']' | b'P' | b'^' | b'_', rest @ ..] => {
-                let end = memchr::memchr2(0x07, 0x1B, rest);
-                end.map_or(&[], |end| &rest[end..])
-            }
-            [0x1B, rest @ ..] => after(rest, |byte| *byte >= 0x30),
-            [..=b' ', rest @ ..] => rest,
-            _ => return line,
-        }
-    }
 }
 
 fn chunk(line: &[u8]) -> Option<Frame<'_>> {

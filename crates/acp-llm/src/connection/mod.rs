@@ -5,6 +5,7 @@
 
 mod frame;
 mod inbox;
+mod noise;
 mod reader;
 mod text;
 
@@ -28,6 +29,8 @@ pub(crate) use text::Decoder;
 use crate::recorder::Recorder;
 use crate::settings::Streams;
 
+const METHOD_NOT_FOUND: i64 = -32601;
+const REQUEST_PERMISSION: &str = "session/request_permission";
 const MAX_UNWRITTEN_FRAMES: usize = 8192;
 
 #[derive(Clone)]

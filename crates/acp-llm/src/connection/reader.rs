@@ -6,8 +6,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use super::frame::{self, Frame};
-use super::{Connection, Inbound, Pending, Question, Reply, RpcError};
+use super::frame::Frame;
+use super::noise::Sieve;
+use super::{
+    Connection, Inbound, METHOD_NOT_FOUND, Pending, Question, REQUEST_PERMISSION, Reply, RpcError,
+};
 
 const MAX_FRAME_BYTES: usize = 128 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -34,7 +37,7 @@ impl Reader {
             exited.await;
             tokio::time::sleep(DRAIN).await;
         });
-        let mut line = Vec::new();
+        let (mut line, mut sieve) = (Vec::new(), Sieve::default());
         loop {
             let mut limited = (&mut input).take(MAX_FRAME_BYTES as u64 + 1);
             tokio::select! {
@@ -47,7 +50,7 @@ impl Reader {
                 return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
             }
             self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-            match frame::parse(&line) {
+            match sieve.sift(&line) {
                 Some(frame) => self.dispatch(frame).await,
                 None => tracing::debug!(bytes = line.len(), "skipped a line that is no frame"),
             }
@@ -67,7 +70,7 @@ impl Reader {
                 }
             }
             Frame::Notification { .. } => {}
-            Frame::Request { id, method, params } if method == "session/request_permission" => {
+            Frame::Request { id, method, params } if method == REQUEST_PERMISSION => {
                 let session = session_of(&params);
                 let question = Question { params, id, connection: self.0.clone(), selected: None };
                 self.deliver(&session, Inbound::Permission(Box::new(question))).await;
@@ -76,7 +79,7 @@ impl Reader {
                 self.0.respond(
                     &id,
                     "error",
-                    &json!({"code": -32601, "message": "Method not found"}),
+                    &json!({"code": METHOD_NOT_FOUND, "message": "Method not found"}),
                 );
             }
             Frame::Reply { id, reply } => self.complete(id, reply).await,

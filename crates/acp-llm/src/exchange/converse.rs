@@ -4,6 +4,7 @@ use super::{Call, Exchange};
 use crate::conversation::{Conversation, History, Prompt};
 use crate::pool::Lease;
 use crate::profile::LateText;
+use crate::running::Refused;
 use crate::session::Session;
 use crate::turn::{Caller, Stop, Turn};
 use crate::{Error, ErrorKind, FinishReason, Result, Usage};
@@ -65,7 +66,8 @@ impl Exchange {
             let is_harmless = (needs_login && !turn.has_output())
                 || (error.kind() == ErrorKind::AgentExited && was_unread);
             self.delivered = !is_harmless;
-            may_retry &= is_harmless && (!needs_login || agent.authenticate(&self.settings).await);
+            may_retry &= is_harmless
+                && (!needs_login || agent.authenticate(&self.settings, Refused::Prompt).await);
             if !std::mem::take(&mut may_retry) {
                 if needs_login {
                     agent.retire();

@@ -99,10 +99,12 @@ impl Rules {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Auth {
     pub method: String,
     pub env: Vec<String>,
+    #[serde(default)]
+    pub only_at_open: bool,
 }
 
 #[derive(Clone, Deserialize)]

@@ -16,7 +16,7 @@ use crate::definition::Definition;
 use crate::digest::Digest;
 use crate::process::files;
 use crate::profile::{LateText, Opening};
-use crate::running::Running;
+use crate::running::{Refused, Running};
 use crate::usage::Totals;
 use crate::{Error, ErrorKind, McpServer, Message, Part, Result, Role, failure};
 
@@ -43,7 +43,7 @@ impl Session {
         match attempt().await {
             Err(error)
                 if error.kind() == ErrorKind::LoginNeeded
-                    && agent.authenticate(&definition.settings).await =>
+                    && agent.authenticate(&definition.settings, Refused::Opening).await =>
             {
                 attempt().await.inspect_err(|_| agent.retire())
             }

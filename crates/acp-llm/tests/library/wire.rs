@@ -9,11 +9,19 @@ async fn noise_is_skipped_and_every_frame_is_read() {
 }
 
 #[tokio::test]
-async fn a_log_line_that_quotes_a_frame_is_no_frame() {
+async fn a_frame_is_read_once_whatever_stands_before_it_or_quotes_it() {
     let (_agent, client) = scripted();
-    let frame = r#"{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"$SESSION","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"x"}}}}"#;
-    let title = json!(format!("\u{1b}]0;{{title}}\u{7}\u{1b}[?25h{frame}\n"));
-    assert_eq!(text(&client, format!("@@raw sending {frame}\n@@raw {title}")).await, "x");
+    let frame = chunk_frame("x");
+    let after = |noise: &str| format!("@@raw {}\n{frame}", json!(noise));
+    for noise in
+        ["loading...", "Wait: ", "\u{1b}]0;{title}\u{7}\u{1b}[?25h", "\u{feff}", "{\"id\":"]
+    {
+        assert_eq!(text(&client, [after(noise), after(noise)].join("\n")).await, "xx", "{noise}");
+    }
+    let logged = after("sending ");
+    for lines in [[&logged, &frame, &logged, &frame], [&frame, &logged, &frame, &logged]] {
+        assert_eq!(text(&client, lines.map(String::as_str).join("\n")).await, "xx");
+    }
 }
 
 #[tokio::test]
@@ -127,7 +135,7 @@ fn any_text_survives_any_chunking_amid_any_garbage() {
         for (length, garbage) in &pieces {
             let escaped: String = units.by_ref().take(*length).map(|unit| format!("\\u{unit:04x}")).collect();
             let garbage: String = garbage.iter().map(|byte| format!("{byte:02x}")).collect();
-            script.extend([format!("@@hex {garbage}0a"), chunk_frame(&escaped)]);
+            script.extend([format!("@@hex {garbage}00"), chunk_frame(&escaped)]);
         }
         prop_assert_eq!(client.generate(script.join("\n")).unwrap().text, text);
     });

@@ -29,3 +29,14 @@ async fn a_missing_login_is_named(lab: &Lab) {
     );
     assert!(problem.to_string().contains(&format!("acp-llm login {}", lab.agent)), "{problem}");
 }
+
+for_agents!(a_key_logs_in_and_is_not_stored: codex);
+async fn a_key_logs_in_and_is_not_stored(lab: &Lab) {
+    let config = serde_json::json!({"openai_base_url": format!("{}/v1", lab.model.url())});
+    let builder = lab.client().env_remove("MODEL_PROVIDER").env("CODEX_CONFIG", config.to_string());
+    let client = builder.credential("OPENAI_API_KEY", "a-fake-key").build().unwrap();
+    assert_eq!(client.generate("@@echo hello").await.unwrap().text, "hello");
+    client.close().await;
+    assert!(std::fs::read_to_string(lab.path("acp.jsonl")).unwrap().contains("\"authenticate\""));
+    assert!(!lab.path("home/.codex/auth.json").exists());
+}

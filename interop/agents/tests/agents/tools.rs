@@ -153,12 +153,14 @@ async fn the_users_servers_are_usable(lab: &Lab) {
     let client = lab
         .client()
         .permissions(Policy::ApproveAll)
-        .mcp_server("local", stdio_server())
         .mcp_server("remote", McpServer::Http { url: url.unwrap().unwrap(), headers });
-    let client = client.build().unwrap();
-
-    let stdio =
-        (!lab.fixture.ignores_stdio_servers).then_some(("local", "stdio_word", "by-variable"));
+    let with_stdio = client.clone().mcp_server("local", stdio_server()).build().unwrap();
+    let (client, stdio) = if lab.fixture.ignores_stdio_servers {
+        assert_eq!(with_stdio.generate("hello").await.unwrap_err().kind(), ErrorKind::Unsupported);
+        (client.build().unwrap(), None)
+    } else {
+        (with_stdio, Some(("local", "stdio_word", "by-variable")))
+    };
     for (server, tool, word) in stdio.into_iter().chain([("remote", "http_word", "by-header")]) {
         let response = client.generate(lab.fixture.mcp(server, tool)).await.unwrap();
         assert!(response.text.contains(word), "{}", response.text);

@@ -55,12 +55,8 @@ pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
 }
 
 fn installed(config: &Config) -> Vec<String> {
-    let is_served = |name: &&str| {
-        let client = || Client::builder(*name).config(config.clone()).plain().build();
-        config.profile(name).is_ok_and(|profile| profile.verified().is_some())
-            && client().is_ok_and(|client| client.program().is_some())
-    };
-    config.agent_names().into_iter().filter(is_served).map(Into::into).collect()
+    let served = config.known_agents().flatten().filter(|it| it.installed && it.verified.is_some());
+    served.map(|it| it.name).collect()
 }
 
 /// Whether it has no directory, and settings that would then have no effect.
