@@ -71,6 +71,11 @@ impl<'a> Launcher<'a> {
         }
         let mut command = self.command(&self.located.program, cwd);
         command.args(self.arguments).args(&launch.args);
+        if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace.is_none()) {
+            // So that what an agent leaves behind, above all when killed, goes with it.
+            let temporary = scratch.temporary()?;
+            command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
+        }
         self.set_variables(&mut command, launch)?;
         let ending = Ending {
             scratch: scratch_path,

@@ -47,6 +47,12 @@ impl Scratch {
         self.path().join("files")
     }
 
+    /// A directory for the agent's own temporary files.
+    pub(crate) fn temporary(&self) -> Result<PathBuf> {
+        let path = self.path().join("tmp");
+        fs::create_dir(&path).map_err(|cause| files::failed(&path, &cause)).map(|()| path)
+    }
+
     /// The agent may still be writing in it; whoever ends its tree removes it.
     pub(crate) fn leave_to_the_tree(&mut self) {
         self.directory.disable_cleanup(true);

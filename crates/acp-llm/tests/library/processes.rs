@@ -104,6 +104,8 @@ async fn a_plain_model_gets_an_empty_directory_for_each_session_which_is_removed
         directories.push(cwd);
     }
     assert_ne!(directories[0], directories[1]);
+    let temporary = std::path::PathBuf::from(text(&client, "@@env TMPDIR").await);
+    assert_eq!(temporary.parent(), directories[0].parent());
     client.close().await;
     assert!(!directories[0].parent().unwrap().exists());
 }
