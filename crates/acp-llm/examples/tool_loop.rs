@@ -1,4 +1,4 @@
-//! A tool loop: `cargo run -p acp-llm --example tools -- claude "Is it warmer in Oslo or Rome?"`
+//! A tool loop: `cargo run -p acp-llm --example tool_loop -- claude "Is it warmer in Oslo or Rome?"`
 
 use acp_llm::{Client, Message, Request, Tool, ToolResult};
 use serde_json::json;
