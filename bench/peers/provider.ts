@@ -10,6 +10,9 @@ interface Turn {
   stream: boolean;
 }
 
+// The peer logs to stdout, which carries the replies.
+console.log = () => {};
+
 const [command, ...args] = process.argv.slice(2);
 const session = { cwd: process.cwd(), mcpServers: [] };
 const model = createACPProvider({ command, args, session, persistSession: true }).languageModel();
@@ -30,5 +33,5 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { user, system } = process.cpuUsage(cpuBefore);
   const status = await readFile("/proc/self/status", "utf8");
   const peak = Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]) * 1024;
-  console.log(JSON.stringify({ text, wall, cpu: (user + system) / 1e6, peak }));
+  process.stdout.write(`${JSON.stringify({ text, wall, cpu: (user + system) / 1e6, peak })}\n`);
 }
