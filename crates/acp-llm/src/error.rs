@@ -21,6 +21,8 @@ pub enum ErrorKind {
     TimedOut,
     /// The agent's model provider refused because of a rate or usage limit.
     RateLimited,
+    /// The conversation is longer than the model's context.
+    ContextExceeded,
     /// The agent's process ended, or its connection broke.
     AgentExited,
     /// The turn ended because a permission was refused.

@@ -1,22 +1,18 @@
 //! An agent that has been started and has introduced itself.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{AuthenticateRequest, Implementation, InitializeRequest};
-use parking_lot::Mutex;
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::definition::Definition;
-use crate::digest::Digest;
 use crate::process::launch::{Launcher, Progress};
 use crate::process::{Process, Scratch, StderrTail};
 use crate::secrets::Secrets;
@@ -28,9 +24,7 @@ pub(crate) struct Running {
     pub connection: Connection,
     pub info: AgentInfo,
     process: Option<Process>,
-    scratch: Option<Scratch>,
-    /// The directories that its plain sessions share, by what is in them.
-    pub directories: Mutex<HashMap<Digest, Weak<TempDir>>>,
+    pub scratch: Option<Scratch>,
     authenticated: OnceCell<bool>,
     retired: AtomicBool,
 }
@@ -87,7 +81,6 @@ impl Running {
             info: AgentInfo::default(),
             process,
             scratch,
-            directories: Mutex::default(),
             authenticated: OnceCell::new(),
             retired: AtomicBool::new(false),
         };
@@ -177,10 +170,6 @@ impl Running {
 
     pub(crate) fn stderr(&self) -> Option<&StderrTail> {
         self.process.as_ref().map(|process| &process.stderr)
-    }
-
-    pub(crate) fn scratch(&self) -> Option<&Path> {
-        self.scratch.as_ref().map(Scratch::path)
     }
 
     pub(crate) fn files(&self) -> PathBuf {

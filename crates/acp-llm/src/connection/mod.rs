@@ -31,6 +31,7 @@ use crate::settings::Streams;
 
 const METHOD_NOT_FOUND: i64 = -32601;
 const REQUEST_PERMISSION: &str = "session/request_permission";
+const BATCH_BYTES: usize = 16 << 10;
 const MAX_UNWRITTEN_FRAMES: usize = 8192;
 
 #[derive(Clone)]
@@ -186,6 +187,7 @@ impl Connection {
     }
 
     fn enqueue(&self, request: Option<u64>, line: Vec<u8>) {
+        self.0.recorder.iter().for_each(|recorder| recorder.record("sent", &line));
         if let Err(mpsc::error::TrySendError::Full(_)) = self.0.outgoing.try_send((request, line)) {
             self.fail("stopped reading its input".into());
         }
@@ -197,12 +199,22 @@ impl Connection {
         mut frames: mpsc::Receiver<(Option<u64>, Vec<u8>)>,
     ) {
         let write_all = async {
-            while let Some((request, line)) = frames.recv().await {
+            while let Some((mut request, mut lines)) = frames.recv().await {
+                // Under load, one write for all that is ready wakes the agent once.
+                while lines.len() < BATCH_BYTES
+                    && let Ok((next, line)) = frames.try_recv()
+                {
+                    request = next.or(request);
+                    lines.extend(line);
+                }
                 let before = request.map(|id| self.0.last_written.swap(id, SeqCst));
-                self.0.recorder.iter().for_each(|recorder| recorder.record("sent", &line));
-                if writer.write_all(&line).await.is_err() || writer.flush().await.is_err() {
-                    // Half a line is no request.
+                let Ok(written) = writer.write(&lines).await else {
                     before.inspect(|id| self.0.last_written.store(*id, SeqCst));
+                    return;
+                };
+                if writer.write_all(&lines[written..]).await.is_err()
+                    || writer.flush().await.is_err()
+                {
                     return;
                 }
             }

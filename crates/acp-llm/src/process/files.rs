@@ -4,19 +4,9 @@ use std::io::{self, Write};
 use std::path::{Component, Path};
 
 use serde_json::{Map, Value, json};
-use tempfile::TempDir;
 
 use crate::profile::{Import, Launch, Sign};
 use crate::{Error, ErrorKind, Result, merge, places, text_file};
-
-/// A new private directory. Its path has no links in it, since agents compare paths.
-pub(crate) fn temporary_directory(prefix: &str, parent: &Path) -> Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let parent = dunce::canonicalize(parent).map_err(|cause| failed(parent, &cause))?;
-    builder.prefix(prefix).tempdir_in(&parent).map_err(|cause| failed(&parent, &cause))
-}
 
 /// Text is written as it is, and anything else as JSON.
 pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! An agent's program and everything that it starts.
 
-pub(crate) mod files;
+mod files;
 mod install;
 pub(crate) mod launch;
 pub(crate) mod locate;
@@ -20,7 +20,7 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use scratch::Scratch;
+pub(crate) use scratch::{Scratch, SessionDirectory};
 pub(crate) use stderr::StderrTail;
 
 use crate::settings::Streams;

@@ -12,7 +12,6 @@ use agent_client_protocol_schema::v1::{
 };
 use serde::Serialize;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::time::{Instant, timeout};
 
 pub(crate) use open::Origin;
@@ -21,6 +20,7 @@ pub(crate) use options::Options;
 use crate::bridge::Endpoint;
 use crate::connection::{Inbound, Inbox, Reply, Speaker};
 use crate::definition::Definition;
+use crate::process::SessionDirectory;
 use crate::profile::LateText;
 use crate::running::Running;
 use crate::settings::{Settings, Tuning};
@@ -66,7 +66,7 @@ pub(crate) struct Parts {
     pub inbox: Inbox,
     pub endpoint: Option<Endpoint>,
     agent: Arc<Running>,
-    _directory: Option<Arc<TempDir>>,
+    _directory: Option<Arc<SessionDirectory>>,
 }
 
 impl Link {

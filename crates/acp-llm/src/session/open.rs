@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::time::timeout;
 
 use super::{Link, Options, Parts, QUIET, Session};
 use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
 use crate::connection::{Inbox, Speaker};
 use crate::definition::Definition;
-use crate::digest::Digest;
-use crate::process::files;
+use crate::process::SessionDirectory;
 use crate::profile::{LateText, Opening};
 use crate::running::{Refused, Running};
 use crate::usage::Totals;
@@ -191,27 +189,24 @@ fn directory(
     agent: &Running,
     definition: &Definition,
     opening: &Opening,
-) -> Result<(PathBuf, Option<Arc<TempDir>>)> {
+) -> Result<(PathBuf, Option<Arc<SessionDirectory>>)> {
     let settings = &definition.settings;
-    let scratch = match (&settings.workspace, agent.scratch()) {
+    let scratch = match (&settings.workspace, &agent.scratch) {
         (None, Some(scratch)) => scratch,
         (workspace, _) => return Ok((workspace.clone().unwrap_or_default(), None)),
     };
     let leaks = definition.has_mcp() && settings.profile.mcp_leaks_between_sessions;
-    let key =
-        (settings.profile.shares_directory && !leaks).then(|| Digest::of(&opening.directory_files));
-    let mut shared = agent.directories.lock();
-    shared.retain(|_, directory| directory.strong_count() > 0);
-    let directory = match key.and_then(|key| shared.get(&key)?.upgrade()) {
-        Some(directory) => directory,
-        None => {
-            let directory = Arc::new(files::temporary_directory("session-", scratch)?);
-            files::write(directory.path(), &opening.directory_files)?;
-            shared.extend(key.map(|key| (key, Arc::downgrade(&directory))));
-            directory
+    match scratch.for_session(&opening.directory_files, settings.profile.shares_directory && !leaks)
+    {
+        Ok(directory) => Ok((directory.0.clone(), Some(directory))),
+        // The process has just died, or a cleaner of temporary files has taken what it needs.
+        Err(_) if !scratch.files().exists() && settings.streams.is_none() => {
+            agent.retire();
+            let message = format!("{} has lost its temporary directory", settings.agent);
+            Err(Error::new(ErrorKind::AgentExited, message))
         }
-    };
-    Ok((directory.path().to_owned(), Some(directory)))
+        Err(error) => Err(error),
+    }
 }
 
 fn servers(

@@ -116,3 +116,13 @@ async fn a_variable_can_be_kept_from_the_agent() {
     let client = builder(&agent).env("GIVEN", "x").env_remove("GIVEN").env_remove("CARGO").build();
     assert_eq!(text(&client.unwrap(), "@@env GIVEN\n@@env CARGO").await, "(unset)(unset)");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_process_whose_temporary_directory_was_cleaned_away_is_replaced() {
+    let agent = ScriptedAgent::new();
+    let client = builder(&agent).plain().build().unwrap();
+    let temporary = std::path::PathBuf::from(text(&client, "@@env TMPDIR").await);
+    std::fs::remove_dir_all(temporary.parent().unwrap()).unwrap();
+    assert_eq!((text(&client, "hi").await, agent.pids().len()), ("ok".into(), 2));
+}
