@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use crate::bridge::SERVER_NAME;
+use crate::bridge::{SERVER_NAME, offered_names};
 use crate::digest::Digest;
 use crate::profile::{Opening, Recipe, Wish, Wishes};
 use crate::settings::{Settings, Tuning};
@@ -180,7 +180,7 @@ impl Definition {
 
     /// Whether an ACP tool call is the agent's report of calling one of the caller's tools.
     pub(crate) fn is_call_of_our_tool(&self, call: &Value) -> bool {
-        let is_ours = |name: &str| self.tools.iter().any(|tool| tool.name == name);
+        let is_ours = |name: &str| offered_names(&self.tools).iter().any(|it| it == name);
         let marks = &self.settings.profile.tools.named_by;
         if self.tools.is_empty() || !marks.is_empty() {
             return !self.tools.is_empty() && marks.iter().any(|mark| mark.is_in(call));

@@ -35,6 +35,9 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
             format!("{agent} is not logged in: {step} (it said: {cause})")
         }
         ErrorKind::RateLimited => format!("{agent} is rate limited; try again later: {cause}"),
+        ErrorKind::ContextExceeded => {
+            format!("the conversation is too long for {agent}'s model; shorten it: {cause}")
+        }
         _ => format!("{agent} failed: {cause}"),
     };
     Error::new(kind, message).with_cause(error.code, data)
@@ -42,10 +45,16 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
 
 /// The finish reason that an error stands for, where the profile says so.
 pub(crate) fn finish_reason(settings: &Settings, error: &RpcError) -> Option<FinishReason> {
-    let wording = format!("{} {}", error.message, error.data.as_ref().unwrap_or_default());
+    finish_reason_in(
+        settings,
+        &format!("{} {}", error.message, error.data.as_ref().unwrap_or_default()),
+    )
+}
+
+pub(crate) fn finish_reason_in(settings: &Settings, wording: &str) -> Option<FinishReason> {
     let mut finishes = settings.profile.finishes.iter();
     finishes
-        .find(|(_, pattern)| pattern.0.is_match(&wording))
+        .find(|(_, pattern)| pattern.0.is_match(wording))
         .map(|(reason, _)| reason.clone().into())
 }
 
@@ -68,11 +77,17 @@ fn classify(code: Option<i64>, wording: &str) -> ErrorKind {
             r"(?i)(^|[^\w.:/-])401\b|unauthori[sz]ed|unauthenticated|not logged in|authentication[ _](failed|required|error)|(invalid|incorrect|missing|no) api[ _-]key|api key not valid|missing environment variable",
         )
     });
+    static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)(prompt|input) is too (long|large)|context[ _]length|(exceed|larger than|ran out of room in).{0,40}context|context is too large|input token count.{0,40}exceeds",
+        )
+    });
     let wording = &wording[..wording.floor_char_boundary(4096)];
     match code {
         Some(AUTH_REQUIRED | 401) => ErrorKind::LoginNeeded,
         Some(429) => ErrorKind::RateLimited,
         _ if RATE.is_match(wording) => ErrorKind::RateLimited,
+        _ if TOO_LONG.is_match(wording) => ErrorKind::ContextExceeded,
         _ if LOGIN.is_match(wording) => ErrorKind::LoginNeeded,
         _ => ErrorKind::Agent,
     }

@@ -60,6 +60,7 @@ pub use client::{
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
 pub use config::{Config, GatewayConfig, Preset, parse_duration};
+pub use connection::mend_json;
 pub use error::{Error, ErrorKind, Result};
 pub use pool::{Pool, PoolLimits, PoolStatus};
 pub use profile::Profile;

@@ -1,7 +1,7 @@
 //! Writes the ACP exchange to a file, for a bug report.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Instant;
 
@@ -12,17 +12,43 @@ use crate::secrets::{HIDDEN, Secrets};
 use crate::{Error, Result, places};
 
 pub(crate) struct Recorder {
-    file: Mutex<File>,
+    sink: Mutex<Sink>,
     secrets: Secrets,
     began: Instant,
 }
 
+struct Sink {
+    file: File,
+    /// The end of the text that has streamed, in which a secret may have begun.
+    streamed: String,
+    fault: Option<String>,
+}
+
+/// How every record begins.
+const OPENING: &[u8] = b"{\"ms\":";
+
 impl Recorder {
     pub(crate) fn create(path: &Path, secrets: Secrets) -> Result<Self> {
+        let mut start = Vec::new();
+        if path.is_file()
+            && let Ok(existing) = File::open(path)
+        {
+            let _ = existing.take(OPENING.len() as u64).read_to_end(&mut start);
+        }
+        if !start.is_empty() && start != OPENING {
+            let path = path.display();
+            return Err(Error::invalid(format!(
+                "{path} exists and is no record; choose another file"
+            )));
+        }
         let file = places::private_file().truncate(true).open(path);
         let file = file
             .map_err(|cause| Error::invalid(format!("cannot write {}: {cause}", path.display())))?;
-        Ok(Self { file: Mutex::new(file), secrets, began: Instant::now() })
+        Ok(Self {
+            sink: Mutex::new(Sink { file, streamed: String::new(), fault: None }),
+            secrets,
+            began: Instant::now(),
+        })
     }
 
     /// `direction` is `sent` or `received`. A line that is not JSON is kept as a string.
@@ -37,9 +63,17 @@ impl Recorder {
                 .filter(|(key, _)| !matches!(key.as_str(), "name" | "type" | "command"));
             secret.for_each(|(_, value)| *value = HIDDEN.into());
         }
-        let entry = json!({"ms": self.began.elapsed().as_millis() as u64, direction: self.secrets.hide_in(frame)});
-        if let Err(cause) = self.file.lock().write_all(format!("{entry}\n").as_bytes()) {
-            tracing::warn!(%cause, "the record of the exchange is incomplete");
+        let mut sink = self.sink.lock();
+        if let Some(Value::String(piece)) = frame.pointer_mut("/params/update/content/text") {
+            *piece = self.secrets.hide_piece(&mut sink.streamed, piece);
         }
+        let entry = json!({"ms": self.began.elapsed().as_millis() as u64, direction: self.secrets.hide_in(frame)});
+        if let Err(cause) = sink.file.write_all(format!("{entry}\n").as_bytes()) {
+            sink.fault = Some(format!("the record of the exchange is incomplete: {cause}"));
+        }
+    }
+
+    pub(crate) fn take_fault(&self) -> Option<String> {
+        self.sink.lock().fault.take()
     }
 }

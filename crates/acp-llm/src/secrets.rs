@@ -38,6 +38,22 @@ impl Secrets {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 
+    /// Hides a piece of streamed text if it holds a part of a secret, beyond the first three
+    /// bytes. `before` is the text so far, and is kept short.
+    pub(crate) fn hide_piece(&self, before: &mut String, piece: &str) -> String {
+        let (start, text) = (before.len(), [before.as_str(), piece].concat());
+        let is_touched = self.0.iter().map(String::as_bytes).any(|secret| {
+            memchr::memmem::find_iter(text.as_bytes(), &secret[..4]).any(|at| {
+                let end = text.len().min(at + secret.len());
+                let is_whole_in_piece = at >= start && end == at + secret.len();
+                end > start && !is_whole_in_piece && secret.starts_with(&text.as_bytes()[at..end])
+            })
+        });
+        let longest = self.0.first().map_or(0, String::len);
+        *before = text[text.floor_char_boundary(text.len().saturating_sub(longest))..].into();
+        if is_touched { HIDDEN.into() } else { piece.into() }
+    }
+
     pub(crate) fn hide_in(&self, data: Value) -> Value {
         match data {
             Value::String(text) => self.hide(&text).into(),

@@ -19,6 +19,9 @@ pub(crate) fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// JSON as editors allow it in settings: with comments and trailing commas, and nothing looser.
 pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    if text.trim().is_empty() {
+        return Err("it is empty, and must hold JSON".into());
+    }
     let options = jsonc_parser::ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
@@ -60,7 +63,7 @@ fn plainly(message: &str) -> String {
 
 /// Another program's settings, which may have comments. None if the file is missing.
 pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
-    if !path.is_file() {
+    if !path.is_file() || read(path)?.trim().is_empty() {
         return Ok(None);
     }
     json(path)

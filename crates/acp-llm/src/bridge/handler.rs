@@ -43,12 +43,12 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if !self.0.tools.iter().any(|tool| tool.name == request.name) {
+        let Some((_, tool)) = self.0.tools.iter().find(|(name, _)| *name == request.name) else {
             return Err(ErrorData::invalid_params("there is no tool of that name", None));
-        }
+        };
         let call = ToolCall {
             id: format!("call_{}", random_hex()),
-            name: request.name.into_owned(),
+            name: tool.name.clone(),
             arguments: Value::Object(request.arguments.unwrap_or_default()),
         };
         let (sender, result) = oneshot::channel();
@@ -92,12 +92,16 @@ async fn report_progress(context: &RequestContext<RoleServer>) {
     }
 }
 
-fn describe(tool: &Tool) -> mcp::Tool {
+fn describe((name, tool): &(String, Tool)) -> mcp::Tool {
     let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
     schema.entry("type").or_insert("object".into());
     schema.entry("properties").or_insert(json!({}));
+    let description = match *name == tool.name {
+        true => tool.description.clone(),
+        false => format!("The tool {}. {}", tool.name, tool.description),
+    };
     // The caller decides what runs, so the agent need neither ask first nor call one at a time.
-    let mut described = mcp::Tool::new(tool.name.clone(), tool.description.clone(), schema)
+    let mut described = mcp::Tool::new(name.clone(), description, schema)
         .with_annotations(ToolAnnotations::new().read_only(true));
     described.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 500_000})).ok();
     described

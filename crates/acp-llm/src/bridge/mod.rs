@@ -3,6 +3,7 @@
 
 #[cfg(feature = "tools")]
 mod handler;
+mod names;
 #[cfg_attr(not(feature = "tools"), path = "absent.rs")]
 mod server;
 
@@ -13,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use names::offered_names;
 pub(crate) use server::Bridge;
 
 use crate::{McpServer, Tool, ToolCall, ToolResult};
@@ -30,7 +32,8 @@ pub(crate) struct HeldCall {
 /// What one session's secret opens.
 #[cfg_attr(not(feature = "tools"), expect(dead_code))]
 struct Offer {
-    tools: Vec<Tool>,
+    /// Each with the name that it is offered under.
+    tools: Vec<(String, Tool)>,
     instructions: Option<String>,
     calls: mpsc::Sender<HeldCall>,
     listed: CancellationToken,

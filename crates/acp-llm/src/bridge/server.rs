@@ -47,7 +47,7 @@ impl Bridge {
         let (sender, calls) = mpsc::channel(MAX_UNSEEN_CALLS);
         let listed = CancellationToken::new();
         let offer = Offer {
-            tools: tools.to_vec(),
+            tools: super::offered_names(tools).into_iter().zip(tools.iter().cloned()).collect(),
             instructions,
             calls: sender,
             listed: listed.clone(),

@@ -23,10 +23,7 @@ impl Agent {
 
     /// Like [`command`](Self::command), from one line. Quotes group words; no shell is involved.
     pub fn command_line(line: &str) -> Result<Self> {
-        // On Windows a backslash separates directories, and escapes nothing.
-        let escaped = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.into() };
-        let words = shlex::split(&escaped).filter(|words| !words.is_empty());
-        words.map(Self::command).ok_or_else(|| {
+        crate::profile::split_command(line).map(Self::command).ok_or_else(|| {
             Error::invalid("the agent's command is empty or has a quote that is not closed")
         })
     }

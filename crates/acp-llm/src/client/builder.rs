@@ -236,7 +236,11 @@ impl ClientBuilder {
         if let Some(path) = &settings.record {
             settings.recorder = Some(Arc::new(Recorder::create(path, Secrets::of(&settings))?));
         }
-        Ok(Client { settings: Arc::new(settings), pool: pool.unwrap_or_default() })
+        Ok(Client {
+            settings: Arc::new(settings),
+            pool: pool.unwrap_or_default(),
+            set_for_sessions: Arc::default(),
+        })
     }
 }
 

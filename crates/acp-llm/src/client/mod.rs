@@ -9,8 +9,10 @@ mod object;
 mod stream;
 mod upkeep;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use agent::Agent;
@@ -24,7 +26,7 @@ pub use upkeep::Report;
 
 use crate::exchange::{Exchange, Name};
 use crate::output::queue;
-use crate::settings::Settings;
+use crate::settings::{Settings, Tuning};
 use crate::{AgentInfo, Pool, Request, Response, Result};
 
 /// One agent with its settings. Clones are cheap and share their [`Pool`].
@@ -39,6 +41,8 @@ use crate::{AgentInfo, Pool, Request, Response, Result};
 pub struct Client {
     settings: Arc<Settings>,
     pool: Pool,
+    /// What `Session::set_option` has set, by the session's name.
+    set_for_sessions: Arc<Mutex<HashMap<String, Tuning>>>,
 }
 
 impl Client {

@@ -1,7 +1,3 @@
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
 use crate::exchange::Name;
 use crate::settings::Tuning;
 use crate::{AgentInfo, Client, EventStream, Message, Request, Response, Result, SessionStore};
@@ -20,20 +16,30 @@ use crate::{AgentInfo, Client, EventStream, Message, Request, Response, Result, 
 pub struct Session {
     client: Client,
     name: Name,
-    tuning: Arc<Mutex<Tuning>>,
 }
 
 impl Client {
     /// The named session `name`. It is created by its first turn.
     pub fn session(&self, name: impl Into<String>) -> Session {
-        let name = Name { store: self.sessions(), name: name.into(), adopt: None };
-        Session { client: self.clone(), name, tuning: Arc::default() }
+        let name = Name {
+            store: self.sessions(),
+            name: name.into(),
+            adopt: None,
+            tuning: Tuning::default(),
+        };
+        Session { client: self.clone(), name }
     }
 
-    /// The session that is named by this client's agent and directory.
+    /// The session that is named by this client's agent and directory; for a plain model, the
+    /// current directory.
     pub fn default_session(&self) -> Session {
-        let place = self.settings.workspace.as_ref().map(|path| path.to_string_lossy());
-        self.session(format!("{}@{}", self.settings.agent, place.as_deref().unwrap_or("plain")))
+        let agent = &self.settings.agent;
+        self.session(match &self.settings.workspace {
+            Some(directory) => format!("{agent}@{}", directory.display()),
+            None => {
+                format!("{agent}@{} (plain)", std::env::current_dir().unwrap_or_default().display())
+            }
+        })
     }
 
     /// Takes over a session that the agent itself stored, under its id as the name.
@@ -69,17 +75,17 @@ impl Session {
 
     /// Sends new messages and gives the events as they happen; see [`Client::stream`].
     pub fn stream(&self, request: impl Into<Request>) -> EventStream {
-        self.client.start(self.tuned(request.into()), Some(self.name.clone()))
+        self.client.start(request.into(), Some(self.tuned()))
     }
 
     /// Starts the agent and reopens the session, without a prompt.
     pub async fn prepare(&self) -> Result<()> {
-        self.set_up(Request::default(), false).await.map(drop)
+        self.set_up(self.tuned(), false).await.map(drop)
     }
 
     /// What the agent can do, and how this session is set.
     pub async fn info(&self) -> Result<AgentInfo> {
-        self.set_up(Request::default(), true).await
+        self.set_up(self.tuned(), true).await
     }
 
     /// Changes the model from the next turn on. It is remembered with the session.
@@ -92,15 +98,22 @@ impl Session {
         self.set_option("effort", effort).await
     }
 
-    /// Changes the mode, for the turns made through this handle and its clones.
+    /// Changes the mode, for the turns that this client and its clones make.
     pub async fn set_mode(&self, mode: &str) -> Result<()> {
         self.set_option("mode", mode).await
     }
 
-    /// Changes an option, for the turns made through this handle and its clones.
+    /// Changes an option, for the turns that this client and its clones make.
     pub async fn set_option(&self, id: &str, value: &str) -> Result<()> {
-        self.set_up(Request::default().option(id, value), false).await?;
-        self.tuning.lock().set(id.into(), value.into());
+        let mut name = self.tuned();
+        name.tuning.set(id.into(), value.into());
+        self.set_up(name, false).await?;
+        self.client
+            .set_for_sessions
+            .lock()
+            .entry(self.name().into())
+            .or_default()
+            .set(id.into(), value.into());
         Ok(())
     }
 
@@ -110,14 +123,13 @@ impl Session {
         Ok(stored.map(|stored| stored.messages).unwrap_or_default())
     }
 
-    async fn set_up(&self, request: Request, await_commands: bool) -> Result<AgentInfo> {
-        let exchange = self.client.exchange(Some(self.name.clone()));
-        Box::pin(exchange.prepare(self.tuned(request), await_commands)).await
+    async fn set_up(&self, name: Name, await_commands: bool) -> Result<AgentInfo> {
+        Box::pin(self.client.exchange(Some(name)).prepare(Request::default(), await_commands)).await
     }
 
-    fn tuned(&self, mut request: Request) -> Request {
-        request.tuning = request.tuning.or(&self.tuning.lock());
-        request
+    fn tuned(&self) -> Name {
+        let tuning = self.client.set_for_sessions.lock().get(self.name()).cloned();
+        Name { tuning: tuning.unwrap_or_default(), ..self.name.clone() }
     }
 }
 

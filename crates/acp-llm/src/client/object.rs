@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::json::PartialValue;
 use crate::{
-    CancelHandle, Client, Error, ErrorKind, Event, EventStream, Format, Request, Response, Result,
-    Session,
+    CancelHandle, Client, Error, ErrorKind, Event, EventStream, FinishReason, Format, Request,
+    Response, Result, Session,
 };
 
 /// A typed answer.
@@ -95,18 +95,22 @@ impl Format {
     }
 }
 
-fn typed<T: JsonSchema>(request: Request) -> Request {
+fn typed<T: DeserializeOwned + JsonSchema>(mut request: Request) -> Request {
+    request.type_check =
+        Some(|json| serde_json::from_str::<T>(json).map(drop).map_err(|it| it.to_string()));
     if request.format == Format::Text { request.format(Format::of::<T>()) } else { request }
 }
 
 impl Response {
     /// Reads the answer to a request for JSON as a `T`.
     pub fn object<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.text).map_err(|cause| {
+        let is_cancelled = self.finish_reason == FinishReason::Cancelled;
+        serde_json::from_str(if is_cancelled { "" } else { &self.text }).map_err(|cause| {
             let message = match self.tool_calls.first() {
                 Some(call) => {
                     format!("the answer is a call of {}; send its result first", call.name)
                 }
+                None if is_cancelled => "the turn was cancelled before its value was whole".into(),
                 None => format!("the answer is no {}: {cause}", std::any::type_name::<T>()),
             };
             Error::new(ErrorKind::InvalidOutput, message)

@@ -23,6 +23,8 @@ use crate::{Error, Event, Response, Result};
 pub struct EventStream {
     events: Receiver,
     cancel: CancellationToken,
+    /// Kept when `next_text` passes over it.
+    response: Option<Box<Response>>,
 }
 
 /// Cancels a turn from any task. The stream then ends with
@@ -39,7 +41,7 @@ impl CancelHandle {
 
 impl EventStream {
     pub(super) fn new(events: Receiver, cancel: CancellationToken) -> Self {
-        Self { events, cancel }
+        Self { events, cancel, response: None }
     }
 
     /// The next event. If the future is dropped, no event is lost.
@@ -50,8 +52,10 @@ impl EventStream {
     /// The next piece of the answer, passing over all other events.
     pub async fn next_text(&mut self) -> Result<Option<String>> {
         while let Some(event) = self.next().await {
-            if let Event::Text(text) = event? {
-                return Ok(Some(text));
+            match event? {
+                Event::Text(text) => return Ok(Some(text)),
+                Event::Finished(response) => self.response = Some(response),
+                _ => {}
             }
         }
         Ok(None)
@@ -59,12 +63,10 @@ impl EventStream {
 
     /// Passes over the remaining events and gives the response.
     pub async fn response(mut self) -> Result<Response> {
-        while let Some(event) = self.next().await {
-            if let Event::Finished(response) = event? {
-                return Ok(*response);
-            }
-        }
-        Err(Error::invalid("the stream's last event, which holds the response, was read already"))
+        while self.next_text().await?.is_some() {}
+        self.response.take().map(|response| *response).ok_or_else(|| {
+            Error::invalid("the stream's last event, which holds the response, was read already")
+        })
     }
 
     /// A handle with which another task can cancel the turn.

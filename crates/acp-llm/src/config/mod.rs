@@ -4,7 +4,7 @@ mod gateway;
 mod preset;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -72,10 +72,41 @@ impl Config {
         let file: File<Map<String, Value>> = text_file::toml(&text, &source)?;
         let File { defaults, aliases, pool, gateway, agents } = file;
         let mut config = Self { defaults, aliases, pool, gateway, agents: BTreeMap::new() };
-        let folder = path.parent().unwrap_or(path);
+        let absolute = std::path::absolute(path).unwrap_or_default();
+        let folder = absolute.parent().unwrap_or(&absolute);
         config.aliases.values_mut().chain([&mut config.defaults]).for_each(|it| it.anchor(folder));
-        for (name, fields) in agents {
+        let wrong = |word: &str, fault: String| {
+            let line = text
+                .lines()
+                .position(|line| !line.trim_start().starts_with('#') && line.contains(word));
+            Error::invalid(format!("{source}, line {}: {fault}", line.unwrap_or(0) + 1))
+        };
+        for (name, mut fields) in agents {
+            match fields.get_mut("command").and_then(|command| command.get_mut(0)) {
+                Some(Value::String(program)) => anchor_program(program, folder),
+                _ if builtin::names().any(|known| known.eq_ignore_ascii_case(&name)) => {}
+                _ => {
+                    let known = choices(&name, builtin::names());
+                    return Err(wrong(
+                        &name,
+                        format!("a new agent needs a command; for a known one, {known}"),
+                    ));
+                }
+            }
             config.set_agent(&name, Profile::unchecked(fields));
+        }
+        let presets = config.aliases.values().chain([&config.defaults]);
+        for name in presets.filter_map(|preset| preset.agent.as_ref()) {
+            if !config.aliases.keys().any(|alias| alias.eq_ignore_ascii_case(name)) {
+                config.profile(name).map_err(|unknown| wrong(name, unknown.to_string()))?;
+            }
+        }
+        for (key, limit) in
+            [("processes", config.pool.processes), ("sessions", config.pool.sessions)]
+        {
+            if limit == 0 {
+                return Err(wrong(key, format!("pool.{key} must be at least 1")));
+            }
         }
         Ok(config)
     }
@@ -118,6 +149,18 @@ impl Config {
                 ),
             )),
         }
+    }
+}
+
+fn anchored(path: &Path, folder: &Path) -> PathBuf {
+    let at_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+    at_home.map_or_else(|| folder.join(path), |(rest, home)| home.join(rest))
+}
+
+/// A bare name is looked for on PATH. A path must not lead into whatever project is current.
+fn anchor_program(program: &mut String, folder: &Path) {
+    if program.contains(std::path::is_separator) {
+        *program = anchored(program.as_ref(), folder).to_string_lossy().into();
     }
 }
 

@@ -146,8 +146,12 @@ impl Preset {
     /// Paths in a file are relative to that file, wherever the program runs.
     pub(super) fn anchor(&mut self, folder: &Path) {
         for path in [&mut self.cwd, &mut self.mcp_config].into_iter().flatten() {
-            let at_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
-            *path = at_home.map_or_else(|| folder.join(&*path), |(rest, home)| home.join(rest));
+            *path = super::anchored(path, folder);
+        }
+        if let Some(mut words) = self.command.as_deref().and_then(crate::profile::split_command) {
+            super::anchor_program(&mut words[0], folder);
+            let line = shlex::try_join(words.iter().map(String::as_str)).ok();
+            self.command = line.or(self.command.take());
         }
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::text::{RawText, replace_lone_surrogates};
+use super::text::{RawText, mend_json};
 
 pub(super) enum Frame<'a> {
     Chunk { session: Cow<'a, str>, chunk: Chunk },
@@ -131,7 +131,7 @@ fn envelope(line: &[u8]) -> Option<Frame<'static>> {
 /// JavaScript agents cut strings between the halves of an emoji, which strict JSON refuses.
 fn tree(raw: &RawValue) -> Value {
     serde_json::from_str(raw.get())
-        .or_else(|_| serde_json::from_str(&replace_lone_surrogates(raw.get())))
+        .or_else(|_| serde_json::from_str(&mend_json(raw.get())))
         .inspect_err(|cause| tracing::warn!(%cause, "a frame's content cannot be read"))
         .unwrap_or_default()
 }

@@ -25,6 +25,7 @@ pub(crate) use frame::{Chunk, Reply, RpcError, Speaker};
 use inbox::Route;
 pub(crate) use inbox::{Inbound, Inbox, Question};
 pub(crate) use text::Decoder;
+pub use text::mend_json;
 
 use crate::recorder::Recorder;
 use crate::settings::Streams;

@@ -95,7 +95,7 @@ impl Exchange {
             is_command: request.command.is_some(),
         };
         let output = &mut self.output;
-        let mut retries = 0;
+        let (mut retries, mut first_shortfall) = (0, None);
         loop {
             let stop = turn.run(session, output, &caller).await;
             output.response.model =
@@ -113,8 +113,14 @@ impl Exchange {
             };
             let limit = if request.tool_choice.is_forced() { 1 } else { JSON_RETRIES };
             if retries == limit || !output.can_retry() {
-                let message =
-                    format!("{} did not give what was required: {shortfall}", settings.agent);
+                let wanted = match request.tool_choice.named() {
+                    Some(tool) => format!("a call of {tool}"),
+                    None => "what was required".into(),
+                };
+                let mut message = format!("{} did not give {wanted}: {shortfall}", settings.agent);
+                if let Some(first) = first_shortfall.filter(|first| *first != shortfall) {
+                    message += &format!(" (and at first: {first})");
+                }
                 return Err(Error::new(ErrorKind::InvalidOutput, message));
             }
             retries += 1;
@@ -124,6 +130,7 @@ impl Exchange {
                 Ok(())
             })?;
             turn.prompt(session, again);
+            first_shortfall.get_or_insert(shortfall);
         }
     }
 }

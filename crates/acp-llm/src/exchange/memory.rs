@@ -16,6 +16,8 @@ pub(crate) struct Name {
     pub name: String,
     /// The id of a session that the agent stored, which a name without a past takes over.
     pub adopt: Option<String>,
+    /// What has been set for it through this client.
+    pub tuning: Tuning,
 }
 
 pub(super) struct Memory {
@@ -135,6 +137,11 @@ impl Memory {
     /// also finds out that the store cannot be written before the agent has acted.
     pub(super) async fn begin_turn(&mut self) -> Result<()> {
         self.stored.agent_session = None;
+        if self.stored.messages.is_empty() {
+            // A first turn that fails leaves no session.
+            self.take_settings();
+            return Ok(());
+        }
         self.save_settings().await
     }
 

@@ -18,14 +18,13 @@ pub(crate) use memory::Name;
 use crate::conversation::{self, Conversation, History};
 use crate::definition::{Definition, join};
 use crate::output::{Output, queue};
-use crate::pool::closed_error;
 use crate::process::StderrTail;
 use crate::process::launch::Progress;
 use crate::running::with_stderr;
 use crate::settings::{Settings, Tuning};
 use crate::{
-    AgentInfo, Continuity, Event, FinishReason, Message, Pool, Request, Response, Result,
-    ToolChoice,
+    AgentInfo, Continuity, ErrorKind, Event, FinishReason, Message, Pool, Request, Response,
+    Result, ToolChoice,
 };
 
 pub(crate) struct Exchange {
@@ -79,20 +78,22 @@ impl Exchange {
         let span = self.caller_span.in_scope(|| span::begin(&self.settings.agent));
         let model = request.tuning.model.as_ref().or(self.settings.tuning.model.as_ref());
         span.record("gen_ai.request.model", model.map(String::as_str));
-        let answer = self.answer_in_time(request).instrument(span.clone()).await;
+        let mut answer = self.answer_in_time(request).instrument(span.clone()).await;
+        if let Some(fault) = self.settings.recorder.as_ref().and_then(|it| it.take_fault()) {
+            self.progress.tell(fault.clone());
+            answer.iter_mut().for_each(|response| response.notices.push(fault.clone()));
+        }
         span::end(&span, &answer);
         answer
     }
 
     async fn answer_in_time(&mut self, request: Request) -> Result<Response> {
         let limit = request.timeout.unwrap_or(self.settings.deadlines.turn);
-        let closed = self.pool.closed().clone();
-        let answer = tokio::time::timeout(limit, self.run(request));
-        let error = match closed.run_until_cancelled(answer).await {
-            Some(Ok(Ok(()))) => return Ok(self.output.take_response()),
-            Some(Ok(Err(_))) | None if closed.is_cancelled() => closed_error(),
-            Some(Ok(Err(error))) => error,
-            Some(Err(_)) | None => self.settings.timed_out("turn", limit, "finish"),
+        let _storing = self.name.as_ref().and_then(|_| self.pool.delay_close());
+        let error = match tokio::time::timeout(limit, self.run(request)).await {
+            Ok(Ok(())) => return Ok(self.output.take_response()),
+            Ok(Err(error)) => error,
+            Err(_) => self.settings.timed_out("turn", limit, "finish"),
         };
         let error = with_stderr(error, self.stderr.as_ref(), &self.settings);
         Err(error.after_prompt(self.delivered).with_partial(self.output.take_partial()))
@@ -112,7 +113,7 @@ impl Exchange {
         request: Request,
         await_commands: bool,
     ) -> Result<AgentInfo> {
-        let closed = self.pool.closed().clone();
+        let pool = self.pool.clone();
         let prepare = async {
             let mut call = self.call(request).await?;
             let mut history = History::default();
@@ -136,14 +137,15 @@ impl Exchange {
             }
             Ok(info)
         };
-        closed.run_until_cancelled(prepare).await.unwrap_or_else(|| Err(closed_error()))
+        pool.while_open(prepare).await
     }
 
     async fn call(&mut self, mut request: Request) -> Result<Call> {
         conversation::check_tools(&request)?;
         let mut system = self.settings.system.clone();
         system.append = join(system.append, conversation::take_system(&mut request.messages)?);
-        let mut tuning = std::mem::take(&mut request.tuning).or(&self.settings.tuning);
+        let set = self.name.as_ref().map(|name| name.tuning.clone()).unwrap_or_default();
+        let mut tuning = set.or(&self.settings.tuning);
         let mut tools = std::mem::take(&mut request.tools);
         if request.tool_choice == ToolChoice::None {
             tools.clear();
@@ -155,6 +157,8 @@ impl Exchange {
         if let Some(memory) = &mut memory {
             memory.reconcile(&self.settings, &mut system, &mut tuning);
         }
+        // A request's own choices are for that request, and are not remembered.
+        let tuning = std::mem::take(&mut request.tuning).or(&tuning);
         let is_stored = memory.is_some() && self.settings.workspace.is_some();
         let definition = Definition::new(&self.settings, system, tools, &tuning, is_stored);
         if let Some(memory) = &mut memory {
@@ -165,8 +169,9 @@ impl Exchange {
 
     async fn run(&mut self, request: Request) -> Result<()> {
         self.output.expect(&request)?;
-        let cancel = self.cancel.clone();
-        let Some(call) = cancel.run_until_cancelled(self.call(request)).await else {
+        let (cancel, pool) = (self.cancel.clone(), self.pool.clone());
+        let Some(call) = cancel.run_until_cancelled(pool.while_open(self.call(request))).await
+        else {
             return self.cancelled_unsent();
         };
         let mut call = call?;
@@ -181,13 +186,14 @@ impl Exchange {
         history.add(conversation.earlier);
 
         let Answered { lease, mut is_intact } =
-            match self.deliver(&mut call, &conversation, &history).await {
+            match pool.while_open(self.deliver(&mut call, &conversation, &history)).await {
                 Ok(Some(answered)) => answered,
                 Ok(None) => return self.cancelled_unsent(),
                 Err(error) => {
                     // The caller cancelled the turn, however badly the agent took that.
+                    let is_cancelled = cancel.is_cancelled() || error.kind() == ErrorKind::Closed;
                     if let Some(memory) =
-                        call.memory.as_mut().filter(|_| self.delivered && cancel.is_cancelled())
+                        call.memory.as_mut().filter(|_| self.delivered && is_cancelled)
                     {
                         messages.push(Message { cancelled: true, ..self.output.message() });
                         memory.end_turn(messages, None).await?;

@@ -197,6 +197,8 @@ impl Preamble {
         }
         self.neighbour = Some((kind, score));
         match &mut self.best {
+            // The `[1]` of a citation or the `{}` of some code is no answer, even for want of another.
+            _ if score == 0 => {}
             Some((best, _)) if *best > score => {}
             Some((best, held)) if *best == score => {
                 if held.is_ok() && *held != json {

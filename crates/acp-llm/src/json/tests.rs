@@ -90,12 +90,17 @@ fn never_invents_or_drops_data() {
     assert_fails("more than one", &["{} {}", "[1]\n[2]", "{\"a\":1},{\"a\"", "{} 5", "1\n2"]);
     assert_fails("more than one", &["So: {a:1}, {a:2}", "A: {a:1}\nB: {a:2}", "So {a:1}\n{a:2}"]);
     assert_fails("more than one", &["```json\n{}\n```\n```json\n{a:1}\n```"]);
+    assert_fails("more than one", &[r#"{"c":"draft"} no wait: {"c":"final"}"#]);
+    assert_fails(
+        "no JSON value",
+        &["Sorry (see [1]).", "It returns string[] here", "No fn a() {} today"],
+    );
     assert_fails("cut off", &["{\"a\":[1]", "\"abc", "See [1]: [{\"a\":1},", "```json\n[1"]);
 }
 
 #[test]
 fn takes_only_a_kind_that_the_schema_allows() {
-    assert_eq!(extract(only("object"), "[1] says {}").as_deref(), Ok("{}"));
+    assert_eq!(extract(only("object"), "[1] says: {}").as_deref(), Ok("{}"));
     assert_eq!(extract(only("object"), "[{\"a\":1}]"), Err(ExtractError::WrongKind("array")));
     let list = json!({ "allOf": [{ "$ref": "#/$defs/a" }], "$defs": { "a": { "type": "array" } } });
     assert_eq!(Root::of(Some(&list)), only("array"));

@@ -15,6 +15,8 @@ enum State {
     /// After something like `[1]` or `3`, which may also begin a sentence.
     Doubtful,
     Prose,
+    /// In brackets of the value's own kind in the prose, which may hold a correction of it.
+    Skimming(Repairer),
 }
 
 #[derive(Debug)]
@@ -74,6 +76,15 @@ impl Trailer {
                     return self.step(c);
                 }
                 Err(_) => self.state = State::Prose,
+            },
+            State::Prose if matches!((c, self.closer), ('{', '}') | ('[', ']')) => {
+                self.state = State::Skimming(Repairer::default());
+                return self.step(c);
+            }
+            State::Skimming(probe) => match probe.push(c, &mut String::new()) {
+                Ok(Step::More) => {}
+                Ok(_) if probe.looks_like_data() => return Err(ExtractError::SeveralValues),
+                _ => self.state = State::Prose,
             },
             State::Doubtful if matches!(c, ' ' | '\t' | '\r') => {}
             State::Doubtful if matches!(c, '\n' | '`' | '~' | ',' | '{' | '[' | '"') => {

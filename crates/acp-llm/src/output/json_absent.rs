@@ -1,4 +1,4 @@
-use crate::{Error, Format, Result};
+use crate::{Error, Format, Request, Result};
 
 /// Stands for a JSON answer in a build without the `schema` feature, where there can be none.
 pub(super) struct JsonAnswer {
@@ -7,8 +7,8 @@ pub(super) struct JsonAnswer {
 }
 
 impl JsonAnswer {
-    pub(super) fn new(format: &Format, _: bool) -> Result<Option<Self>> {
-        match format {
+    pub(super) fn new(request: &Request, _: bool) -> Result<Option<Self>> {
+        match request.format {
             Format::Text => Ok(None),
             _ => Err(Error::unsupported(
                 "JSON output needs the \"schema\" feature of the acp-llm crate",

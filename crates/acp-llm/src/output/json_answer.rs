@@ -1,7 +1,8 @@
 //! An answer that must be JSON.
 
 use crate::json::{Extractor, Root, Validator};
-use crate::{Error, Format, Result};
+use crate::types::request::TypeCheck;
+use crate::{Error, Format, Request, Result};
 
 pub(super) struct JsonAnswer {
     /// The text as the agent wrote it.
@@ -10,14 +11,15 @@ pub(super) struct JsonAnswer {
     starts: Vec<usize>,
     root: Root,
     validator: Option<Validator>,
+    type_check: Option<TypeCheck>,
     /// Present if the JSON is passed on as it comes.
     live: Option<Extractor>,
     has_streamed: bool,
 }
 
 impl JsonAnswer {
-    pub(super) fn new(format: &Format, streamed: bool) -> Result<Option<Self>> {
-        let schema = match format {
+    pub(super) fn new(request: &Request, streamed: bool) -> Result<Option<Self>> {
+        let schema = match &request.format {
             Format::Text => return Ok(None),
             Format::Json => None,
             Format::Schema(schema) => Some(schema),
@@ -30,6 +32,7 @@ impl JsonAnswer {
             starts: vec![0],
             root,
             validator,
+            type_check: request.type_check,
             live,
             has_streamed: false,
         }))
@@ -86,6 +89,7 @@ impl JsonAnswer {
     }
 
     fn check(&self, json: &str) -> Result<(), String> {
-        self.validator.as_ref().map_or(Ok(()), |validator| validator.check(json))
+        self.validator.as_ref().map_or(Ok(()), |validator| validator.check(json))?;
+        self.type_check.map_or(Ok(()), |check| check(json))
     }
 }

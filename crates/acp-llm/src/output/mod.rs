@@ -71,7 +71,7 @@ impl Output {
             (Route::Json(answer), _) => answer.restart(),
             (route, _) => {
                 let answer =
-                    JsonAnswer::new(&request.format, self.events.is_some() && !request.whole_json)?;
+                    JsonAnswer::new(request, self.events.is_some() && !request.whole_json)?;
                 *route = answer.map_or(Route::Direct, |answer| Route::Json(Box::new(answer)));
             }
         }
@@ -160,11 +160,21 @@ impl Output {
     pub(crate) fn end(&mut self, reason: FinishReason) -> Result<Option<String>> {
         let rest = self.cutter.flush();
         self.route_text(rest)?;
+        let was_cut = matches!(reason, FinishReason::MaxTokens | FinishReason::StopSequence);
         self.response.finish_reason = reason;
         match &mut self.route {
             _ if self.response.finish_reason == FinishReason::Cancelled => {}
             Route::Direct => {}
             Route::Held(_) => return Ok(Some("it has no tool call".into())),
+            Route::Json(_) if self.response.finish_reason == FinishReason::Refusal => {
+                return Ok(Some("the model refused".into()));
+            }
+            // Only a number can be cut and still be JSON.
+            Route::Json(answer)
+                if was_cut && answer.raw.ends_with(|c: char| c.is_ascii_digit()) =>
+            {
+                return Ok(Some("the answer was cut off".into()));
+            }
             Route::Json(answer) => match answer.conclude(&self.response.text) {
                 Ok(rest) => self.publish(Event::Text(rest))?,
                 Err(fault) => return Ok(Some(fault)),

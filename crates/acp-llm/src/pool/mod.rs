@@ -12,7 +12,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -44,6 +44,8 @@ struct Inner {
     /// Told whenever a seat may have come free.
     changed: Arc<Notify>,
     closed: CancellationToken,
+    /// Read by each turn of a named session, which `close` must let store what it has.
+    storing: Arc<RwLock<()>>,
     bridge: Arc<Bridge>,
     backoff: Arc<Backoff>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
@@ -78,6 +80,7 @@ impl Pool {
             ledger: Mutex::default(),
             lanes: Mutex::default(),
             changed: Arc::default(),
+            storing: Arc::default(),
             closed: CancellationToken::new(),
             bridge: Arc::default(),
             backoff: Arc::default(),
@@ -98,10 +101,19 @@ impl Pool {
         for agent in agents {
             agent.gone().await;
         }
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.0.storing.write()).await;
     }
 
-    pub(crate) fn closed(&self) -> &CancellationToken {
-        &self.0.closed
+    pub(crate) fn delay_close(&self) -> Option<OwnedRwLockReadGuard<()>> {
+        self.0.storing.clone().try_read_owned().ok()
+    }
+
+    /// Runs `work`, unless the pool closes. What fails because of that says so.
+    pub(crate) async fn while_open<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.0.closed.run_until_cancelled(work).await {
+            Some(done) if done.is_ok() || !self.0.closed.is_cancelled() => done,
+            _ => Err(closed_error()),
+        }
     }
 
     /// The session that has seen exactly `history`, if there is one.
@@ -303,7 +315,7 @@ async fn tuned(opening: JoinHandle<Result<Session>>, tuning: Tuning) -> Result<S
 }
 
 pub(crate) fn closed_error() -> Error {
-    Error::new(ErrorKind::Closed, "the client has been closed; make a new one")
+    Error::new(ErrorKind::Closed, "the client's pool has been closed; make a client with a new one")
 }
 
 impl Inner {

@@ -89,6 +89,13 @@ impl Profile {
     }
 }
 
+/// The words of a command line, if it has any and its quotes are closed.
+pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
+    // On Windows a backslash separates directories, and escapes nothing.
+    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.into() };
+    shlex::split(&line).filter(|words| !words.is_empty())
+}
+
 // Its variables may be secrets.
 impl std::fmt::Debug for Profile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -132,6 +132,9 @@ pub(crate) struct Retries {
     /// Points to the cause in such an update.
     #[serde(default)]
     pub cause: String,
+    /// Causes that the agent gets past by itself.
+    #[serde(default)]
+    pub uncounted: Patterns,
     pub limit: usize,
 }
 
@@ -170,6 +173,7 @@ pub(crate) enum Counts {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct TextRules {
+    pub ignored: Patterns,
     pub notices: Patterns,
     pub failures: Patterns,
     pub echoes: Patterns,
@@ -186,6 +190,8 @@ pub(crate) struct ToolRules {
     pub gather_ms: u64,
     pub result_limit: usize,
     pub result_images: bool,
+    /// Goes before a result that is JSON but no object.
+    pub bare_json_prefix: String,
     pub listed_on_prompt: bool,
 }
 
@@ -198,6 +204,7 @@ impl Default for ToolRules {
             gather_ms: 5,
             result_limit: usize::MAX,
             result_images: true,
+            bare_json_prefix: String::new(),
             listed_on_prompt: false,
         }
     }

@@ -187,7 +187,10 @@ impl Session {
                     }
                 } else if let Some(messages) = &mut self.replayed {
                     open::record_replay(messages, chunk.speaker, &text);
-                } else if chunk.speaker == Speaker::Answer && self.notices.len() < 16 {
+                } else if chunk.speaker == Speaker::Answer
+                    && self.notices.len() < 16
+                    && !self.definition.settings.profile.text.ignored.any_match(&text)
+                {
                     self.notices.push(text);
                 }
             }

@@ -39,7 +39,10 @@ impl Turn {
         }
         let reply = reply.map_err(|error| failure::from_agent(settings, error))?;
         if let Some(words) = reported {
-            return Err(failure::from_words(settings, words).into());
+            let reason = failure::finish_reason_in(settings, &words);
+            return reason
+                .map(Stop::Ended)
+                .ok_or_else(|| failure::from_words(settings, words).into());
         }
         let reason = text_at(&reply, "stopReason").map(FinishReason::from).unwrap_or_default();
         if let Some((refusal, said_before)) = &self.refusal

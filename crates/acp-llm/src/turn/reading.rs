@@ -78,7 +78,7 @@ impl Reading {
         };
         let (text, message_id) = (paragraphs.decoder.decode(chunk.text), chunk.message_id);
         let marks = &profile.text;
-        if text.is_empty() {
+        if text.is_empty() || marks.ignored.any_match(&text) {
         } else if chunk.speaker == Speaker::Reasoning {
             self.events.push(Event::Reasoning(self.reasoning.add(text, message_id)));
         } else if let Some(failure) = &mut self.failure {

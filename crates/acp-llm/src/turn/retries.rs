@@ -53,8 +53,10 @@ impl<'a> RetryWatch<'a> {
     }
 
     fn count(&mut self, cause: String) -> Result<()> {
-        self.failures += 1;
-        match &self.settings.profile.retries {
+        let rules =
+            self.settings.profile.retries.as_ref().filter(|it| !it.uncounted.any_match(&cause));
+        self.failures += usize::from(rules.is_some());
+        match rules {
             Some(rules) if self.failures > rules.limit => {
                 Err(failure::from_words(self.settings, cause))
             }

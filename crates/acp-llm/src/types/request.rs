@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
     pub(crate) whole_json: bool,
+    pub(crate) type_check: Option<TypeCheck>,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
     pub(crate) tuning: Tuning,
@@ -28,6 +29,9 @@ pub struct Request {
     /// The message is a slash command, and is sent as one.
     pub(crate) command: Option<String>,
 }
+
+/// Says why JSON that is valid by its schema is still no value of the caller's type.
+pub(crate) type TypeCheck = fn(&str) -> Result<(), String>;
 
 /// The form that an answer must have.
 #[derive(Debug, Clone, Default, PartialEq)]

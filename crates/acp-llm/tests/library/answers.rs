@@ -270,3 +270,11 @@ async fn what_a_command_prints_piece_by_piece_is_its_content() {
     let response = client.generate(piece("one ") + &piece("two")).await.unwrap();
     assert_eq!(response.activity[0].output_text(), "one two");
 }
+
+#[tokio::test]
+async fn the_response_is_still_there_after_all_the_text() {
+    let (_agent, client) = scripted();
+    let mut stream = client.stream("@@echo hello");
+    while stream.next_text().await.unwrap().is_some() {}
+    assert_eq!(stream.response().await.unwrap().text, "hello");
+}

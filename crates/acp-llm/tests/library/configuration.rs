@@ -34,6 +34,9 @@ fn a_wrong_key_or_value_names_the_file_the_line_and_the_cause() {
     for (content, cause) in [
         ("[defaults]\nmodle = 'x'", "did you mean \"model\""),
         ("[defaults]\npermissions = 'aprove-all'", "did you mean \"approve-all\""),
+        ("[defaults]\nagent = 'cluade'", "did you mean \"claude\""),
+        ("\n[agents.cluade]\nenv.A = 'b'", "did you mean \"claude\""),
+        ("[pool]\nprocesses = 0", "at least 1"),
         ("[defaults]\ntimeout = 'soon'", "90s"),
         ("[agents.x]\ncomand = ['x']", "did you mean \"command\""),
         ("[[agents.x.setup]]\nwhen = ['plane']", "plane"),
@@ -95,4 +98,19 @@ async fn the_usual_mcp_file_reaches_the_agent() {
     assert_error(&error, ErrorKind::Unsupported, &["\"c\"", "sse", "stdio, http"]);
     let error = McpServer::read_file(saved(&agent, r#"{"mcpServers": {"e": {}}}"#)).unwrap_err();
     assert_error(&error, ErrorKind::InvalidInput, &["\"e\"", "command"]);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_relative_command_starts_at_the_files_folder() {
+    let agent = ScriptedAgent::new();
+    std::os::unix::fs::symlink(&agent.command()[0], agent.dir().join("my agent")).unwrap();
+    let content =
+        "[defaults]\ncommand = '\"./my agent\" -- x'\n[agents.mine]\ncommand = ['./my agent']";
+    let config = Config::read(saved(&agent, content)).unwrap();
+    for builder in
+        [config.defaults.builder(&config).unwrap(), Client::builder("mine").config(config.clone())]
+    {
+        assert_eq!(text(&builder.build().unwrap(), "hi").await, "ok");
+    }
 }

@@ -121,6 +121,7 @@ async fn an_agents_error_is_typed_and_keeps_its_code_and_data() {
         ("@@error 429 slow", ErrorKind::RateLimited),
         (r#"@@error -32603 x {"errorKind":"rate_limit"}"#, ErrorKind::RateLimited),
         (r#"@@error -32603 x {"details":"401 no"}"#, ErrorKind::LoginNeeded),
+        ("@@error -32603 prompt is too long: 250000 tokens", ErrorKind::ContextExceeded),
         ("@@error -32000 who", ErrorKind::LoginNeeded),
         ("@@error -32603 http://localhost:429/401", ErrorKind::Agent),
     ] {
@@ -187,6 +188,7 @@ async fn secrets_stay_out_of_errors_and_records() {
         builder(&agent).credential("LOGIN", "hunter2hunter2").env("MY_API_KEY", "sk-12345678");
     let client = builder.mcp_server("files", server).record(&record).build().unwrap();
     let error = failure(&client, "@@error 1 hunter2hunter2 {\"key\":\"sk-12345678\"}").await;
+    assert_eq!(text(&client, "@@echo hunter2hunter2").await, "hunter2hunter2");
     let crash = failure(&client, "@@log sk-12345678\n@@exit 1").await;
     assert_eq!(crash.stderr(), "[secret]");
     let record = std::fs::read_to_string(record).unwrap();
@@ -254,5 +256,16 @@ async fn an_agent_that_dies_at_every_start_is_retried_with_backoff() {
     while agent.pids().len() == starts {
         failure(&client, "hi").await;
         tokio::time::sleep(ms(10)).await;
+    }
+}
+
+#[test]
+fn a_record_replaces_only_a_record() {
+    let agent = ScriptedAgent::new();
+    let path = agent.dir().join("notes");
+    for (content, is_replaced) in [("precious", false), ("{\"ms\":1}", true)] {
+        std::fs::write(&path, content).unwrap();
+        assert_eq!(builder(&agent).record(&path).build().is_ok(), is_replaced);
+        assert_eq!(std::fs::read_to_string(&path).unwrap().is_empty(), is_replaced);
     }
 }

@@ -241,3 +241,31 @@ async fn deeply_nested_activity_can_be_stored_and_read() {
     let response = session.generate(format!("@@update {update}")).await.unwrap();
     assert_eq!(session.history().unwrap()[1], response.message());
 }
+
+#[tokio::test]
+async fn a_requests_model_is_not_remembered_and_one_that_was_set_holds() {
+    let agent = ScriptedAgent::new();
+    let model = async |client: &Client, request: Request| {
+        client.session("work").generate(request).await.unwrap().model.unwrap()
+    };
+    let client = client(&agent);
+    assert_eq!(model(&client, Request::from("hi").model("large")).await, "large");
+    assert_eq!(model(&client, "hi".into()).await, "small");
+    let client = builder(&agent).model("small").build().unwrap();
+    client.session("work").set_model("large").await.unwrap();
+    assert_eq!(model(&client, "hi".into()).await, "large");
+}
+
+#[tokio::test]
+async fn a_turn_that_ends_with_the_client_is_stored_as_cancelled() {
+    let (_agent, client) = scripted();
+    let session = client.session("work");
+    session.generate("@@exit 1").await.unwrap_err();
+    assert!(client.sessions().unwrap().list().unwrap().is_empty());
+    let mut stream = session.stream("@@chunk half\n@@hang");
+    stream.next_text().await.unwrap();
+    drop(stream);
+    client.close().await;
+    let answer = session.history().unwrap().pop().unwrap();
+    assert_eq!((answer.text(), answer.cancelled), ("half".into(), true));
+}

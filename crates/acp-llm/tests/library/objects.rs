@@ -104,3 +104,24 @@ async fn a_reference_reaches_no_file() {
     let error = failure(&client, Request::from("hi").format(Format::Schema(schema))).await;
     assert_eq!((error.kind(), agent.pids().len()), (ErrorKind::InvalidInput, 0));
 }
+
+#[tokio::test]
+async fn a_refusal_or_a_cut_number_is_no_value() {
+    let (_agent, client) = scripted();
+    let refused = client.generate_object::<Vec<u32>>("@@echo [1]\n@@stop refusal").await;
+    assert_error(&refused.unwrap_err(), ErrorKind::InvalidOutput, &["refused"]);
+    for request in
+        [Request::from("@@echo 123456789").max_tokens(1), "@@echo 123\n@@stop max_tokens".into()]
+    {
+        let error = client.generate_object::<u32>(request).await.unwrap_err();
+        assert_error(&error, ErrorKind::InvalidOutput, &["cut off"]);
+    }
+}
+
+#[tokio::test]
+async fn json_that_fits_the_schema_but_not_the_type_is_asked_for_again() {
+    let (_agent, client) = scripted();
+    let script = say("\"nope\"") + "@@next " + &say("\"10.0.0.1\"");
+    let address = client.generate_object::<std::net::Ipv4Addr>(script).await.unwrap().value;
+    assert_eq!(address.octets(), [10, 0, 0, 1]);
+}

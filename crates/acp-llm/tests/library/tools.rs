@@ -319,3 +319,33 @@ async fn a_result_that_a_dying_agent_never_heard_goes_by_transcript() {
     });
     assert_eq!(answer, ("RESULT A".into(), Continuity::Transcript));
 }
+
+#[tokio::test]
+async fn names_that_an_agent_would_spoil_are_offered_safely_and_come_back_as_given() {
+    let (_agent, client) = scripted();
+    let names = ["a.b".to_owned(), "a_b".into(), "c.d".into(), "x".repeat(64)];
+    let request = |script: String| {
+        Request::from(script).tools(names.iter().map(|it| Tool::new(it, "", Value::Null)))
+    };
+    let listed = report(&client, request("@@tools".into())).await;
+    let offered: Vec<_> =
+        listed.as_array().unwrap().iter().map(|it| it["name"].as_str().unwrap()).collect();
+    assert!(
+        offered[0].starts_with("a_b_") && offered[1..3] == ["a_b", "c.d"] && offered[3].len() == 51
+    );
+    for (offered, given) in offered.iter().zip(&names) {
+        let response = client.generate(request(format!("@@tool {offered} {{}}"))).await.unwrap();
+        assert_eq!((&response.tool_calls[0].name, response.activity.len()), (given, 0));
+    }
+}
+
+#[tokio::test]
+async fn json_that_is_no_object_is_prefixed_for_an_agent_that_would_fail_on_it() {
+    let agent = ScriptedAgent::new();
+    let client = with_profile(&agent, "tools.bare-json-prefix = '> '").build().unwrap();
+    for (result, expected) in [("15", "> 15"), ("[1]", "> [1]"), ("{}", "{}"), ("15 C", "15 C")] {
+        let mut turn = Loop::begin(&client, LOOK).await;
+        let answer = turn.send(Message::tool_results([ToolResult::new(turn.id(), result)])).await;
+        assert_eq!(answer.unwrap().0, format!("RESULT {expected}"));
+    }
+}

@@ -66,3 +66,12 @@ async fn assert_fails(client: &Client, status: u16, kind: ErrorKind) {
     assert_eq!(error.kind(), kind, "{status}: {error}");
     assert_eq!(error.partial().map_or("", |partial| &partial.text), "");
 }
+
+// The others do not say that their model was cut off.
+for_agents!(the_models_output_limit_is_the_finish_reason: claude codex pi);
+async fn the_models_output_limit_is_the_finish_reason(lab: &Lab) {
+    let client = lab.client().plain().build().unwrap();
+    let cut = "@@next length\n".repeat(4);
+    let response = client.generate(format!("{cut}@@echo abc\n@@length")).await.unwrap();
+    assert_eq!((response.finish_reason, &response.text[..3]), (FinishReason::MaxTokens, "abc"));
+}

@@ -62,7 +62,15 @@ async fn calls_reach_their_caller_and_results_the_model(lab: &Lab) {
     two_rounds_are_one_turn(lab, &client).await;
     conversations_stay_apart(&client).await;
     a_large_result_arrives_whole(lab, &client).await;
+    a_result_that_is_a_bare_number_arrives(&client).await;
     a_result_outlives_the_agent(&client).await;
+}
+
+async fn a_result_that_is_a_bare_number_arrives(client: &Client) {
+    let mut chat = Chat::new(client);
+    let call = chat.send(Message::user(r#"@@tool lookup {"key":"n"}"#)).await.tool_calls.remove(0);
+    let text = chat.answer(&call, "4711").await.text;
+    assert!(text.contains("4711") && !text.contains("error"), "{text}");
 }
 
 for_agents!(a_trusted_workspace_has_them_without_asking: with_mcp);
