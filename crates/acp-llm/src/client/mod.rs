@@ -83,12 +83,13 @@ impl Client {
     /// Starts the agent and opens a session, so that the next conversation begins at once.
     /// It sends no prompt.
     pub async fn prepare(&self) -> Result<()> {
-        self.prepare_for(Request::default()).await
+        self.prepare_for(Request::default()).await.map(drop)
     }
 
     /// Like [`prepare`](Self::prepare), for requests with the system prompt and tools of this one.
-    pub async fn prepare_for(&self, request: impl Into<Request>) -> Result<()> {
-        self.exchange(None).prepare(request.into(), false).await.map(drop)
+    /// It gives the options as they are with the request's model; commands may be missing yet.
+    pub async fn prepare_for(&self, request: impl Into<Request>) -> Result<AgentInfo> {
+        self.exchange(None).prepare(request.into(), false).await
     }
 
     /// What the agent can do: capabilities, models, modes, options and slash commands.

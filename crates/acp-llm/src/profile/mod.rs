@@ -52,6 +52,11 @@ impl Profile {
         self.0.get("verified")?.as_str()
     }
 
+    /// Whether acp-llm can install the agent.
+    pub fn is_installable(&self) -> bool {
+        self.0.contains_key("install")
+    }
+
     /// How a person logs in to the agent.
     pub fn login(&self) -> Option<&str> {
         self.0.get("login")?.as_str()
