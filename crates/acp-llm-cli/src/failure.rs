@@ -111,7 +111,11 @@ impl Failure {
         let error = self.error();
         let rejected = error.filter(|it| it.kind() == ErrorKind::InvalidOutput);
         let answer = rejected.and_then(Error::partial).map_or("", |it| &it.text);
-        [("answer", answer), ("stderr", error.map_or("", Error::stderr))]
+        // Any other error says it all, and the agent's log would bury that.
+        let unexplained = error.filter(|it| {
+            matches!(it.kind(), ErrorKind::AgentExited | ErrorKind::TimedOut | ErrorKind::Agent)
+        });
+        [("answer", answer), ("stderr", unexplained.map_or("", Error::stderr))]
             .into_iter()
             .filter(|(_, text)| !text.trim().is_empty())
             .map(|(source, text)| format!("the end of the agent's {source}:\n{}", tail(text)))

@@ -1,6 +1,6 @@
 //! What is piped to the program.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -33,9 +33,22 @@ pub(crate) fn piped_text() -> Result<String, Failure> {
         let message = "the piped input is not UTF-8 text; convert it, or give a file with --attach";
         return Err(invalid(message).into());
     }
+    Ok(decode(bytes))
+}
+
+/// The next line of stdin without its ending, or None at the end.
+pub(crate) fn piped_line() -> io::Result<Option<String>> {
+    let line = io::stdin().lock().split(b'\n').next().transpose()?;
+    Ok(line.map(|mut bytes| {
+        bytes.pop_if(|last| *last == b'\r');
+        decode(bytes)
+    }))
+}
+
+fn decode(bytes: Vec<u8>) -> String {
     let text = String::from_utf8(bytes).unwrap_or_else(|error| {
         notify("some bytes of the piped input are not UTF-8, and were replaced");
         String::from_utf8_lossy(error.as_bytes()).into_owned()
     });
-    Ok(text.strip_prefix('\u{feff}').map(Into::into).unwrap_or(text))
+    text.strip_prefix('\u{feff}').map(Into::into).unwrap_or(text)
 }

@@ -22,11 +22,11 @@ fn main() -> ExitCode {
     run(Cli::parse()).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
 }
 
-fn run(Cli { config, command }: Cli) -> Result<(), Failure> {
-    let config = || setup::read_config(config.as_deref());
+fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
+    let config = || setup::read_config(file.as_deref());
     match command {
         Command::Ask(args) => commands::ask::run(args, config()),
-        Command::Chat(args) => commands::chat::run(&args, config()?),
+        Command::Chat(args) => commands::chat::run(&args, config()?, file.as_deref()),
         Command::Serve(args) => commands::serve::run(args, config()?),
         Command::Agents(format) => commands::agents::run(format, &config()?),
         Command::Models(args) => commands::models::run(&args, config()?),

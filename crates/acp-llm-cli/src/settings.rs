@@ -128,6 +128,43 @@ impl SettingsArgs {
         });
         Ok(preset)
     }
+
+    /// The flags that a session does not remember, as they can be given again, apart from `--env`.
+    pub(crate) fn to_repeat(&self) -> Vec<String> {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|it| it.display().to_string());
+        let valued = [
+            ("--agent", self.agent.clone()),
+            ("--command", self.command.clone()),
+            ("--mode", self.mode.clone()),
+            ("--mcp-config", path(&self.mcp_config)),
+            ("--max-turns", self.max_turns.map(|count| count.to_string())),
+            ("--timeout", self.timeout.map(|it| humantime::format_duration(it).to_string())),
+            ("--cwd", path(&self.cwd)),
+            ("--permissions", self.permissions.map(|policy| policy.as_str().into())),
+            ("--allowed-tools", self.allowed_tools.as_ref().map(|names| names.join(","))),
+        ];
+        let options = self.option.iter().map(|pair| ("--option", Some(pair.clone())));
+        let valued = valued.into_iter().chain(options);
+        let switches = [
+            ("--plain", self.plain),
+            ("--trust", self.trust),
+            ("--fail-on-refusal", self.fail_on_refusal),
+        ];
+        let switches = switches.into_iter().filter(|it| it.1).map(|it| it.0.to_owned());
+        valued.filter_map(|(name, value)| Some(flag(name, &value?))).chain(switches).collect()
+    }
+
+    /// The names that `--env` sets.
+    pub(crate) fn variable_names(&self) -> Vec<&str> {
+        self.env.iter().filter_map(|pair| Some(pair.split_once('=')?.0)).collect()
+    }
+}
+
+/// A flag and its value, as a shell is to read them.
+pub(crate) fn flag(name: &str, value: &str) -> String {
+    let separator = if value.starts_with('-') { '=' } else { ' ' };
+    // Quoting fails only on NUL, which no argument can hold.
+    format!("{name}{separator}{}", shlex::try_quote(value).unwrap_or_default())
 }
 
 /// Split here, not by clap, whose error would repeat a value that may be a secret.

@@ -88,6 +88,18 @@ impl SessionArgs {
     }
 }
 
+/// Gives a preset that names no agent the default one, and nothing else of the defaults.
+pub(crate) fn with_default_agent(mut preset: Preset, config: &Config) -> Result<Preset, Error> {
+    if !names_agent(&preset) {
+        let defaults = layer(Preset::default(), config);
+        (preset.agent, preset.command) = (defaults.agent, defaults.command);
+    }
+    if !names_agent(&preset) {
+        preset.agent = Some(first_installed(config)?);
+    }
+    Ok(preset)
+}
+
 fn names_agent(preset: &Preset) -> bool {
     preset.agent.is_some() || preset.command.is_some()
 }

@@ -103,7 +103,12 @@ impl Served {
         }
         let trial = model.into_iter().fold(Request::default(), Request::model).effort(level);
         let has_effort = match self.client.prepare_for(trial).await {
-            Ok(()) => true,
+            Ok(()) => !self.has_one_level(model).await,
+            Err(error)
+                if error.kind() == ErrorKind::InvalidInput && self.has_one_level(model).await =>
+            {
+                false
+            }
             Err(error) if error.kind() == ErrorKind::Unsupported => false,
             Err(error) => return Err(error.into()),
         };
@@ -112,6 +117,13 @@ impl Served {
             known.insert(key, has_effort);
         }
         Ok(has_effort)
+    }
+
+    /// One level, such as "off", is no choice. Only the default model's levels are known.
+    async fn has_one_level(&self, model: Option<&str>) -> bool {
+        let Ok(info) = self.client.info().await else { return false };
+        let is_default = model.is_none_or(|id| info.models().is_some_and(|it| it.current == id));
+        is_default && info.efforts().is_some_and(|levels| levels.choices.len() == 1)
     }
 
     async fn models(&self) -> Vec<String> {

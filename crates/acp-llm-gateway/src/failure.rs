@@ -16,13 +16,22 @@ pub(crate) struct Failure {
     pub code: &'static str,
     /// The field that is at fault. The message then follows its name.
     pub param: Option<String>,
+    /// The JSON-RPC code of the agent's error.
+    pub rpc_code: Option<i64>,
     message: String,
     may_have_acted: bool,
 }
 
 impl Failure {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
-        Self { status, code, param: None, message: message.into(), may_have_acted: false }
+        Self {
+            status,
+            code,
+            param: None,
+            rpc_code: None,
+            message: message.into(),
+            may_have_acted: false,
+        }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -67,6 +76,11 @@ impl Failure {
         self
     }
 
+    /// How the agent ended. These are the library's words, which hold no content.
+    pub(crate) fn exit(&self) -> Option<&str> {
+        (self.code == "agent_exited").then_some(&self.message)
+    }
+
     pub(crate) fn message(&self) -> Cow<'_, str> {
         match &self.param {
             Some(param) => format!("{param} {}", self.message).into(),
@@ -80,6 +94,7 @@ impl From<Error> for Failure {
         let (status, code) = match error.kind() {
             ErrorKind::InvalidInput => (StatusCode::BAD_REQUEST, "invalid_input"),
             ErrorKind::Unsupported => (StatusCode::BAD_REQUEST, "unsupported"),
+            ErrorKind::ContextExceeded => (StatusCode::BAD_REQUEST, "context_length_exceeded"),
             ErrorKind::LoginNeeded => (StatusCode::UNAUTHORIZED, "login_needed"),
             ErrorKind::PermissionRefused => (StatusCode::FORBIDDEN, "permission_refused"),
             ErrorKind::AgentNotFound => (StatusCode::NOT_FOUND, "agent_not_found"),
@@ -92,8 +107,12 @@ impl From<Error> for Failure {
             ErrorKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
             _ => (StatusCode::BAD_GATEWAY, "agent_error"),
         };
-        let may_have_acted = error.may_have_acted();
-        Self { may_have_acted, ..Self::new(status, code, error.to_string()) }
+        let message = match error.kind() {
+            ErrorKind::Closed => "the gateway is shutting down".into(),
+            _ => error.to_string(),
+        };
+        let (may_have_acted, rpc_code) = (error.may_have_acted(), error.code());
+        Self { may_have_acted, rpc_code, ..Self::new(status, code, message) }
     }
 }
 

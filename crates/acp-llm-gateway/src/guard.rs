@@ -63,7 +63,7 @@ fn check_host(shared: &Shared, request: &Request) -> Result<()> {
     let host = authority.as_ref().or(request.uri().authority()).map_or("", Authority::host);
     if host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        || is_listed(&shared.config.allowed_hosts, host)
+        || is_listed(shared.config.allowed_hosts.iter().map(|it| without_port(it)), host)
     {
         return Ok(());
     }
@@ -72,8 +72,9 @@ fn check_host(shared: &Shared, request: &Request) -> Result<()> {
 }
 
 fn check_origin(shared: &Shared, origin: &Option<HeaderValue>) -> Result<()> {
+    let allowed = &shared.config.allowed_origins;
     let origin = origin.as_ref().map(|origin| origin.to_str().unwrap_or_default());
-    match origin.filter(|origin| !is_listed(&shared.config.allowed_origins, origin)) {
+    match origin.filter(|origin| !is_listed(allowed.iter().map(String::as_str), origin)) {
         None => Ok(()),
         Some(origin) => Err(Failure::new(
             StatusCode::FORBIDDEN,
@@ -83,8 +84,12 @@ fn check_origin(shared: &Shared, origin: &Option<HeaderValue>) -> Result<()> {
     }
 }
 
-fn is_listed(list: &[String], name: &str) -> bool {
-    list.iter().any(|it| it == "*" || it.trim_end_matches('/').eq_ignore_ascii_case(name))
+fn without_port(host: &str) -> &str {
+    host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |it| it.0)
+}
+
+fn is_listed<'a>(mut list: impl Iterator<Item = &'a str>, name: &str) -> bool {
+    list.any(|it| it == "*" || it.trim_end_matches('/').eq_ignore_ascii_case(name))
 }
 
 fn check_key(shared: &Shared, headers: &HeaderMap) -> Result<()> {

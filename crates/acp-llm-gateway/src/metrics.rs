@@ -19,6 +19,8 @@ pub(crate) struct Outcome {
     /// The served name, if it came to a turn.
     pub model: Option<Arc<str>>,
     pub error: Option<&'static str>,
+    pub rpc_code: Option<i64>,
+    pub exit: Option<String>,
     pub first_token: Option<Duration>,
     /// Present if the turn gave an answer.
     pub continuity: Option<Continuity>,

@@ -76,7 +76,14 @@ async fn count_tokens(State(shared): Gateway, request: Request) -> Result<Respon
     Ok(json_reply(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
 }
 
-async fn stored_response(State(shared): Gateway, id: Id) -> Result<Response> {
+async fn stored_response(State(shared): Gateway, uri: Uri, id: Id) -> Result<Response> {
+    let mut query = uri.query().unwrap_or_default().split('&');
+    if query.any(|pair| pair.eq_ignore_ascii_case("stream=true")) {
+        return Err(Failure::field(
+            "stream",
+            "is not supported for a stored response; leave it out",
+        ));
+    }
     shared.store.body(&text_of(id)).map(json_reply)
 }
 

@@ -54,7 +54,9 @@ impl Visit {
     }
 
     pub(crate) fn failed(&self, failure: &Failure) {
-        self.outcome.lock().error = Some(failure.code);
+        let mut outcome = self.outcome.lock();
+        (outcome.error, outcome.rpc_code) = (Some(failure.code), failure.rpc_code);
+        outcome.exit = failure.exit().map(Into::into);
     }
 
     pub(crate) fn answered(&self, status: StatusCode) {
@@ -74,6 +76,8 @@ impl Drop for Visit {
             target: "acp_llm_gateway",
             model = outcome.model.as_deref(),
             error = outcome.error,
+            rpc_code = outcome.rpc_code,
+            exit = outcome.exit.as_deref(),
             session = outcome.continuity_name(),
             input_tokens = outcome.usage.input_tokens,
             output_tokens = outcome.usage.output_tokens,

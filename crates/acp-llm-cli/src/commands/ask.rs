@@ -52,7 +52,7 @@ pub(crate) struct TurnArgs {
     #[command(flatten)]
     pub session: SessionArgs,
     #[command(flatten)]
-    settings: SettingsArgs,
+    pub settings: SettingsArgs,
 }
 
 impl TurnArgs {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use acp_llm::{AuthMethod, Config, Error, ErrorKind};
+use acp_llm::{AuthMethod, Config, Error, ErrorKind, Profile};
 
 use crate::failure::Failure;
 use crate::listing::{Listing, Table};
@@ -42,18 +42,40 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
         if args.list || args.listing.is_json() && args.method.is_none() {
             return Ok(args.listing.print(&methods, |paint| menu(&methods, paint))?);
         }
+        let profile = config.profile(agent).unwrap_or_default();
         if methods.is_empty() {
-            let profile = config.profile(agent).unwrap_or_default();
             let how = profile.login().unwrap_or("see its own documentation");
             let message = format!("{agent} offers no login that acp-llm can run; {how}");
             return Err(Error::new(ErrorKind::Unsupported, message).into());
         }
         let method = choose(&methods, args.method.as_deref())?;
         notify(&format!("logging in to {agent}: {}", method.name));
-        client.login(method).await?;
-        notify(&format!("the login of {agent} has finished; \"acp-llm doctor\" checks it"));
+        let failed = |error| reword(error, agent, method, &profile);
+        client.login(method).await.map_err(failed)?;
+        let report = client.doctor().await;
+        report.problem.map_or(Ok(()), |problem| Err(failed(problem)))?;
+        notify(&match report.logged_in {
+            Some(true) => format!("{agent} is logged in"),
+            _ => format!("the login has finished, and {agent} opens a session"),
+        });
         Ok(())
     })
+}
+
+/// The library's next step is this very command, so only the cause is kept.
+fn reword(error: Error, agent: &str, method: &AuthMethod, profile: &Profile) -> Error {
+    if error.kind() != ErrorKind::LoginNeeded {
+        return error;
+    }
+    let text = error.to_string();
+    let cause = text.find("(it said: ").map_or_else(|| format!("({text})"), |at| text[at..].into());
+    let other_way = profile.login().unwrap_or("log in with its own program");
+    let message = format!(
+        "{agent} is still not logged in after the method {:?} {cause}; try another from --list, \
+         or {other_way}",
+        method.id
+    );
+    Error::new(ErrorKind::LoginNeeded, message)
 }
 
 fn choose<'a>(methods: &'a [AuthMethod], wanted: Option<&str>) -> Result<&'a AuthMethod, Failure> {
@@ -70,7 +92,11 @@ fn choose<'a>(methods: &'a [AuthMethod], wanted: Option<&str>) -> Result<&'a Aut
     let by_number = || methods.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
     methods.iter().find(|method| method.id == wanted).or_else(by_number).ok_or_else(|| {
         let ids: Vec<_> = methods.iter().map(|method| method.id.as_str()).collect();
-        invalid(format!("choose a way to log in with --method: {}", ids.join(", "))).into()
+        let fault = match wanted {
+            "" => String::new(),
+            _ => format!("there is no method {wanted:?}; "),
+        };
+        invalid(format!("{fault}choose a way to log in with --method: {}", ids.join(", "))).into()
     })
 }
 

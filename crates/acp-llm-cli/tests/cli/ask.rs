@@ -217,3 +217,11 @@ fn the_demo_says_that_it_is_no_model_and_reports_on_the_directory() {
     assert_eq!(json["activity"][0]["output"], json!({"folders": 0, "files": 1}));
     assert_eq!(json["plan"]["entries"][1]["status"], "completed");
 }
+
+#[test]
+fn an_error_that_explains_itself_is_not_buried_in_the_agents_log() {
+    let user = User::new();
+    let script = "@@log chatter\n@@sleep 200\n@@error -32000 expired";
+    assert!(!user.run(&["ask", script]).fails(5, "expired").stderr.contains("chatter"));
+    user.run(&["ask", "@@log chatter\n@@exit 3"]).fails(1, "chatter");
+}

@@ -103,3 +103,22 @@ fn sigterm_ends_a_waiting_chat_and_restores_the_terminal() {
     assert_eq!(terminal.finish(), 130);
     assert_ne!(terminal.master.get_termios().unwrap().local_flags, while_editing);
 }
+
+#[test]
+fn the_way_to_continue_repeats_the_flags_but_no_variables_value() {
+    let user = User::new();
+    let command = shlex::try_join(user.agent.command().iter().map(String::as_str)).unwrap();
+    let flags = ["chat", "--command", &command, "--permissions", "deny-all", "--plain"];
+    let farewell = user.pipe("hi\n", &[&flags[..], &["--env", "TOKEN=private"]].concat()).stderr;
+    assert!(farewell.contains("--env for TOKEN") && !farewell.contains("private"), "{farewell}");
+    let words = shlex::split(farewell.split_once(": acp-llm ").unwrap().1).unwrap();
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    assert_eq!(words[..flags.len()], flags);
+    assert_eq!(user.pipe("@@echo again\n", &words).answer(), "again\n");
+}
+
+#[test]
+fn a_piped_chat_replaces_bytes_that_are_not_utf8() {
+    let outcome = User::new().pipe(b"@@echo caf\xe9\r\n@@echo on", &["chat"]);
+    assert_eq!(outcome.answer(), "caf\u{fffd}\non\n");
+}

@@ -57,8 +57,15 @@ fn login_runs_the_chosen_method() {
     let user = User::with(ScriptedAgent::new().needs_auth("open"));
     assert_eq!(user.run(&["login", "--list", "--json"]).json()[1]["id"], "api-key");
     user.run(&["login"]).fails(2, "--method: browser, api-key");
-    assert_ne!(user.run(&["login", "--method", "browser"]).status, Some(0));
-    user.run(&["login", "scripted", "--method", "api-key", "--env", "SCRIPTED_API_KEY=k"]).answer();
+    user.run(&["login", "--method", "trem"]).fails(2, "no method \"trem\"");
+    let failed = user.run(&["login", "--method", "browser"]);
+    assert!(failed.status != Some(0) && !failed.stderr.contains("acp-llm login"), "{failed:?}");
+    // This agent forgets a login when it exits, unless it is told to repeat it.
+    let with_key = ["login", "scripted", "--method", "api-key", "--env", "SCRIPTED_API_KEY=k"];
+    let forgotten = user.run(&with_key);
+    assert!(!forgotten.fails(5, "still not logged in").stderr.contains("acp-llm login"));
+    user.configure("defaults.auth-method = 'api-key'");
+    user.run(&with_key).answer();
     let last = user.agent.received_method("authenticate").pop().unwrap();
     assert_eq!(last["params"], json!({"methodId": "api-key"}));
 }
@@ -68,6 +75,8 @@ fn install_leaves_what_is_there_and_names_what_it_lacks() {
     let user = User::new();
     assert!(user.run(&["install", "scripted"]).answer().contains("installed already"));
     user.command(&["install", "claude"]).env("PATH", "/nowhere").outcome().fails(4, "npm");
+    let cursor = user.command(&["install", "cursor"]).env("PATH", "/nowhere").outcome();
+    cursor.fails(4, "cannot install cursor, so its makers' instructions apply");
 }
 
 #[test]

@@ -220,3 +220,56 @@ fn an_agent_with_the_address_and_key_in_its_own_settings_is_refused() {
     let _running = serving.stream("@@chunk so\n@@hang");
     assert!(std::io::read_to_string(serving.stream("hi")).unwrap().ends_with("[DONE]\n\n"));
 }
+
+#[test]
+fn an_alias_gets_the_default_agent_and_the_timeout_but_no_other_default() {
+    let user = User::new();
+    user.configure(
+        "defaults = { agent = 'scripted', model = 'large' }\naliases.bare.effort = 'high'",
+    );
+    let serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    let state = serving.ask("bare", "@@state");
+    assert!(
+        state.contains(r#""model":"small""#) && state.contains(r#""effort":"high""#),
+        "{state}"
+    );
+    let serving = Serving::start(&mut serve(&user, &["-a", "scripted", "--timeout", "200ms"]));
+    let reply: Value =
+        serde_json::from_reader(serving.post(&body("bare", "@@sleep 20000"))).unwrap();
+    assert_eq!(reply["error"]["code"], "timed_out");
+}
+
+#[test]
+fn a_log_file_has_no_colour_and_says_how_the_agent_failed() {
+    let user = User::new();
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    serving.ask("scripted", "@@error -32603 private");
+    serving.ask("scripted", "@@log private\n@@exit 3");
+    let (_, log) = serving.end("TERM");
+    assert!(log.contains("rpc_code=-32603") && log.contains("exit status: 3"), "{log}");
+    assert!(!log.contains("private") && !log.contains('\u{1b}'), "{log}");
+}
+
+#[test]
+fn a_size_with_a_unit_is_explained() {
+    let user = User::new();
+    user.configure("gateway.max-request-bytes = '64MiB'");
+    user.run(&["serve", "--port", "0"]).fails(2, "a number of bytes");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn effort_is_ignored_by_a_model_with_one_level() {
+    const ONLY_MEDIUM: &str =
+        r#""$@" | sed -uE 's/\{[^{}]*"low"[^{}]*\},//; s/,\{[^{}]*"high"[^{}]*\}//'"#;
+    let user = User::new();
+    let filter = ["sh", "-c", ONLY_MEDIUM, "sh"].map(String::from);
+    let command = Value::from([&filter[..], &user.agent.command()].concat());
+    user.configure(&format!("agents.fixed.command = {command}"));
+    let serving = Serving::start(&mut serve(&user, &["-a", "fixed"]));
+    let mut call = body("fixed", "@@state");
+    call["reasoning_effort"] = "high".into();
+    let reply: Value = serde_json::from_reader(serving.post(&call)).unwrap();
+    let state = reply["choices"][0]["message"]["content"].as_str().unwrap_or_default();
+    assert!(state.contains(r#""effort":"medium""#), "{reply}");
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acp_llm::GatewayConfig;
+use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
 use super::responses::Store;
@@ -99,12 +99,18 @@ impl<'a> Reading<'a> {
     }
 
     pub(super) fn finish(self) -> Result<Call> {
-        let Self { call, config, .. } = self;
+        let Self { mut call, config, .. } = self;
         if call.messages.len() > config.max_messages {
             return Err(Failure::too_many("messages", config.max_messages, "max-messages"));
         }
         if call.tools.len() > config.max_tools {
             return Err(Failure::too_many("tools", config.max_tools, "max-tools"));
+        }
+        // OpenAI answers a system prompt alone, and an agent needs a user's message.
+        if call.messages.iter().all(|message| message.role == Role::System)
+            && let Some(last) = call.messages.last_mut()
+        {
+            last.role = Role::User;
         }
         Ok(call)
     }

@@ -47,7 +47,7 @@ fn listed_hosts_and_origins_are_let_in() {
     let origin = "https://page.example";
     let server = Server::configured(|config| {
         (config.allowed_hosts, config.allowed_origins) =
-            (vec!["llm.example".into()], vec![origin.into()]);
+            (vec!["llm.example".into(), "ported.example:8080".into()], vec![origin.into()]);
     });
     let asks = [
         ("origin", origin),
@@ -61,6 +61,7 @@ fn listed_hosts_and_origins_are_let_in() {
     );
     let reply = ask_with(&server, &[("origin", origin), ("host", "LLM.example:8080")]);
     assert_eq!((reply.status, reply.header("access-control-allow-origin")), (200, Some(origin)));
+    ask_with(&server, &[("host", "ported.example:8080")]).json();
     ask_with(&server, &[("host", "[::1]:8080")]).json();
 }
 

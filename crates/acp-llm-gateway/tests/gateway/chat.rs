@@ -91,3 +91,15 @@ fn what_would_change_the_shape_of_the_reply_is_refused_by_name() {
     }
     Chat.ask(&server, "hi", json!({"n": 1, "logprobs": false, "top_logprobs": 0})).json();
 }
+
+#[test]
+fn of_system_messages_alone_the_last_is_the_users() {
+    let messages = ["Be brief.", "@@echo hello"].map(|it| json!({"role": "system", "content": it}));
+    assert_eq!(Chat.text(&Chat.send(&Server::new(), &messages, json!({})).json()), "hello");
+}
+
+#[test]
+fn half_an_emoji_is_named_as_the_cause() {
+    let body = r#"{"model": "scripted", "messages": [{"role": "user", "content": "cut \ud83d"}]}"#;
+    Server::new().send("POST", Chat.path(), &[], body).fails(400, "surrogate pair");
+}

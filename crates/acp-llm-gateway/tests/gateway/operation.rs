@@ -67,7 +67,8 @@ fn a_turn_that_outlasts_the_grace_period_ends_in_an_error() {
     let mut server = Server::configured(|config| config.grace = Duration::from_millis(10));
     let events = Chat.ask(&server, "@@chunk so\n@@hang", streamed()).events();
     server.begin_to_stop();
-    assert_eq!(events.last().unwrap()["error"]["code"], "closed");
+    let error = events.last().unwrap()["error"].take();
+    assert_eq!([&error["code"], &error["message"]], ["closed", "the gateway is shutting down"]);
 }
 
 #[test]

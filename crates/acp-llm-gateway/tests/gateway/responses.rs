@@ -140,3 +140,12 @@ fn a_response_repeats_the_settings_of_its_request() {
     let reply = Responses.ask(&Server::new(), "hi", asked.clone()).json();
     assert_eq!(with(reply.clone(), asked), reply);
 }
+
+#[test]
+fn a_stored_response_cannot_be_streamed() {
+    let server = Server::new();
+    let response = Responses.ask(&server, "hi", json!({})).json();
+    let path = format!("/v1/responses/{}", response["id"].as_str().unwrap());
+    assert_eq!(server.get(&format!("{path}?stream=true")).fails(400, "stream")["param"], "stream");
+    assert_eq!(server.get(&format!("{path}?stream=false")).json(), response);
+}

@@ -13,13 +13,15 @@ pub struct GatewayConfig {
     pub port: u16,
     /// The agents to serve, in place of those that are installed and verified.
     pub agents: Option<Vec<String>>,
-    /// The names that a `Host` header may have, beside `localhost` and IP addresses. `*` is any.
+    /// The names that a `Host` header may have, beside `localhost` and IP addresses. `*` is any,
+    /// and a port is ignored.
     pub allowed_hosts: Vec<String>,
     /// The origins of the web pages that may call the gateway. `*` is any.
     pub allowed_origins: Vec<String>,
     /// Whether the Responses API shows the agent's activity as `mcp_call` items. On.
     pub mcp_calls: bool,
     /// The size of a request's body, and of a conversation made of stored responses. 64 MiB.
+    #[serde(deserialize_with = "bytes")]
     pub max_request_bytes: usize,
     /// Messages in a request. 50,000.
     pub max_messages: usize,
@@ -30,6 +32,7 @@ pub struct GatewayConfig {
     /// Stored responses; the oldest make room. 10,000.
     pub max_stored_responses: usize,
     /// The size of all stored responses; the oldest make room. 256 MiB.
+    #[serde(deserialize_with = "bytes")]
     pub max_stored_bytes: usize,
     /// How long a response is stored. 24 h.
     #[serde(deserialize_with = "super::duration")]
@@ -75,4 +78,9 @@ impl Default for GatewayConfig {
             grace: seconds(25),
         }
     }
+}
+
+fn bytes<'de, D: serde::Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
+    let fault = "this is a number of bytes, without a unit, such as 67108864 for 64 MiB";
+    usize::deserialize(from).map_err(|_| serde::de::Error::custom(fault))
 }

@@ -61,12 +61,11 @@ impl Editor {
     fn read(&mut self) -> io::Result<Option<String>> {
         let mut message = String::new();
         loop {
-            let prompt = match (io::stdin().is_terminal(), message.is_empty()) {
-                (false, _) => "",
-                (true, true) => "> ",
-                (true, false) => ". ",
+            let line = match io::stdin().is_terminal() {
+                true => self.lines.readline(if message.is_empty() { "> " } else { ". " }),
+                false => crate::input::piped_line()?.ok_or(ReadlineError::Eof),
             };
-            match self.lines.readline(prompt) {
+            match line {
                 Ok(line) => match line.strip_suffix('\\') {
                     Some(continued) => message.extend([continued, "\n"]),
                     None => break message.push_str(&line),

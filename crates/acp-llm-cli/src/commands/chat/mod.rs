@@ -4,6 +4,7 @@ mod editor;
 
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::SystemTime;
 
 use acp_llm::{AgentInfo, Client, Config, Request, Session, SessionOption};
@@ -11,7 +12,7 @@ use acp_llm::{AgentInfo, Client, Config, Request, Session, SessionOption};
 use super::ask::TurnArgs;
 use super::{install, models};
 use crate::failure::Failure;
-use crate::settings::invalid;
+use crate::settings::{flag, invalid};
 use crate::signals::{CtrlC, Signals};
 use crate::terminal::{Paint, notify, tell, wait_for};
 use crate::turn::{self, Printer, Questions, Style};
@@ -42,7 +43,11 @@ struct Chat {
     quiet: bool,
 }
 
-pub(crate) fn run(args: &TurnArgs, config: Config) -> Result<(), Failure> {
+pub(crate) fn run(
+    args: &TurnArgs,
+    config: Config,
+    config_file: Option<&Path>,
+) -> Result<(), Failure> {
     let (client, questions) = args.client(config)?;
     let named = args.session.open(&client);
     let session = named.clone().unwrap_or_else(|| client.session(new_name()));
@@ -56,10 +61,22 @@ pub(crate) fn run(args: &TurnArgs, config: Config) -> Result<(), Failure> {
         match chat.session.history() {
             _ if named.is_some() => {}
             Ok(messages) if messages.is_empty() => _ = client.sessions()?.remove(name).await?,
-            _ => chat.note(&format!("to continue: acp-llm chat --session {name}")),
+            _ => chat.note(&how_to_continue(args, config_file, name)),
         }
         outcome
     })
+}
+
+/// Without the same flags, the next chat could fail, or be allowed more than this one.
+fn how_to_continue(args: &TurnArgs, config_file: Option<&Path>, name: &str) -> String {
+    let mut flags = args.settings.to_repeat();
+    flags.extend(config_file.map(|file| flag("--config", &file.display().to_string())));
+    flags.push(flag("--session", name));
+    let variables = match args.settings.variable_names().as_slice() {
+        [] => String::new(),
+        names => format!(" (add --env for {})", names.join(", ")),
+    };
+    format!("to continue{variables}: acp-llm chat {}", flags.join(" "))
 }
 
 fn new_name() -> String {

@@ -11,7 +11,7 @@ use acp_llm::{Config, Pool};
 use acp_llm_gateway::Gateway;
 use tokio::net::TcpListener;
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::failure::Failure;
@@ -95,10 +95,14 @@ fn start_log() -> acp_llm::Result<()> {
     let parse = |text: &str| text.parse().map_err(|cause| invalid(format!("{cause}")));
     let usual =
         Targets::new().with_default(Level::WARN).with_target("acp_llm_gateway", Level::INFO);
+    // It reports what agents do in the ordinary way, such as asking for prompts or hanging up.
+    let usual = usual.with_target("rmcp", LevelFilter::OFF);
     let targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
     // A log that cannot be written must not stop the gateway.
     let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
     let lines = lines.with_target(false).with_writer(io::stderr);
+    // Another crate of the build can turn colour on. That default heeds NO_COLOR, but not a file.
+    let lines = if io::stderr().is_terminal() { lines } else { lines.with_ansi(false) };
     _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
     Ok(())
 }

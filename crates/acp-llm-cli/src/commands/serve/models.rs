@@ -5,6 +5,7 @@ use acp_llm_gateway::GatewayBuilder;
 
 use super::withheld::Withheld;
 use crate::settings::{from_variables, invalid};
+use crate::setup::with_default_agent;
 use crate::terminal::notify;
 
 pub(super) struct Model {
@@ -13,8 +14,8 @@ pub(super) struct Model {
     is_alias: bool,
 }
 
-/// The file's `[defaults]` don't apply: what a person allows at the keyboard is not thereby
-/// allowed to every caller.
+/// The file's `[defaults]` only give an alias its agent: what a person allows at the keyboard is
+/// not thereby allowed to every caller.
 pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
     let mut given = flags.or(&from_variables()?);
     let names = match (given.agent.take(), &given.command) {
@@ -30,7 +31,7 @@ pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
         let alias = config.aliases.get(&name);
         let mut preset = given.clone();
         match alias {
-            Some(alias) => preset = preset.or(alias),
+            Some(alias) => preset = with_default_agent(preset.or(alias), config)?,
             None if preset.command.is_none() => preset.agent = Some(name.clone()),
             None => {}
         }
@@ -40,9 +41,15 @@ pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
         models.push(Model { name, preset, is_alias: alias.is_some() });
     }
     for (name, preset) in &config.aliases {
-        if !models.iter().any(|model| model.name == *name) {
-            models.push(Model { name: name.clone(), preset: preset.clone(), is_alias: true });
+        if models.iter().any(|model| model.name == *name) {
+            continue;
         }
+        let Ok(mut preset) = with_default_agent(preset.clone(), config) else {
+            notify(&format!("the alias {name} is not served: it needs an agent"));
+            continue;
+        };
+        preset.timeout = preset.timeout.or(given.timeout);
+        models.push(Model { name: name.clone(), preset, is_alias: true });
     }
     if models.is_empty() {
         return Err(Error::new(
