@@ -225,3 +225,11 @@ fn an_error_that_explains_itself_is_not_buried_in_the_agents_log() {
     assert!(!user.run(&["ask", script]).fails(5, "expired").stderr.contains("chatter"));
     user.run(&["ask", "@@log chatter\n@@exit 3"]).fails(1, "chatter");
 }
+
+#[test]
+fn an_exceeded_context_is_a_failed_turn() {
+    let outcome =
+        User::new().run(&["ask", "--format", "json", "@@error -32603 prompt is too long"]);
+    assert_eq!(outcome.status, Some(1));
+    assert_eq!(outcome.json()["error"]["kind"], "context_exceeded");
+}

@@ -77,21 +77,12 @@ pub(crate) fn translate<D: Dialect>(
     let mut reading = Reading::new(config, store);
     let body = reading.json(&bytes)?;
     drop(bytes);
-    let body = body.map_err(|cause| not_json(&cause))?;
+    let body = body.map_err(|cause| Failure::invalid(format!("the body is not JSON: {cause}")))?;
     let mut body = Fields::of(body).map_err(|_| Failure::invalid("the body must be an object"))?;
     reading.call.model = body.required("model")?;
     reading.call.stream = body.flag("stream")?.unwrap_or(false);
     let dialect = D::read(body, &mut reading)?;
     Ok((reading.finish()?, dialect))
-}
-
-fn not_json(cause: &serde_json::Error) -> Failure {
-    let cause = cause.to_string();
-    Failure::invalid(if cause.contains("hex escape") {
-        format!("a string has half of a surrogate pair, as when an emoji is cut in two: {cause}")
-    } else {
-        format!("the body is not JSON: {cause}")
-    })
 }
 
 pub(crate) fn new_id(prefix: &str) -> String {

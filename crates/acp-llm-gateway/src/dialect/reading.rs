@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use acp_llm::{GatewayConfig, Role};
+use acp_llm::{GatewayConfig, Role, mend_json};
 use serde_json::{Value, json};
 
 use super::responses::Store;
@@ -61,7 +61,10 @@ impl<'a> Reading<'a> {
             let limit = self.config.max_json_values;
             return Err(Failure::too_many("JSON values", limit, "max-json-values"));
         }
-        Ok(serde_json::from_slice(text))
+        // JavaScript's `slice` leaves half an emoji, which serde_json refuses.
+        Ok(serde_json::from_slice(text).or_else(|cause| {
+            serde_json::from_str(&mend_json(str::from_utf8(text).map_err(|_| cause)?))
+        }))
     }
 
     /// The JSON text of a call's `arguments`. Another model may have written it, and badly.

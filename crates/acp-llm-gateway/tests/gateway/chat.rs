@@ -99,7 +99,9 @@ fn of_system_messages_alone_the_last_is_the_users() {
 }
 
 #[test]
-fn half_an_emoji_is_named_as_the_cause() {
+fn half_an_emoji_becomes_a_replacement_character() {
     let body = r#"{"model": "scripted", "messages": [{"role": "user", "content": "cut \ud83d"}]}"#;
-    Server::new().send("POST", Chat.path(), &[], body).fails(400, "surrogate pair");
+    let server = Server::new();
+    server.send("POST", Chat.path(), &[], body).json();
+    assert_eq!(server.last_prompt()[0]["text"], "cut \u{fffd}");
 }

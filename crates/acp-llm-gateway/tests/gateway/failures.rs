@@ -98,3 +98,9 @@ fn errors_have_the_statuses_that_sdks_make_types_of() {
     }
     server.get("/v1/embeddings").fails(404, "/v1/chat/completions");
 }
+
+#[test]
+fn a_conversation_that_exceeds_the_context_is_the_callers_to_shorten() {
+    let reply = Api::Chat.ask(&Server::new(), "@@error -32603 prompt is too long", json!({}));
+    assert_eq!(reply.expect(400)["error"]["code"], "context_length_exceeded");
+}
