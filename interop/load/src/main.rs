@@ -1,0 +1,88 @@
+//! Checks of the `acp-llm` binary under load, faults and limits. `interop/load/run` runs them.
+
+mod checks;
+mod conversation;
+mod gateway;
+mod http;
+mod model;
+mod processes;
+mod reply;
+mod soak;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use checks::{disk, lifetime, limits, logs, replicas, scaling};
+
+#[derive(Clone, Copy)]
+struct Options {
+    is_full: bool,
+    seed: u64,
+}
+
+type Check = fn(Options) -> Result<()>;
+
+const CHECKS: &[(&str, Check)] = &[
+    ("soak::scripted", soak::scripted),
+    ("soak::claude", |options| soak::real("claude", options)),
+    ("soak::codex", |options| soak::real("codex", options)),
+    ("limits::requests", |_| limits::oversized_requests_are_refused()),
+    ("limits::queue", |_| limits::a_full_queue_refuses_and_recovers()),
+    ("limits::store", |_| limits::stored_responses_make_room()),
+    ("limits::slow_callers", |_| limits::slow_callers_are_cut_off()),
+    ("limits::silence", |_| limits::a_silent_stream_is_kept_alive()),
+    ("limits::floods", limits::an_agents_flood_fails_its_turn),
+    ("limits::scaling", |_| scaling::cost_follows_size()),
+    ("lifetime::sigterm", |_| lifetime::sigterm_drains()),
+    ("lifetime::backoff", |_| lifetime::failing_starts_are_spaced_out()),
+    ("lifetime::abandoned", |_| lifetime::abandoned_directories_are_cleared()),
+    ("lifetime::retiring", lifetime::codex_is_retired),
+    ("disk::full", |_| disk::a_full_disk_loses_nothing()),
+    ("disk::read_only", |_| disk::a_read_only_disk_loses_nothing()),
+    ("disk::temporary", |_| disk::the_gateway_outlasts_a_full_temporary_directory()),
+    ("logs::secrets", |_| logs::no_secret_or_content_is_logged()),
+    ("replicas::failover", |_| replicas::conversations_outlive_their_replica()),
+    ("replicas::affinity", |_| replicas::stored_responses_are_found()),
+    ("replicas::streaming", |_| replicas::streams_pass_at_once()),
+    ("replicas::no_retry", |_| replicas::a_sent_request_is_not_sent_again()),
+];
+
+fn main() -> Result<()> {
+    let args: Vec<_> = env::args().skip(1).collect();
+    let [name, size, seed] = &args[..] else {
+        CHECKS.iter().for_each(|(name, _)| println!("{name}"));
+        return Ok(());
+    };
+    ensure!(env::var_os("ACP_LLM_SANDBOX").is_some(), "run this through interop/load/run");
+    let (_, check) = CHECKS.iter().find(|(it, _)| it == name).context("there is no such check")?;
+    check(Options { is_full: size == "full", seed: seed.parse()? })
+}
+
+/// A program that `run` has put beside this one.
+fn program(name: &str) -> Result<PathBuf> {
+    Ok(env::current_exe()?.with_file_name(name))
+}
+
+/// Polls until `check` passes, and gives its last complaint if it never does.
+fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
+    const PATIENCE: Duration = Duration::from_secs(45);
+    let began = Instant::now();
+    loop {
+        match check() {
+            Ok(value) => return Ok(value),
+            Err(cause) if began.elapsed() > PATIENCE => bail!("after {PATIENCE:?}: {cause:#}"),
+            Err(_) => thread::sleep(Duration::from_millis(20)),
+        }
+    }
+}
+
+fn joined<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+    thread.join().ok().context("a thread panicked")?
+}
+
+fn mebibytes(bytes: u64) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
+}
