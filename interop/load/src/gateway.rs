@@ -113,25 +113,12 @@ impl Gateway {
         self.process().descendants().into_iter().filter(is_agent).collect()
     }
 
-    fn temporary_files(&self) -> Result<Vec<PathBuf>> {
-        // Claude Code keeps two directories of fixed names for all its runs. What is in them counts.
-        let is_fixture = |name: &str| name == "cc-socks" || name.starts_with("claude-");
-        let mut files = Vec::new();
-        for path in entries(&self.temporary)? {
-            match path.file_name().and_then(|name| name.to_str()).is_some_and(is_fixture) {
-                true => files.extend(entries(&path)?),
-                false => files.push(path),
-            }
-        }
-        Ok(files)
-    }
-
     /// Orphans count too: nothing else may have been started since the gateway was.
     pub(crate) fn check_nothing_is_left(&self) -> Result<()> {
         let left = Process::all().into_iter().filter(|it| !self.bystanders.contains(it));
         let left: Vec<_> = left.map(|it| (it.0, it.name())).collect();
         ensure!(left.is_empty(), "processes are left: {left:?}");
-        let files = self.temporary_files()?;
+        let files = entries(&self.temporary)?;
         ensure!(files.is_empty(), "temporary files are left: {files:?}");
         Ok(())
     }

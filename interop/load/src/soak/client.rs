@@ -171,7 +171,9 @@ impl Client<'_> {
             None => ("chunks 128 500", "x".repeat(64_000)),
             Some(_) => ("slow 50 1", (0..50).map(|index| format!("w{index} ")).collect()),
         };
-        let conversation = before.and(&format!("@@{bulk}\n@@echo {mark}")).streamed(true);
+        let asked = before.and(&format!("@@{bulk}\n@@echo {mark}"));
+        // The whole history, since its stored response may have expired.
+        let conversation = Conversation { is_streamed: true, stored: None, ..asked };
         let response = self.caller.begin(before.dialect.path(), conversation.body().to_string())?;
         sleep(Duration::from_millis(self.rng.u64(200..1500)));
         self.tally.count("stalls");
