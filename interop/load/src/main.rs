@@ -68,7 +68,8 @@ fn program(name: &str) -> Result<PathBuf> {
 
 /// Polls until `check` passes, and gives its last complaint if it never does.
 fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
-    const PATIENCE: Duration = Duration::from_secs(45);
+    // A stopped agent may last until its 60 s for opening a session are over.
+    const PATIENCE: Duration = Duration::from_secs(90);
     let began = Instant::now();
     loop {
         match check() {

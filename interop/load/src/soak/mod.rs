@@ -110,6 +110,7 @@ impl Soak<'_> {
 
         // First untouched, so that what is left cannot be cleared by a later request.
         wait_until_empty(&gateway).context("after the load")?;
+        println!("nothing was left {:.0?} after the last turn", began.elapsed() - took);
         self.answer_and_rest(&gateway).context("after the load")?;
         eventually(|| {
             let now = gateway.process().descriptors()?;
