@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use acp_llm::{Client, ErrorKind, Request};
+use acp_llm::{Client, Request};
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -101,29 +101,17 @@ impl Served {
         if let Some(known) = self.has_effort.lock().get(&key) {
             return Ok(*known);
         }
-        let trial = model.into_iter().fold(Request::default(), Request::model).effort(level);
-        let has_effort = match self.client.prepare_for(trial).await {
-            Ok(()) => !self.has_one_level(model).await,
-            Err(error)
-                if error.kind() == ErrorKind::InvalidInput && self.has_one_level(model).await =>
-            {
-                false
-            }
-            Err(error) if error.kind() == ErrorKind::Unsupported => false,
-            Err(error) => return Err(error.into()),
+        let trial = model.into_iter().fold(Request::default(), Request::model);
+        let has_effort = match self.client.prepare_for(trial.clone()).await?.efforts() {
+            // One level, such as "off", is no choice.
+            Some(levels) => levels.choices.len() > 1,
+            None => self.client.prepare_for(trial.effort(level)).await.is_ok(),
         };
         let mut known = self.has_effort.lock();
         if known.len() < MOST_MODELS_REMEMBERED {
             known.insert(key, has_effort);
         }
         Ok(has_effort)
-    }
-
-    /// One level, such as "off", is no choice. Only the default model's levels are known.
-    async fn has_one_level(&self, model: Option<&str>) -> bool {
-        let Ok(info) = self.client.info().await else { return false };
-        let is_default = model.is_none_or(|id| info.models().is_some_and(|it| it.current == id));
-        is_default && info.efforts().is_some_and(|levels| levels.choices.len() == 1)
     }
 
     async fn models(&self) -> Vec<String> {

@@ -40,7 +40,12 @@ pub(crate) fn run(args: &Args, config: &Config) -> Result<(), Failure> {
     crate::block_on(async {
         for client in &clients {
             let (name, was_there) = (client.agent(), client.program().is_some());
-            let program = ensure(client, &mut signals).await.map_err(|it| reword(it, name))?;
+            if !was_there && !config.profile(name).is_ok_and(|profile| profile.is_installable()) {
+                let message =
+                    format!("acp-llm cannot install {name}, so its makers' instructions apply");
+                return Err(Error::new(ErrorKind::AgentNotFound, message).into());
+            }
+            let program = ensure(client, &mut signals).await?;
             let program = program.display().to_string();
             let version = client.installed_version();
             let shown = version.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
@@ -51,15 +56,6 @@ pub(crate) fn run(args: &Args, config: &Config) -> Result<(), Failure> {
         Ok(())
     })?;
     Ok(args.listing.print(&installed, |paint| paint.plain(&text))?)
-}
-
-/// An agent that has no package fails as if it had been started.
-fn reword(failure: Failure, agent: &str) -> Failure {
-    let text = failure.error().map(Error::to_string).unwrap_or_default();
-    let Some(cause) = text.strip_prefix(&format!("cannot start {agent}: ")) else { return failure };
-    let message =
-        format!("acp-llm cannot install {agent}, so its makers' instructions apply: {cause}");
-    Error::new(ErrorKind::AgentNotFound, message).into()
 }
 
 /// Installs the agent if it is missing, with progress, and gives its program.

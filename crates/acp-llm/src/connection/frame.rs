@@ -11,10 +11,24 @@ use serde_json::value::RawValue;
 use super::text::{RawText, mend_json};
 
 pub(super) enum Frame<'a> {
-    Chunk { session: Cow<'a, str>, chunk: Chunk },
-    Notification { method: String, params: Value },
-    Request { id: Box<RawValue>, method: String, params: Value },
-    Reply { id: u64, reply: Reply },
+    Chunk {
+        session: Cow<'a, str>,
+        chunk: Chunk,
+    },
+    Notification {
+        method: String,
+        params: Value,
+    },
+    Request {
+        id: Box<RawValue>,
+        method: String,
+        params: Value,
+    },
+    /// The result is read only if somebody waits for it.
+    Reply {
+        id: u64,
+        reply: Result<Box<RawValue>, RpcError>,
+    },
 }
 
 pub(crate) type Reply = Result<Value, RpcError>;
@@ -121,7 +135,7 @@ fn envelope(line: &[u8]) -> Option<Frame<'static>> {
             let id = id?.get().trim_matches('"').parse().ok()?;
             let reply = match frame.error {
                 Some(error) => Err(rpc_error(tree(error))),
-                None => Ok(tree(frame.result?)),
+                None => Ok(frame.result?.to_owned()),
             };
             Some(Frame::Reply { id, reply })
         }
@@ -129,7 +143,7 @@ fn envelope(line: &[u8]) -> Option<Frame<'static>> {
 }
 
 /// JavaScript agents cut strings between the halves of an emoji, which strict JSON refuses.
-fn tree(raw: &RawValue) -> Value {
+pub(super) fn tree(raw: &RawValue) -> Value {
     serde_json::from_str(raw.get())
         .or_else(|_| serde_json::from_str(&mend_json(raw.get())))
         .inspect_err(|cause| tracing::warn!(%cause, "a frame's content cannot be read"))

@@ -48,7 +48,7 @@ fn behind_noise(line: &[u8]) -> Option<(usize, Frame<'_>)> {
 /// An agent that logs what it receives quotes our answers, whose ids may equal those of our requests.
 fn is_our_own(frame: &Frame<'_>) -> bool {
     match frame {
-        Frame::Reply { reply: Ok(result), .. } => result.get("outcome").is_some(),
+        Frame::Reply { reply: Ok(result), .. } => frame::tree(result).get("outcome").is_some(),
         Frame::Reply { reply: Err(error), .. } => error.code == Some(super::METHOD_NOT_FOUND),
         Frame::Request { method, .. } => method != super::REQUEST_PERMISSION,
         Frame::Chunk { .. } | Frame::Notification { .. } => false,

@@ -3,13 +3,15 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use super::frame::Frame;
+use super::frame::{self, Frame};
 use super::noise::Sieve;
 use super::{
-    Connection, Inbound, METHOD_NOT_FOUND, Pending, Question, REQUEST_PERMISSION, Reply, RpcError,
+    Connection, Inbound, Inbox, METHOD_NOT_FOUND, NewSession, Pending, Question,
+    REQUEST_PERMISSION, RpcError,
 };
 
 const MAX_FRAME_BYTES: usize = 128 << 20;
@@ -109,29 +111,37 @@ impl Reader {
         }
     }
 
-    async fn complete(&self, id: u64, reply: Reply) {
+    async fn complete(&self, id: u64, reply: Result<Box<RawValue>, RpcError>) {
         let pending = self.0.0.state.lock().pending.remove(&id);
+        let read = |result: Box<RawValue>| frame::tree(&result);
         match pending {
-            Some(Pending::Call(waiter)) => drop(waiter.send(reply)),
+            Some(Pending::Call(waiter)) => drop(waiter.send(reply.map(read))),
             Some(Pending::InSession(route)) => {
-                route.deliver(Inbound::Reply(id, Box::new(reply))).await
+                route.deliver(Inbound::Reply(id, Box::new(reply.map(read)))).await;
             }
-            // The inbox is made here, before the next line can bring an update for it.
-            Some(Pending::NewSession(waiter)) => drop(waiter.send(reply.and_then(|opened| {
-                let refuse =
-                    |message: &str| RpcError { code: None, message: message.into(), data: None };
-                let id =
-                    opened["sessionId"].as_str().ok_or_else(|| refuse("it gave no session id"))?;
-                if self.0.0.state.lock().routes.contains_key(id) {
-                    return Err(refuse(
-                        "it gave two sessions one id; set shares-process = false in its profile",
-                    ));
-                }
-                let inbox = self.0.listen(id);
-                Ok((opened, inbox))
-            }))),
+            Some(Pending::NewSession(waiter)) => {
+                drop(waiter.send(reply.and_then(|it| self.opened(it))))
+            }
             None => {}
         }
+    }
+
+    /// The inbox is made here, before the next line can bring an update for it.
+    fn opened(&self, reply: Box<RawValue>) -> Result<(NewSession, Inbox), RpcError> {
+        #[derive(serde::Deserialize)]
+        struct Opened {
+            #[serde(rename = "sessionId")]
+            id: String,
+        }
+        let refuse = |message: &str| RpcError { code: None, message: message.into(), data: None };
+        let Opened { id } =
+            serde_json::from_str(reply.get()).map_err(|_| refuse("it gave no session id"))?;
+        if self.0.0.state.lock().routes.contains_key(&id) {
+            return Err(refuse(
+                "it gave two sessions one id; set shares-process = false in its profile",
+            ));
+        }
+        Ok((NewSession { reply, quoted_id: Value::from(&*id).to_string() }, self.0.listen(&id)))
     }
 }
 

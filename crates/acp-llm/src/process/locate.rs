@@ -60,15 +60,20 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
 /// Read from the package that the program belongs to, as asking the program takes seconds.
 pub(crate) fn package_version(settings: &Settings, program: &Path) -> Option<String> {
     let (package, _) = settings.profile.install.as_ref()?.npm.first()?.rsplit_once('@')?;
-    let real = dunce::canonicalize(program).ok()?;
-    // A link leads into the package; a shim lies beside it.
-    let beside = [format!("../{package}"), format!("node_modules/{package}")];
-    let beside = beside.iter().filter_map(|path| Some(program.parent()?.join(path)));
-    real.ancestors().map(Path::to_owned).chain(beside).find_map(|folder| {
-        let manifest: serde_json::Value =
-            crate::text_file::json(&folder.join("package.json")).ok()?;
-        crate::types::text_at(&manifest, "version").filter(|_| manifest["name"] == package)
-    })
+    #[derive(serde::Deserialize)]
+    struct Manifest {
+        name: String,
+        version: String,
+    }
+    let version_in = |folder: &Path| {
+        let manifest = std::fs::read(folder.join("package.json")).ok()?;
+        let manifest: Manifest = serde_json::from_slice(&manifest).ok()?;
+        (manifest.name == package).then_some(manifest.version)
+    };
+    // The program lies beside the package, or is a link into it.
+    let beside = ["..", "node_modules"].map(|step| program.with_file_name(step).join(package));
+    let linked = || dunce::canonicalize(program).ok()?.ancestors().find_map(version_in);
+    beside.iter().find_map(|folder| version_in(folder)).or_else(linked)
 }
 
 pub(super) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> {

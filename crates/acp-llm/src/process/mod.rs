@@ -1,5 +1,6 @@
 //! An agent's program and everything that it starts.
 
+mod directories;
 mod files;
 mod install;
 pub(crate) mod launch;
@@ -20,7 +21,8 @@ use tokio::process::Command;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use scratch::{Scratch, SessionDirectory};
+pub(crate) use directories::SessionDirectory;
+pub(crate) use scratch::Scratch;
 pub(crate) use stderr::StderrTail;
 
 use crate::settings::Streams;

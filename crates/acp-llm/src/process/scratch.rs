@@ -1,20 +1,16 @@
 //! A process's private temporary directory.
 
-use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Once, Weak};
+use std::sync::Once;
 
-use parking_lot::Mutex;
-use serde_json::{Map, Value};
 use tempfile::TempDir;
 
+use super::directories::Directories;
 use super::files;
 use crate::Result;
 use crate::definition::Definition;
-use crate::digest::Digest;
 
 const PREFIX: &str = "acp-llm-";
 /// Locked for as long as the directory's owner lives.
@@ -23,19 +19,7 @@ const MARKER: &str = "acp-llm.in-use";
 pub(crate) struct Scratch {
     _marker: File,
     directory: TempDir,
-    /// The directories that sessions share, by what is in them.
-    shared: Mutex<HashMap<Digest, Weak<SessionDirectory>>>,
-    made: AtomicU64,
-}
-
-/// Where a plain session works. It is removed when dropped.
-pub(crate) struct SessionDirectory(pub PathBuf);
-
-impl Drop for SessionDirectory {
-    fn drop(&mut self) {
-        // It is nearly always empty, and that takes a fifth of the system calls.
-        let _ = fs::remove_dir(&self.0).or_else(|_| fs::remove_dir_all(&self.0));
-    }
+    pub directories: Directories,
 }
 
 impl Scratch {
@@ -55,12 +39,8 @@ impl Scratch {
             private_directory_in(&parent).map_err(|cause| files::failed(&parent, &cause))?;
         let marker =
             claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
-        Ok(Some(Self {
-            _marker: marker,
-            directory,
-            shared: Mutex::default(),
-            made: AtomicU64::new(0),
-        }))
+        let directories = Directories::new(directory.path().into());
+        Ok(Some(Self { _marker: marker, directory, directories }))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -70,27 +50,6 @@ impl Scratch {
     /// What `{files}` stands for.
     pub(crate) fn files(&self) -> PathBuf {
         self.path().join("files")
-    }
-
-    /// A directory that holds only `content`.
-    pub(crate) fn for_session(
-        &self,
-        content: &Map<String, Value>,
-        may_share: bool,
-    ) -> Result<Arc<SessionDirectory>> {
-        let key = may_share.then(|| Digest::of(content));
-        let mut shared = self.shared.lock();
-        shared.retain(|_, directory| directory.strong_count() > 0);
-        if let Some(directory) = key.and_then(|key| shared.get(&key)?.upgrade()) {
-            return Ok(directory);
-        }
-        let path =
-            self.path().join(format!("session-{}", self.made.fetch_add(1, Ordering::Relaxed)));
-        fs::create_dir(&path).map_err(|cause| files::failed(&path, &cause))?;
-        let directory = Arc::new(SessionDirectory(path));
-        files::write(&directory.0, content)?;
-        shared.extend(key.map(|key| (key, Arc::downgrade(&directory))));
-        Ok(directory)
     }
 
     /// A directory for the agent's own temporary files.

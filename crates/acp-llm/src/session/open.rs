@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{Link, Options, Parts, QUIET, Session};
 use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
-use crate::connection::{Inbox, Speaker};
+use crate::connection::{Inbox, NewSession, Speaker};
 use crate::definition::Definition;
 use crate::process::SessionDirectory;
 use crate::profile::{LateText, Opening};
@@ -75,28 +75,34 @@ impl Session {
             answered: None,
             spoke_unheard: false,
             link: Link {
-                parts: Some(Parts { inbox, endpoint, agent: agent.clone(), _directory: directory }),
+                parts: Some(Parts { inbox, endpoint, agent: agent.clone(), directory }),
                 prompt: None,
                 cancel_sent: false,
                 cancel_deadline: settings.deadlines.cancel,
             },
         };
-        let (mut session, reply) = match origin {
+        let read = |reply: &Value| {
+            let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
+            (Options::at_opening(reply), banner.and_then(Value::as_str).map(Into::into))
+        };
+        let (mut session, (options, banner)) = match origin {
             Origin::New => {
                 let (reply, inbox) = new_session(agent, definition, &params).await?;
-                (assemble(inbox), reply)
+                (assemble(inbox), agent.read_opening(&reply, read))
             }
             Origin::Stored(id) | Origin::Adopted(id) => {
                 let method = reopening_method(agent, definition, origin)?;
                 params["sessionId"] = id.as_str().into();
                 let mut session = assemble(agent.connection.listen(id));
                 let reply = session.reopen(method, &params).await?;
-                (session, reply)
+                (session, read(&reply))
             }
         };
-        session.options.read_opening(&reply);
-        let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
-        session.banner = banner.and_then(Value::as_str).map(Into::into);
+        // A reopened session may have announced its options in an update instead.
+        if !options.is_empty() {
+            session.options.all = options;
+        }
+        session.banner = banner;
         session.apply_policy(settings).await?;
         for call in opening.calls {
             let mut params = Value::Object(call.params);
@@ -139,7 +145,7 @@ async fn new_session(
     agent: &Running,
     definition: &Definition,
     params: &Value,
-) -> Result<(Value, Inbox)> {
+) -> Result<(NewSession, Inbox)> {
     let settings = &definition.settings;
     let limit = settings.deadlines.open;
     match timeout(limit, agent.connection.new_session(params)).await {
@@ -196,9 +202,11 @@ fn directory(
         (workspace, _) => return Ok((workspace.clone().unwrap_or_default(), None)),
     };
     let leaks = definition.has_mcp() && settings.profile.mcp_leaks_between_sessions;
-    match scratch.for_session(&opening.directory_files, settings.profile.shares_directory && !leaks)
+    match scratch
+        .directories
+        .get(&opening.directory_files, settings.profile.shares_directory && !leaks)
     {
-        Ok(directory) => Ok((directory.0.clone(), Some(directory))),
+        Ok(directory) => Ok((directory.path.clone(), Some(directory))),
         // The process has just died, or a cleaner of temporary files has taken what it needs.
         Err(_) if !scratch.files().exists() && settings.streams.is_none() => {
             agent.retire();

@@ -1,6 +1,7 @@
 //! What a session says can be set, in either of ACP's two forms.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use crate::{Choice, SessionOption, SlashCommand};
 
 #[derive(Default)]
 pub(crate) struct Options {
-    pub all: Vec<SessionOption>,
+    pub all: Arc<Vec<SessionOption>>,
     /// None until the agent has announced them.
     pub commands: Option<Vec<SlashCommand>>,
     /// The values that callers have changed, as they were before.
@@ -22,66 +23,38 @@ impl Options {
         Category::Model.find(&self.all).map(|model| model.current.clone())
     }
 
-    /// Models and modes are also given apart. That form counts only where no option covers it.
-    pub(super) fn read_opening(&mut self, reply: &Value) {
-        self.read_config(reply);
-        let apart = [
-            (
-                Category::Model,
-                "model",
-                "models",
-                "currentModelId",
-                "availableModels",
-                "modelId",
-                Setter::SetModel,
-            ),
-            (
-                Category::Mode,
-                "mode",
-                "modes",
-                "currentModeId",
-                "availableModes",
-                "id",
-                Setter::SetMode,
-            ),
-        ];
-        for (category, id, key, current, available, id_key, setter) in apart {
-            if let (None, Some(current)) = (category.find(&self.all), text_at(&reply[key], current))
-            {
-                let choices = list_at(&reply[key], available).iter();
-                let choices = choices.filter_map(|choice| Choice::read(choice, id_key)).collect();
-                let (name, category) = (id.into(), Some(id.into()));
-                self.all.push(SessionOption {
-                    id: id.into(),
-                    name,
-                    category,
-                    current,
-                    choices,
-                    setter,
-                });
-            }
-        }
+    pub(super) fn at_opening(reply: &Value) -> Arc<Vec<SessionOption>> {
+        let mut all: Vec<_> =
+            list_at(reply, "configOptions").iter().filter_map(config_option).collect();
+        let models = given_apart(
+            &reply["models"],
+            "model",
+            ["currentModelId", "availableModels", "modelId"],
+            Setter::SetModel,
+        );
+        let modes = given_apart(
+            &reply["modes"],
+            "mode",
+            ["currentModeId", "availableModes", "id"],
+            Setter::SetMode,
+        );
+        add_uncovered(&mut all, models.iter().chain(&modes));
+        Arc::new(all)
     }
 
-    /// Tells whether `holder` had a list of options.
-    pub(super) fn read_config(&mut self, holder: &Value) -> bool {
-        let Some(listed) = holder["configOptions"].as_array() else { return false };
+    /// Takes the list of options in `holder`, if it has one.
+    pub(super) fn read_config(&mut self, holder: &Value) {
+        let Some(listed) = holder["configOptions"].as_array() else { return };
         let mut all: Vec<_> = listed.iter().filter_map(config_option).collect();
-        let apart = self
-            .all
-            .drain(..)
-            .filter(|old| matches!(old.setter, Setter::SetModel | Setter::SetMode));
-        for old in apart {
-            if Category::of(&old.id).is_some_and(|category| category.find(&all).is_none()) {
-                all.push(old);
-            }
-        }
-        self.all = all;
-        true
+        let apart =
+            self.all.iter().filter(|old| matches!(old.setter, Setter::SetModel | Setter::SetMode));
+        add_uncovered(&mut all, apart);
+        self.all = Arc::new(all);
     }
 
     pub(super) fn record(&mut self, id: &str, value: &str) {
-        if let Some(option) = self.all.iter_mut().find(|option| option.id == id) {
+        if let Some(option) = Arc::make_mut(&mut self.all).iter_mut().find(|option| option.id == id)
+        {
             option.current = value.into();
         }
     }
@@ -89,7 +62,7 @@ impl Options {
     /// Tells whether the update was about options or commands.
     pub(crate) fn observe(&mut self, update: &Value) -> bool {
         match update["sessionUpdate"].as_str() {
-            Some("config_option_update") => _ = self.read_config(update),
+            Some("config_option_update") => self.read_config(update),
             Some("current_mode_update") => {
                 let mode = Category::Mode.find(&self.all).map(|mode| mode.id.clone());
                 if let Some((id, current)) = mode.zip(update["currentModeId"].as_str()) {
@@ -110,6 +83,29 @@ impl Options {
         }
         true
     }
+}
+
+/// Models and modes are also given apart. That form counts only where no option covers it.
+fn add_uncovered<'a>(all: &mut Vec<SessionOption>, apart: impl Iterator<Item = &'a SessionOption>) {
+    for option in apart {
+        if Category::of(&option.id).is_some_and(|category| category.find(all).is_none()) {
+            all.push(option.clone());
+        }
+    }
+}
+
+fn given_apart(state: &Value, id: &str, keys: [&str; 3], setter: Setter) -> Option<SessionOption> {
+    let [current, available, id_key] = keys;
+    let choices = list_at(state, available).iter().filter_map(|it| Choice::read(it, id_key));
+    let (name, category, current) = (id.into(), Some(id.into()), text_at(state, current)?);
+    Some(SessionOption {
+        id: id.into(),
+        name,
+        category,
+        current,
+        choices: choices.collect(),
+        setter,
+    })
 }
 
 fn config_option(option: &Value) -> Option<SessionOption> {

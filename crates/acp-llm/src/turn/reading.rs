@@ -176,6 +176,7 @@ impl Reading {
             }
             return None;
         }
+        session.link.note_use();
         // A request without an id must not inherit the kind of another.
         if id.is_empty() {
             self.activity.remove(&id);

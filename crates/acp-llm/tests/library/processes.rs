@@ -126,3 +126,21 @@ async fn a_process_whose_temporary_directory_was_cleaned_away_is_replaced() {
     std::fs::remove_dir_all(temporary.parent().unwrap()).unwrap();
     assert_eq!((text(&client, "hi").await, agent.pids().len()), ("ok".into(), 2));
 }
+
+#[tokio::test]
+async fn what_was_left_in_a_plain_sessions_directory_is_seen_by_no_other() {
+    let agent = ScriptedAgent::new();
+    let pool = Pool::new(PoolLimits { sessions: 1, spares: false, ..PoolLimits::default() });
+    let client = builder(&agent).pool(pool).plain().build().unwrap();
+    let mut seen = Vec::new();
+    for leaves_a_file in [true, false, true, true, false, false] {
+        let cwd =
+            std::path::PathBuf::from(report(&client, "@@state").await["cwd"].as_str().unwrap());
+        assert!(cwd.read_dir().unwrap().count() == 0 && !seen.contains(&cwd));
+        if leaves_a_file {
+            std::fs::write(cwd.join("left"), "").unwrap();
+        }
+        seen.push(cwd);
+    }
+    assert!(seen[..4].iter().all(|cwd| !cwd.exists()));
+}
