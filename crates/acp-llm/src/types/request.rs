@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
     pub(crate) whole_json: bool,
+    #[cfg_attr(not(feature = "schema"), expect(dead_code))]
     pub(crate) type_check: Option<TypeCheck>,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
