@@ -148,7 +148,9 @@ impl Preset {
         for path in [&mut self.cwd, &mut self.mcp_config].into_iter().flatten() {
             *path = super::anchored(path, folder);
         }
-        if let Some(mut words) = self.command.as_deref().and_then(crate::profile::split_command) {
+        if let Some(mut words) = self.command.as_deref().and_then(crate::profile::split_command)
+            && words[0].contains(std::path::is_separator)
+        {
             super::anchor_program(&mut words[0], folder);
             let line = shlex::try_join(words.iter().map(String::as_str)).ok();
             self.command = line.or(self.command.take());

@@ -97,7 +97,7 @@ impl Profile {
 /// The words of a command line, if it has any and its quotes are closed.
 pub(crate) fn split_command(line: &str) -> Option<Vec<String>> {
     // On Windows a backslash separates directories, and escapes nothing.
-    let line = if cfg!(windows) { line.replace('\\', "/") } else { line.into() };
+    let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.into() };
     shlex::split(&line).filter(|words| !words.is_empty())
 }
 

@@ -75,3 +75,11 @@ async fn the_models_output_limit_is_the_finish_reason(lab: &Lab) {
     let response = client.generate(format!("{cut}@@echo abc\n@@length")).await.unwrap();
     assert_eq!((response.finish_reason, &response.text[..3]), (FinishReason::MaxTokens, "abc"));
 }
+
+for_agents!(a_plan_arrives_with_its_entries: claude);
+async fn a_plan_arrives_with_its_entries(lab: &Lab) {
+    let client = lab.client().allowed_tools(["TaskCreate"]).build().unwrap();
+    let script = r#"@@tool TaskCreate {"subject":"Step one","description":"First"}"#;
+    let plan = client.generate(script).await.unwrap().plan.unwrap();
+    assert_eq!(plan.to_string(), "[Plan]\n- [pending] Step one");
+}
