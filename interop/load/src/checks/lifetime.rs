@@ -26,7 +26,8 @@ pub(crate) fn sigterm_drains() -> Result<()> {
                     .and("@@chunk so far\n@@hang")
                     .send(&gateway.caller())?
                     .failure()?;
-                return failure.check(if conversation.is_streamed { 200 } else { 503 }, "closed");
+                return failure
+                    .check(if conversation.is_streamed { 200 } else { 503 }, "shutting down");
             }
             let answer = conversation.and("@@slow 30 100").send(&gateway.caller())?.answer()?;
             ensure!(answer.text.trim() == whole.trim(), "an answer was cut: {}", answer.text);
