@@ -80,6 +80,8 @@ fn offline_home(agent: &str, url: &str) -> Result<Home> {
     };
     let mut home = Home::new()?;
     home.variables.extend(texts("env"));
+    // Else acpbox's Gemini asks a routing model, and retries for seconds on the scripted reply.
+    home.variables.extend([("GEMINI_MODEL".into(), "flash".into())]);
     for (name, text) in texts("files") {
         home.write(&name, text)?;
     }

@@ -89,7 +89,11 @@ impl Floor {
             let Ok(frame) = serde_json::from_str::<Frame>(&line) else { continue };
             match (frame.id, frame.method, frame.params.and_then(|params| params.update)) {
                 (_, _, Some(Update { kind: "agent_message_chunk", content: Some(content) })) => {
-                    on_text(&serde_json::from_str::<Content>(content.get())?.text);
+                    let text = serde_json::from_str::<Content>(content.get())?.text;
+                    // Copilot sends its notices as answer text.
+                    if !text.starts_with("Info: ") {
+                        on_text(&text);
+                    }
                 }
                 (Some(_), Some(asked), _) => bail!("the agent asked for {asked}"),
                 (Some(_), None, _) => match frame.error {
