@@ -65,7 +65,8 @@ pub(crate) fn scripted(Options { is_full, seed }: Options) -> Result<()> {
         agents.push(format!("{FRAIL}{name}"));
     }
     let gateway = Launch { agents: "steady".into(), config, ..Launch::default() }.start()?;
-    let (turns, kills, stops) = if is_full { (100_000, 100, 10) } else { (8000, 10, 2) };
+    // The warm-up must outlast the 60 s for which a stopped agent can be held.
+    let (turns, kills, stops) = if is_full { (400_000, 400, 40) } else { (8000, 10, 2) };
     let (events, deadline) = (
         &[&EVENTS[..], &["garbage", "failed as timed_out", "failed as agent_exited"]].concat(),
         minutes(is_full),
