@@ -10,7 +10,7 @@ mod reader;
 mod text;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -43,6 +43,7 @@ struct Shared {
     state: Mutex<State>,
     /// The newest request that the agent may have read. Requests are written in order.
     last_written: AtomicU64,
+    lines_read: AtomicU64,
     writes_late: AtomicBool,
     closed: CancellationToken,
     fault: OnceLock<String>,
@@ -93,6 +94,7 @@ impl Connection {
             outgoing,
             state: Mutex::default(),
             last_written: AtomicU64::new(0),
+            lines_read: AtomicU64::new(0),
             writes_late: AtomicBool::new(false),
             closed: CancellationToken::new(),
             fault: OnceLock::new(),
@@ -151,6 +153,10 @@ impl Connection {
 
     pub(crate) fn may_have_read(&self, request: u64) -> bool {
         self.0.last_written.load(SeqCst) >= request
+    }
+
+    pub(crate) fn lines_read(&self) -> u64 {
+        self.0.lines_read.load(Relaxed)
     }
 
     pub(crate) fn note_late_text(&self) {

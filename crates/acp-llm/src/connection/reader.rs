@@ -1,6 +1,7 @@
 //! Reads the agent's lines and hands each frame to whoever waits for it.
 
 use std::pin::pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
@@ -51,6 +52,7 @@ impl Reader {
                 let limit = MAX_FRAME_BYTES >> 20;
                 return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
             }
+            self.0.0.lines_read.fetch_add(1, Relaxed);
             self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
             match sieve.sift(&line) {
                 Some(frame) => self.dispatch(frame).await,

@@ -4,16 +4,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::JoinHandle;
 use tokio::time::Instant;
 
+use super::opening::Opening;
 use super::slot::{Seat, Slot};
 use crate::definition::Definition;
 use crate::digest::Digest;
 use crate::running::Running;
 use crate::session::{Origin, Session};
 use crate::turn::Waiting;
-use crate::{PoolLimits, PoolStatus, Result};
+use crate::{PoolLimits, PoolStatus};
 
 const MAX_REMEMBERED_DEFINITIONS: usize = 1024;
 
@@ -26,7 +26,7 @@ pub(super) struct Key {
 
 pub(super) enum Rest {
     Idle(Box<Session>),
-    Opening(JoinHandle<Result<Session>>),
+    Opening(Opening),
     Waiting(Waiting),
 }
 

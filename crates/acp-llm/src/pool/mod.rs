@@ -3,6 +3,7 @@
 mod backoff;
 mod ledger;
 mod limits;
+mod opening;
 mod queue;
 mod slot;
 
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use backoff::Backoff;
 use ledger::{Evicted, Key, Ledger, Rest, Urgency};
 pub use limits::{PoolLimits, PoolStatus};
+use opening::{Opening, Purpose};
 use queue::Lane;
 use slot::Seat;
 
@@ -157,9 +159,8 @@ impl Pool {
         loop {
             let seat = self.seat(definition, &origin).await?;
             let was_running = seat.slot.agent().is_some();
-            let opened =
-                joined(self.begin_opening(&seat, definition, origin.clone(), progress)).await;
-            match opened {
+            let purpose = Purpose::Call(origin.clone(), progress.clone());
+            match Opening::begin(self, &seat.slot, definition, purpose).session().await {
                 Ok(session) => return Ok(Lease { session, waiting: None, seat }),
                 // A warm process had died unnoticed, and nothing was asked of it.
                 Err(error)
@@ -206,9 +207,8 @@ impl Pool {
                 && let Some(seat) =
                     self.place(ledger, definition, &Origin::New, Urgency::Spare, evicted)
             {
-                let opening =
-                    self.begin_opening(&seat, definition, Origin::New, &Progress::default());
-                let opening = tokio::spawn(tuned(opening, tuning.clone()));
+                let purpose = Purpose::Spare(tuning.clone());
+                let opening = Opening::begin(self, &seat.slot, definition, purpose);
                 ledger.keep(key, seat, Rest::Opening(opening), evicted);
             }
         });
@@ -224,7 +224,7 @@ impl Pool {
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
         let mut session = match rest {
             Rest::Idle(session) => *session,
-            Rest::Opening(opening) => match joined(opening).await {
+            Rest::Opening(opening) => match opening.session().await {
                 // It would be waited for as long again.
                 Err(error) if error.kind() == ErrorKind::TimedOut => return Err(error),
                 Err(_) => return Ok(None),
@@ -240,36 +240,6 @@ impl Pool {
             }
         };
         Ok(session.wake().await.then(|| Lease { session, waiting: None, seat }))
-    }
-
-    /// In a task of its own, so that a caller who gives up leaves no half-made session behind, and
-    /// does not abort a start that others wait for.
-    fn begin_opening(
-        &self,
-        seat: &Seat,
-        definition: &Arc<Definition>,
-        origin: Origin,
-        progress: &Progress,
-    ) -> JoinHandle<Result<Session>> {
-        let (slot, definition, progress) =
-            (seat.slot.clone(), definition.clone(), progress.clone());
-        let (bridge, closed) = (self.0.bridge.clone(), self.0.closed.clone());
-        let backoff = self.0.backoff.clone();
-        tokio::spawn(async move {
-            let open = async {
-                crate::process::launch::check_workspace(&definition)?;
-                let agent = slot.start(&definition, &progress, &backoff).await?;
-                let opened =
-                    Session::open(agent.clone(), definition.clone(), &origin, &bridge).await;
-                let mut session = opened.map_err(|error| {
-                    crate::running::with_stderr(error, agent.stderr(), &definition.settings)
-                })?;
-                slot.note_session(&session);
-                session.rest();
-                Ok(session)
-            };
-            closed.run_until_cancelled(open).await.unwrap_or_else(|| Err(closed_error()))
-        })
     }
 
     /// What is evicted is dropped after the lock is released: ending a session does I/O.
@@ -297,21 +267,6 @@ async fn sweep(pool: Weak<Inner>, idle: Duration) {
         let Some(pool) = pool.upgrade().filter(|pool| !pool.closed.is_cancelled()) else { return };
         Pool(pool).with_ledger(|ledger, evicted| ledger.sweep(idle, evicted));
     }
-}
-
-async fn joined(opening: JoinHandle<Result<Session>>) -> Result<Session> {
-    let mut session = opening.await.unwrap_or_else(|_| Err(closed_error()))?;
-    session.inbox().set_resting(false);
-    Ok(session)
-}
-
-/// Sets a spare as the last call wanted its session, since the next is likely to want the same.
-async fn tuned(opening: JoinHandle<Result<Session>>, tuning: Tuning) -> Result<Session> {
-    let mut session = joined(opening).await?;
-    let settings = session.definition.settings.clone();
-    session.tune(&settings, &tuning).await?;
-    session.rest();
-    Ok(session)
 }
 
 pub(crate) fn closed_error() -> Error {

@@ -1,12 +1,14 @@
 //! A place for one process, and the seats that its sessions take.
 
 use std::collections::HashSet;
+use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::backoff::Backoff;
 use crate::Result;
@@ -51,14 +53,27 @@ impl Slot {
         }
     }
 
+    /// None if it is given up while it waits for another's start. Its own start always goes on.
     pub(super) async fn start(
         &self,
         definition: &Definition,
         progress: &Progress,
         backoff: &Backoff,
-    ) -> Result<Arc<Running>> {
-        let start = || backoff.attempt(self.key, Box::pin(Running::start(definition, progress)));
-        self.agent.get_or_init(start).await.clone()
+        given_up: &CancellationToken,
+    ) -> Option<Result<Arc<Running>>> {
+        let is_starter = AtomicBool::new(false);
+        let mut agent = pin!(self.agent.get_or_init(|| {
+            is_starter.store(true, SeqCst);
+            backoff.attempt(self.key, Box::pin(Running::start(definition, progress)))
+        }));
+        tokio::select! {
+            biased;
+            agent = &mut agent => Some(agent.clone()),
+            () = given_up.cancelled() => match is_starter.load(SeqCst) {
+                true => Some(agent.await.clone()),
+                false => None,
+            },
+        }
     }
 
     pub(super) fn agent(&self) -> Option<&Arc<Running>> {

@@ -109,6 +109,38 @@ async fn a_dead_process_is_replaced_unnoticed() {
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_process_that_hangs_while_idle_is_ended_soon_after_a_caller_gives_up_on_it() {
+    for has_spare in [false, true] {
+        let agent = ScriptedAgent::new();
+        let deadlines = Deadlines { cancel: ms(50), open: PATIENCE * 4, ..Deadlines::default() };
+        let client = builder(&agent).deadlines(deadlines).build().unwrap();
+        client.generate("hi").await.unwrap();
+        if has_spare {
+            client.prepare().await.unwrap();
+        }
+        signal("STOP", agent.pids()[0]);
+        let error = failure(&client, Request::from("hi").timeout(ms(50))).await;
+        assert_eq!(error.kind(), ErrorKind::TimedOut);
+        assert!(process_is_gone_async(agent.pids()[0], PATIENCE).await);
+        assert_eq!(text(&client, "hi").await, "ok");
+    }
+}
+
+#[tokio::test]
+async fn a_slow_start_outlasts_the_callers_who_give_up_on_it() {
+    let agent = ScriptedAgent::new().start_ms(500);
+    let deadlines = Deadlines { cancel: ms(10), ..Deadlines::default() };
+    let client = builder(&agent).deadlines(deadlines).build().unwrap();
+    for _ in 0..2 {
+        let error = failure(&client, Request::from("hi").timeout(ms(20))).await;
+        assert_eq!(error.kind(), ErrorKind::TimedOut);
+    }
+    assert_eq!(text(&client, "hi").await, "ok");
+    assert_eq!((agent.pids().len(), agent.received_method("session/new").len()), (1, 1));
+}
+
 #[tokio::test]
 async fn a_process_that_only_grows_is_retired() {
     let agent = ScriptedAgent::new();

@@ -14,7 +14,7 @@ use crate::conversation::{Conversation, Dialect};
 use crate::gateway::{Gateway, Launch, scripted_agent};
 use crate::http::KEY;
 use crate::model::Model;
-use crate::processes::Signal;
+use crate::processes::{Process, Signal};
 use crate::{Options, eventually, joined, mebibytes};
 use client::Client;
 use tally::Tally;
@@ -65,8 +65,7 @@ pub(crate) fn scripted(Options { is_full, seed }: Options) -> Result<()> {
         agents.push(format!("{FRAIL}{name}"));
     }
     let gateway = Launch { agents: "steady".into(), config, ..Launch::default() }.start()?;
-    // The warm-up must outlast the 60 s for which a stopped agent can be held.
-    let (turns, kills, stops) = if is_full { (400_000, 400, 40) } else { (8000, 10, 2) };
+    let (turns, kills, stops) = if is_full { (100_000, 100, 10) } else { (8000, 10, 2) };
     let (events, deadline) = (
         &[&EVENTS[..], &["garbage", "failed as timed_out", "failed as agent_exited"]].concat(),
         minutes(is_full),
@@ -172,6 +171,7 @@ impl Soak<'_> {
             if let Some((_, signal, event)) = faults.last().filter(|(turn, ..)| *turn <= answered) {
                 let mut agents = gateway.agents(frail[rng.usize(..frail.len())]);
                 // Ending a stopped agent is left to the gateway.
+                struck.retain(|agent: &Process| !agent.name().is_empty());
                 agents.retain(|agent| !struck.contains(agent));
                 if let Some(agent) = rng.choice(agents).filter(|it| it.signal(*signal).is_ok()) {
                     struck.push(agent);
