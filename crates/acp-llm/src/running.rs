@@ -221,10 +221,12 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        self.end();
-        if let (Some(scratch), Some(_)) = (&mut self.scratch, &self.process) {
+        // After an exit the keeper may have been and gone, foiled by a session that we were opening.
+        let is_running = self.process.as_ref().is_some_and(|process| !process.has_exited());
+        if let Some(scratch) = self.scratch.as_mut().filter(|_| is_running) {
             scratch.leave_to_the_tree();
         }
+        self.end();
     }
 }
 

@@ -57,3 +57,15 @@ fn a_finished_ask_leaves_nothing_running() {
     let grandchild = user.run(&["ask", "@@child"]).answer().trim().parse().unwrap();
     assert!([user.agent.pids()[0], grandchild].iter().all(|it| process_is_gone(*it, TIME_TO_END)));
 }
+
+/// `rm` fails in the same way when a session is opened in the directory just as the agent dies.
+#[test]
+fn the_directory_of_an_agent_that_died_goes_even_if_rm_fails() {
+    let (user, tools) = (User::new(), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink("/usr/bin/false", tools.path().join("rm")).unwrap();
+    let mut ask = user.command(&["ask", "--plain", "@@env TMPDIR\n@@chunk \"\\n\"\n@@exit 1"]);
+    let mut child = ask.env("PATH", tools.path()).spawn().unwrap();
+    let temporary = std::path::PathBuf::from(first_line(&mut child.stdout));
+    Outcome::of(child).fails(1, "exited");
+    assert!(temporary.is_absolute() && !temporary.parent().unwrap().exists());
+}
