@@ -60,6 +60,14 @@ impl Failure {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
     }
 
+    pub(crate) fn no_room(limit: usize) -> Self {
+        let message = format!(
+            "the requests being served are larger than {limit} bytes together \
+             (gateway.max-pending-bytes); try again later"
+        );
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "overloaded", message)
+    }
+
     pub(crate) fn cancelled_by_agent() -> Self {
         let message = "the agent cancelled its turn before the answer was whole";
         Self { may_have_acted: true, ..Self::new(StatusCode::BAD_GATEWAY, "agent_error", message) }

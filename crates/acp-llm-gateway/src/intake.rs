@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use acp_llm::GatewayConfig;
 use axum::body::{Body, BodyDataStream, Bytes};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -12,6 +13,7 @@ use tokio::time::timeout;
 use crate::dialect::{Call, Dialect, translate};
 use crate::failure::{Failure, Result};
 use crate::shared::Shared;
+use crate::visit::Visit;
 
 /// How long a refused body is read on. Many clients read no reply until they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);
@@ -23,13 +25,20 @@ pub(crate) fn json_reply(body: impl Into<Body>) -> Response {
 }
 
 /// Reads a request's body within the limits, and translates it.
-pub(crate) async fn read<D: Dialect>(shared: &Shared, request: Request) -> Result<(Call, D)> {
+pub(crate) async fn read<D: Dialect>(
+    shared: &Shared,
+    visit: &Visit,
+    request: Request,
+) -> Result<(Call, D)> {
     check_type(request.headers())?;
-    let (limit, deadline) = (shared.config.max_request_bytes, shared.config.body_timeout);
-    let body = timeout(deadline, collect(request.into_body(), limit)).await.map_err(|_| {
-        let message = format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
-        Failure::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
-    })??;
+    let deadline = shared.config.body_timeout;
+    let body = timeout(deadline, collect(request.into_body(), &shared.config, visit))
+        .await
+        .map_err(|_| {
+            let message =
+                format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
+            Failure::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
+        })??;
     translate(body, &shared.config, &shared.store)
 }
 
@@ -48,18 +57,23 @@ fn check_type(headers: &HeaderMap) -> Result<()> {
     Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", fault))
 }
 
-async fn collect(body: Body, limit: usize) -> Result<Bytes> {
+async fn collect(body: Body, config: &GatewayConfig, visit: &Visit) -> Result<Bytes> {
+    let limit = config.max_request_bytes;
+    let too_large = || Failure::too_large("the request", limit, "max-request-bytes");
     let promised = axum::body::HttpBody::size_hint(&body).lower();
     let mut pieces = body.into_data_stream();
     if promised > limit as u64 {
-        return Err(refuse(pieces, limit));
+        return Err(refuse(pieces, too_large()));
     }
     let mut whole = Vec::new();
     while let Some(piece) = pieces.next().await {
         let piece =
             piece.map_err(|cause| Failure::invalid(format!("the body broke off: {cause}")))?;
         if whole.len() + piece.len() > limit {
-            return Err(refuse(pieces, limit));
+            return Err(refuse(pieces, too_large()));
+        }
+        if !visit.brings(piece.len(), config.max_pending_bytes) {
+            return Err(refuse(pieces, Failure::no_room(config.max_pending_bytes)));
         }
         if whole.is_empty() && piece.len() as u64 == promised {
             return Ok(piece);
@@ -69,7 +83,7 @@ async fn collect(body: Body, limit: usize) -> Result<Bytes> {
     Ok(whole.into())
 }
 
-fn refuse(mut rest: BodyDataStream, limit: usize) -> Failure {
+fn refuse(mut rest: BodyDataStream, failure: Failure) -> Failure {
     tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = rest.next().await {} }));
-    Failure::too_large("the request", limit, "max-request-bytes")
+    failure
 }

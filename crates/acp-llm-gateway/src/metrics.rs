@@ -18,6 +18,8 @@ pub(crate) struct Outcome {
     pub status: Option<StatusCode>,
     /// The served name, if it came to a turn.
     pub model: Option<Arc<str>>,
+    /// How much of its body was read.
+    pub bytes: usize,
     pub error: Option<&'static str>,
     pub rpc_code: Option<i64>,
     pub exit: Option<String>,
@@ -43,6 +45,7 @@ pub(crate) struct Metrics(Mutex<Counts>);
 #[derive(Default, Clone)]
 struct Counts {
     running: usize,
+    pending_bytes: usize,
     errors: BTreeMap<&'static str, u64>,
     models: BTreeMap<Arc<str>, ModelCounts>,
 }
@@ -61,12 +64,20 @@ impl Metrics {
         self.0.lock().running += 1;
     }
 
+    /// Returns the size of all the bodies that are pending now.
+    pub(crate) fn add_pending(&self, bytes: usize) -> usize {
+        let mut counts = self.0.lock();
+        counts.pending_bytes += bytes;
+        counts.pending_bytes
+    }
+
     pub(crate) fn has_running_turns(&self) -> bool {
         self.0.lock().running > 0
     }
 
     pub(crate) fn count(&self, outcome: &Outcome) {
         let mut counts = self.0.lock();
+        counts.pending_bytes -= outcome.bytes;
         if let Some(kind) = outcome.error {
             *counts.errors.entry(kind).or_default() += 1;
         }
@@ -148,6 +159,7 @@ impl Metrics {
         }
         for (name, help, value) in [
             ("turns_running", "Turns that run or wait for a session.", counts.running),
+            ("pending_bytes", "The size of the requests being served.", counts.pending_bytes),
             ("pool_processes", "Agent processes.", pool.processes),
             ("pool_sessions", "Live sessions.", pool.sessions),
             ("pool_resting_sessions", "Live sessions that no request is using.", pool.resting),

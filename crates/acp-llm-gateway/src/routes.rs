@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use serde_json::json;
 
 use crate::dialect::Vendor;
@@ -20,6 +20,7 @@ use crate::guard::guard;
 use crate::intake::{self, json_reply};
 use crate::shared::Shared;
 use crate::turn::answer;
+use crate::visit::Visit;
 
 type Gateway = State<Arc<Shared>>;
 type Id = Result<Path<String>, PathRejection>;
@@ -70,8 +71,12 @@ async fn model(State(shared): Gateway, headers: HeaderMap, id: Id) -> Result<Res
     Ok(json_reply(Vendor::of("", &headers).model(&id).to_string()))
 }
 
-async fn count_tokens(State(shared): Gateway, request: Request) -> Result<Response> {
-    let (call, _) = intake::read::<Messages>(&shared, request).await?;
+async fn count_tokens(
+    State(shared): Gateway,
+    Extension(visit): Extension<Arc<Visit>>,
+    request: Request,
+) -> Result<Response> {
+    let (call, _) = intake::read::<Messages>(&shared, &visit, request).await?;
     shared.catalog.find(&call.model)?;
     Ok(json_reply(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
 }

@@ -43,7 +43,7 @@ pub(crate) async fn serve(
                 continue;
             }
         };
-        tune(&socket);
+        tune(&socket, shared.config.write_timeout);
         let peer = shared.refuses_children.then(|| Peer::of(&socket)).flatten().map(Arc::new);
         let router = router.clone();
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
@@ -64,11 +64,12 @@ pub(crate) async fn serve(
 }
 
 /// A failure here means that the connection has gone, which its first read will tell.
-fn tune(socket: &TcpStream) {
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn tune(socket: &TcpStream, write_timeout: Duration) {
     _ = socket.set_nodelay(true);
     // A caller that stops reading would else hold its unread events for ever.
     #[cfg(target_os = "linux")]
     {
-        _ = socket2::SockRef::from(socket).set_tcp_user_timeout(Some(Duration::from_secs(300)));
+        _ = socket2::SockRef::from(socket).set_tcp_user_timeout(Some(write_timeout));
     }
 }

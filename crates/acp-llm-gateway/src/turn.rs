@@ -29,7 +29,7 @@ pub(crate) async fn answer<D: Dialect>(
     request: Request,
 ) -> Result<Response> {
     let peer = request.extensions().get::<Arc<Peer>>().cloned();
-    let (mut call, dialect) = intake::read::<D>(&shared, request).await?;
+    let (mut call, dialect) = intake::read::<D>(&shared, &visit, request).await?;
     refuse_loop(&shared, peer, &call).await?;
     let (served, model) = shared.catalog.find(&call.model)?;
     visit.asks(&served.name);

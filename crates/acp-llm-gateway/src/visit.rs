@@ -39,6 +39,14 @@ impl Visit {
         &self.id
     }
 
+    /// Counts a piece of its body, and tells whether there is room for that. A request that is
+    /// alone always has room.
+    pub(crate) fn brings(&self, bytes: usize, room: usize) -> bool {
+        let mut outcome = self.outcome.lock();
+        outcome.bytes += bytes;
+        self.metrics.add_pending(bytes) <= room.max(outcome.bytes)
+    }
+
     pub(crate) fn asks(&self, model: &Arc<str>) {
         self.outcome.lock().model = Some(model.clone());
         self.metrics.turn_began();

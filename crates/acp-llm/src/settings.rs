@@ -47,7 +47,8 @@ pub struct Deadlines {
     pub silence: Duration,
     /// For a whole call, from the queue to the last event. 1 h.
     pub turn: Duration,
-    /// For the agent to stop after a cancel. Its process is then ended. 5 s.
+    /// For the agent to stop after a cancel, or to show life while it opens a session whose caller
+    /// has gone. Its process is then ended. 5 s.
     pub cancel: Duration,
 }
 

@@ -60,7 +60,8 @@ impl Launch {
         if self.is_capped {
             command.args([&format!("--data={}", 1 << 30), "--cpu=120"]);
         }
-        command.arg("--core=0").arg(program("acp-llm")?);
+        // The soft limit on descriptors that most systems start a program with.
+        command.args(["--core=0", "--nofile=1024:"]).arg(program("acp-llm")?);
         command.args(["serve", "--agent", &self.agents, "--port", &self.port.to_string()]);
         command.env("ACP_LLM_CONFIG", config).env("ACP_LLM_API_KEY", KEY).env("TMPDIR", &temporary);
         command.envs(self.env).current_dir(files.path()).stdout(output.try_clone()?).stderr(output);

@@ -31,8 +31,10 @@ const CHECKS: &[(&str, Check)] = &[
     ("soak::codex", |options| soak::real("codex", options)),
     ("limits::requests", |_| limits::oversized_requests_are_refused()),
     ("limits::queue", |_| limits::a_full_queue_refuses_and_recovers()),
+    ("limits::pending", |_| limits::large_requests_do_not_add_up()),
     ("limits::store", |_| limits::stored_responses_make_room()),
     ("limits::slow_callers", |_| limits::slow_callers_are_cut_off()),
+    ("limits::unread", |_| limits::a_caller_that_reads_nothing_is_cut_off()),
     ("limits::silence", |_| limits::a_silent_stream_is_kept_alive()),
     ("limits::floods", limits::an_agents_flood_fails_its_turn),
     ("limits::scaling", |_| scaling::cost_follows_size()),
@@ -68,7 +70,7 @@ fn program(name: &str) -> Result<PathBuf> {
 
 /// Polls until `check` passes, and gives its last complaint if it never does.
 fn eventually<T>(mut check: impl FnMut() -> Result<T>) -> Result<T> {
-    // A stopped agent may last until its 60 s for opening a session are over.
+    // A stopped agent may last until its 60 s for starting are over.
     const PATIENCE: Duration = Duration::from_secs(90);
     let began = Instant::now();
     loop {

@@ -35,6 +35,19 @@ fn a_request_past_a_limit_is_refused_by_its_name_before_any_agent_starts() {
 }
 
 #[test]
+fn requests_that_are_too_large_together_are_a_429_but_one_alone_is_served() {
+    let server = Server::configured(|config| config.max_pending_bytes = 10_000);
+    let long = "x".repeat(20_000);
+    Api::Chat.ask(&server, &long, json!({})).json();
+    let body = Api::Chat.body(&[user(format!("{long}\n@@hang"))], json!({}));
+    let _busy = server.post_and_leave_open(Api::Chat.path(), &body);
+    server.agent.wait_for(|frame| frame.to_string().contains("@@hang"));
+    let reply = Api::Chat.ask(&server, "hi", json!({}));
+    assert_eq!(reply.header("retry-after"), Some("1"));
+    reply.fails(429, "max-pending-bytes");
+}
+
+#[test]
 fn slow_headers_end_the_connection() {
     let server = Server::configured(|config| config.header_timeout = Duration::from_millis(50));
     assert_eq!(read_all(server.raw("POST /responses HTTP/1.1\r\n")), "");

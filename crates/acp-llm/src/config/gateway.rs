@@ -23,6 +23,9 @@ pub struct GatewayConfig {
     /// The size of a request's body, and of a conversation made of stored responses. 64 MiB.
     #[serde(deserialize_with = "bytes")]
     pub max_request_bytes: usize,
+    /// The size of the bodies of all requests that are being read or answered. 1 GiB.
+    #[serde(deserialize_with = "bytes")]
+    pub max_pending_bytes: usize,
     /// Messages in a request. 50,000.
     pub max_messages: usize,
     /// Tools in a request. 1024.
@@ -43,6 +46,9 @@ pub struct GatewayConfig {
     /// How long a request's body may take to arrive. 60 s.
     #[serde(deserialize_with = "super::duration")]
     pub body_timeout: Duration,
+    /// How long a caller may leave its reply unread, on Linux. 5 min.
+    #[serde(deserialize_with = "super::duration")]
+    pub write_timeout: Duration,
     /// How long a stream's headers wait for its first event, so that a failure has a status. 10 s.
     #[serde(deserialize_with = "super::duration")]
     pub first_event_wait: Duration,
@@ -65,6 +71,7 @@ impl Default for GatewayConfig {
             allowed_origins: Vec::new(),
             mcp_calls: true,
             max_request_bytes: 64 << 20,
+            max_pending_bytes: 1 << 30,
             max_messages: 50_000,
             max_tools: 1024,
             max_json_values: 1_000_000,
@@ -73,6 +80,7 @@ impl Default for GatewayConfig {
             stored_for: seconds(24 * 3600),
             header_timeout: seconds(75),
             body_timeout: seconds(60),
+            write_timeout: seconds(300),
             first_event_wait: seconds(10),
             keep_alive: seconds(10),
             grace: seconds(25),

@@ -4,6 +4,7 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use ureq::SendBody;
 
@@ -55,22 +56,47 @@ pub(crate) fn oversized_requests_are_refused() -> Result<()> {
 }
 
 pub(crate) fn a_full_queue_refuses_and_recovers() -> Result<()> {
-    let gateway = Launch::scripted("[pool]\nsessions = 4\nqueue = 32\n")?.start()?;
+    const SESSIONS: u64 = 128;
+    const QUEUE: u64 = 1024;
+    let limit = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit })?;
+    let gateway = Launch::scripted("")?.start()?;
     let (caller, body) = (gateway.caller(), blank(Dialect::Chat).and("@@hang").body().to_string());
-    let waiting = (0..4 + 32).map(|_| caller.send_raw(Dialect::Chat.path(), body.len(), &body));
+    let waiting =
+        (0..SESSIONS + QUEUE).map(|_| caller.send_raw(Dialect::Chat.path(), body.len(), &body));
     let waiting = waiting.collect::<Result<Vec<_>>>()?;
-    gateway.wait_for_metric("pool_queued", 32)?;
+    gateway.wait_for_metric("pool_queued", QUEUE)?;
     for dialect in Dialect::ALL {
         for is_streamed in [false, true] {
             let body = blank(dialect).streamed(is_streamed).and("hello").body();
             let reply = caller.post(dialect.path(), &body)?;
-            Failure::of(&reply)?.check(429, "limit of 32")?;
+            Failure::of(&reply)?.check(429, "limit of 1024")?;
             ensure!(reply.header("retry-after").is_some(), "a 429 has no Retry-After");
         }
     }
     drop(waiting);
     gateway.wait_for_metric("pool_queued", 0)?;
     check_it_answers(&gateway)
+}
+
+/// Together the requests are as large as the cap on memory.
+pub(crate) fn large_requests_do_not_add_up() -> Result<()> {
+    let gateway = Launch::scripted("[gateway]\nmax-pending-bytes = 50_000_000\n")?.start()?;
+    let (caller, path, most) = (gateway.caller(), Dialect::Chat.path(), " ".repeat(16 << 20));
+    let mut unfinished = Vec::new();
+    for count in 1..=2 {
+        unfinished.push(caller.send_raw(path, REQUEST_BYTES, &most)?);
+        gateway.wait_for_metric("pending_bytes", count * most.len() as u64)?;
+    }
+    for dialect in Dialect::ALL.into_iter().cycle().take(62) {
+        let reply = Reply::read(caller.begin(dialect.path(), most.clone())?)?;
+        Failure::of(&reply)?.check(429, "max-pending-bytes")?;
+        ensure!(reply.header("retry-after").is_some(), "a 429 has no Retry-After");
+    }
+    check_it_answers(&gateway)?;
+    drop(unfinished);
+    gateway.wait_for_metric("pending_bytes", 0)?;
+    report_cost("all refusals", &gateway)
 }
 
 pub(crate) fn stored_responses_make_room() -> Result<()> {
@@ -139,6 +165,15 @@ pub(crate) fn slow_callers_are_cut_off() -> Result<()> {
     })?;
     ensure!(&status == b"HTTP/1.1 408", "{}", String::from_utf8_lossy(&status));
     Ok(())
+}
+
+pub(crate) fn a_caller_that_reads_nothing_is_cut_off() -> Result<()> {
+    let gateway = Launch::scripted("[gateway]\nwrite-timeout = \"2s\"\n")?.start()?;
+    // More than the sockets hold, and less than a stream may leave unread.
+    let body = blank(Dialect::Chat).streamed(true).and("@@chunks 200 100000\n@@hang").body();
+    let _unread = gateway.caller().begin(Dialect::Chat.path(), body.to_string())?;
+    gateway.wait_for_metric("errors_total", 1)?;
+    gateway.wait_for_metric("turns_running", 0)
 }
 
 pub(crate) fn a_silent_stream_is_kept_alive() -> Result<()> {

@@ -58,6 +58,8 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     let models = models::choose(args.settings.preset()?, &config)?;
     let key = Key::find()?;
     start_log()?;
+    #[cfg(unix)]
+    allow_descriptors();
     crate::block_on(async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
@@ -89,6 +91,17 @@ async fn listen(host: &str, port: u16) -> acp_llm::Result<TcpListener> {
     TcpListener::bind((host.trim_matches(['[', ']']), port)).await.map_err(|cause| {
         invalid(format!("cannot listen on {host}:{port}: {cause}; choose another --host or --port"))
     })
+}
+
+/// A full queue has more connections than the usual soft limit allows.
+#[cfg(unix)]
+fn allow_descriptors() {
+    use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
+    /// The most that macOS grants.
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Nofile);
+    let raised = limit.current.map(|now| now.max(WANTED).min(limit.maximum.unwrap_or(u64::MAX)));
+    _ = setrlimit(Nofile, Rlimit { current: raised, ..limit });
 }
 
 fn start_log() -> acp_llm::Result<()> {
