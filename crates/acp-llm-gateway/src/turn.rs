@@ -43,7 +43,7 @@ pub(crate) async fn answer<D: Dialect>(
     let ignored = call.ignored.join(", ");
     let request = call.into_request(model);
     let mut reply = if is_streamed {
-        let events = served.client.stream(request);
+        let events = served.client.stream(request.discard_text());
         let frames = Frames::default();
         let relay = Relay { events, dialect, visit, frames, has_begun: false, has_ended: false };
         relay.respond(shared.config.first_event_wait, shared.config.keep_alive).await?

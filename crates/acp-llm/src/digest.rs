@@ -12,6 +12,12 @@ impl Digest {
     }
 }
 
+impl AsRef<[u8]> for Digest {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 impl Serialize for Digest {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(&blake3::Hash::from(self.0).to_hex())
@@ -26,6 +32,12 @@ impl Digester {
     pub(crate) fn field(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
         let bytes = bytes.as_ref();
         self.0.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        self
+    }
+
+    /// More of one field, which must be the only one.
+    pub(crate) fn more(&mut self, text: &str) -> &mut Self {
+        self.0.update(text.as_bytes());
         self
     }
 

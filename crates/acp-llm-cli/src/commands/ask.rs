@@ -84,12 +84,18 @@ pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failu
         ends_line: false,
     };
     let mut printer = Printer::new(style);
-    ask(&args, config, &mut printer).inspect_err(|failure| printer.fail(failure))
+    ask(&args, format, config, &mut printer).inspect_err(|failure| printer.fail(failure))
 }
 
-fn ask(args: &Args, config: Result<Config, Error>, printer: &mut Printer) -> Result<(), Failure> {
+fn ask(
+    args: &Args,
+    format: Format,
+    config: Result<Config, Error>,
+    printer: &mut Printer,
+) -> Result<(), Failure> {
     let (client, mut questions) = args.turn.client(config?)?;
     let request = request(args)?;
+    let request = if format == Format::Text { request.discard_text() } else { request };
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     crate::block_on(async {
         let events = match args.turn.session.open(&client) {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use super::{Chunk, Connection, Reply, Speaker};
+use super::{Chunk, Connection, Pending, Reply, Speaker};
 
 const CAPACITY: usize = 256;
 
@@ -121,7 +121,13 @@ impl Drop for Inbox {
         let mut state = self.connection.0.state.lock();
         let route = state.routes.get(&self.session_id);
         if route.is_some_and(|route| Arc::ptr_eq(&route.flags, &self.flags)) {
-            state.routes.remove(&self.session_id);
+            let route = state.routes.remove(&self.session_id);
+            // An agent may never answer a method that it does not know.
+            if let Some(route) = route.filter(|route| Arc::strong_count(route) > 1) {
+                state.pending.retain(
+                    |_, it| !matches!(it, Pending::InSession(to) if Arc::ptr_eq(to, &route)),
+                );
+            }
         }
     }
 }

@@ -8,6 +8,25 @@ use crate::{FinishReason, Message, Part, Response, Role};
 #[derive(Clone, Default)]
 pub(crate) struct History(Digester);
 
+/// A running digest of an answer's text, without the white space at its ends.
+#[derive(Default)]
+pub(crate) struct AnswerText {
+    untrimmed: Digester,
+    /// None while there has been only white space.
+    trimmed: Option<Digest>,
+}
+
+impl AnswerText {
+    pub(crate) fn add(&mut self, piece: &str) {
+        let piece = if self.trimmed.is_none() { piece.trim_start() } else { piece };
+        let (words, space) = piece.split_at(piece.trim_end().len());
+        if !words.is_empty() {
+            self.trimmed = Some(self.untrimmed.more(words).finish());
+        }
+        self.untrimmed.more(space);
+    }
+}
+
 impl History {
     pub(crate) fn add(&mut self, messages: &[Message]) {
         let are_one_answer =
@@ -16,14 +35,15 @@ impl History {
             let parts = super::parts(group);
             match group[0].role {
                 Role::Assistant => {
-                    let text: String = parts.clone().filter_map(Part::as_text).collect();
+                    let mut text = AnswerText::default();
+                    parts.clone().filter_map(Part::as_text).for_each(|piece| text.add(piece));
                     self.answer(&text, group.iter().any(|message| message.cancelled));
                     parts.filter(|part| part.as_text().is_none()).for_each(|part| self.part(part));
                 }
                 role => {
                     // Results may come in one message or in one each.
                     if !parts.clone().all(|part| matches!(part, Part::ToolResult(_))) {
-                        self.0.json(&role);
+                        self.0.field(if role == Role::User { "user" } else { "system" });
                     }
                     parts.for_each(|part| self.part(part));
                 }
@@ -31,14 +51,16 @@ impl History {
         }
     }
 
-    /// The same as adding the response's message, without copying its text.
-    pub(crate) fn add_response(&mut self, response: &Response) {
-        self.answer(&response.text, response.finish_reason == FinishReason::Cancelled);
+    /// The same as adding the response's message, if `text` is what the response's text follows.
+    pub(crate) fn add_response(&mut self, mut text: AnswerText, response: &Response) {
+        text.add(&response.text);
+        self.answer(&text, response.finish_reason == FinishReason::Cancelled);
         response.tool_calls.iter().for_each(|call| self.part(&Part::ToolCall(call.clone())));
     }
 
-    fn answer(&mut self, text: &str, cancelled: bool) {
-        self.0.field(if cancelled { "cancelled" } else { "assistant" }).field(text.trim());
+    fn answer(&mut self, text: &AnswerText, cancelled: bool) {
+        let role = if cancelled { "cancelled" } else { "assistant" };
+        self.0.field(role).field(text.trimmed.unwrap_or_default());
     }
 
     fn part(&mut self, part: &Part) {

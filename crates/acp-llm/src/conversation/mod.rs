@@ -6,7 +6,7 @@ mod prompt;
 
 use std::collections::HashSet;
 
-pub(crate) use history::History;
+pub(crate) use history::{AnswerText, History};
 pub(crate) use prompt::Prompt;
 
 use crate::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult};

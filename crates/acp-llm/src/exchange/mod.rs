@@ -169,6 +169,9 @@ impl Exchange {
 
     async fn run(&mut self, request: Request) -> Result<()> {
         self.output.expect(&request)?;
+        if request.discards_text && self.name.is_none() {
+            self.output.discard_text();
+        }
         let (cancel, pool) = (self.cancel.clone(), self.pool.clone());
         let Some(call) = cancel.run_until_cancelled(pool.while_open(self.call(request))).await
         else {
@@ -209,7 +212,7 @@ impl Exchange {
         is_intact &= call.request.command.is_none() || (call.memory.is_some() && knew_all);
 
         history.add(conversation.new);
-        history.add_response(&self.output.response);
+        history.add_response(self.output.take_discarded(), &self.output.response);
         let session_id = lease.session.id();
         if let Some(memory) = &mut call.memory {
             messages.push(self.output.message());

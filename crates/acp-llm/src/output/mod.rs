@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use json_answer::JsonAnswer;
 
+use crate::conversation::AnswerText;
 use crate::cut::{Cut, Cutter};
 use crate::{
     Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,
@@ -16,6 +17,8 @@ use crate::{
 };
 
 const MAX_ANSWER_BYTES: usize = 256 << 20;
+/// Text that is not to be kept is digested in batches, which is ten times as fast.
+const DISCARD_BATCH_BYTES: usize = 16 << 10;
 
 /// Why no more of a turn is wanted.
 pub(crate) enum Halt {
@@ -38,6 +41,8 @@ pub(crate) struct Output {
     cutter: Cutter,
     route: Route,
     kept_bytes: usize,
+    /// The text before that of the response; None if all is kept.
+    discarded: Option<Box<AnswerText>>,
 }
 
 /// What becomes of answer text.
@@ -58,6 +63,7 @@ impl Output {
             cutter: Cutter::new(Vec::new(), None),
             route: Route::Direct,
             kept_bytes: 0,
+            discarded: None,
         }
     }
 
@@ -76,6 +82,17 @@ impl Output {
             }
         }
         Ok(())
+    }
+
+    /// Keeps only a digest of the text, unless something still needs the text itself.
+    pub(crate) fn discard_text(&mut self) {
+        if self.events.is_some() && matches!(self.route, Route::Direct) {
+            self.discarded = Some(Box::default());
+        }
+    }
+
+    pub(crate) fn take_discarded(&mut self) -> AnswerText {
+        self.discarded.as_deref_mut().map(std::mem::take).unwrap_or_default()
     }
 
     pub(crate) fn emit(&mut self, event: Event) -> Result<(), Halt> {
@@ -118,7 +135,14 @@ impl Output {
     pub(crate) fn publish(&mut self, event: Event) -> Result<()> {
         match &event {
             Event::Text(text) if text.is_empty() => return Ok(()),
-            Event::Text(text) => self.response.text.push_str(text),
+            Event::Text(text) => match &mut self.discarded {
+                Some(discarded) if self.response.text.len() + text.len() > DISCARD_BATCH_BYTES => {
+                    discarded.add(&self.response.text);
+                    discarded.add(text);
+                    self.response.text.clear();
+                }
+                _ => self.response.text.push_str(text),
+            },
             Event::Reasoning(text) => {
                 self.keep(text.len())?;
                 self.response.reasoning.push_str(text);
@@ -204,6 +228,9 @@ impl Output {
 
     pub(crate) fn take_response(&mut self) -> Response {
         self.settle_activity();
+        if self.discarded.is_some() {
+            self.response.text = String::new();
+        }
         std::mem::take(&mut self.response)
     }
 
@@ -211,6 +238,7 @@ impl Output {
     pub(crate) fn take_partial(&mut self) -> Response {
         let mut partial = self.take_response();
         match &mut self.route {
+            Route::Direct if self.discarded.is_some() => return partial,
             Route::Direct => {}
             Route::Held(held) => partial.text = std::mem::take(held),
             Route::Json(answer) => partial.text = std::mem::take(&mut answer.raw),

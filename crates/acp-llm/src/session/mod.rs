@@ -2,6 +2,7 @@
 
 mod open;
 mod options;
+mod rest;
 mod tune;
 
 use std::sync::Arc;
@@ -11,17 +12,17 @@ use agent_client_protocol_schema::v1::{
     CancelNotification, CloseSessionRequest, ContentBlock, PromptRequest,
 };
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 pub(crate) use open::Origin;
 pub(crate) use options::Options;
+use rest::Barrier;
 
 use crate::bridge::Endpoint;
 use crate::connection::{Inbound, Inbox, Reply, Speaker};
 use crate::definition::Definition;
 use crate::process::SessionDirectory;
-use crate::profile::LateText;
 use crate::running::Running;
 use crate::settings::{Settings, Tuning};
 use crate::usage::Totals;
@@ -50,6 +51,9 @@ pub(crate) struct Session {
     pub answered: Option<Instant>,
     /// Whether it has said anything that no caller heard.
     spoke_unheard: bool,
+    barrier: Barrier,
+    /// Whether it has needed a barrier before.
+    has_gone_on: bool,
     pub link: Link,
 }
 
@@ -208,6 +212,9 @@ impl Session {
                     self.notices.push(text);
                 }
             }
+            Inbound::Reply(id, _) if self.barrier == Barrier::Sent(id) => {
+                self.barrier = Barrier::Passed
+            }
             Inbound::Permission(_) | Inbound::Reply(..) => {}
         }
     }
@@ -234,24 +241,5 @@ impl Session {
         let patience = Duration::from_secs(2);
         self.overhear_until(patience, |session| session.options.commands.is_some()).await;
         self.options.commands.get_or_insert_default();
-    }
-
-    pub(crate) fn rest(&mut self) {
-        self.inbox().set_resting(true);
-        self.overhear_waiting();
-    }
-
-    /// Ends a rest. False if the session is no longer what the pool took it for.
-    pub(crate) async fn wake(&mut self) -> bool {
-        self.inbox().set_resting(false);
-        let just_answered = self.answered.is_some_and(|at| at.elapsed() < QUIET * 4);
-        if just_answered && self.definition.settings.profile.late_text == LateText::Unknown {
-            // An agent that works through its input in order finishes the last answer before it
-            // replies to this, if only to say that it knows no such method.
-            let ping = self.send("_acp-llm/ping", &json!({}));
-            let _ = timeout(QUIET, self.reply_to(ping)).await;
-        }
-        self.overhear_waiting();
-        self.agent.is_fit() && !self.spoke_unheard && !self.inbox().has_missed_anything()
     }
 }

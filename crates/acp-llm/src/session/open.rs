@@ -8,7 +8,7 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Link, Options, Parts, QUIET, Session};
+use super::{Barrier, Link, Options, Parts, QUIET, Session};
 use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
 use crate::connection::{Inbox, NewSession, Speaker};
 use crate::definition::Definition;
@@ -74,6 +74,8 @@ impl Session {
             replayed: None,
             answered: None,
             spoke_unheard: false,
+            barrier: Barrier::Due,
+            has_gone_on: false,
             link: Link {
                 parts: Some(Parts { inbox, endpoint, agent: agent.clone(), directory }),
                 prompt: None,

@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
     pub(crate) whole_json: bool,
+    pub(crate) discards_text: bool,
     #[cfg_attr(not(feature = "schema"), expect(dead_code))]
     pub(crate) type_check: Option<TypeCheck>,
     pub(crate) stop: Vec<String>,
@@ -83,6 +84,13 @@ impl Request {
     /// agent can be asked again if it is not. Other events come as they happen.
     pub fn whole_json(mut self) -> Self {
         self.whole_json = true;
+        self
+    }
+
+    /// In a stream, gives the answer's text only as events, so that a long one takes no memory.
+    /// The response's `text` is then empty, except for JSON, a forced tool call or a named session.
+    pub fn discard_text(mut self) -> Self {
+        self.discards_text = true;
         self
     }
 

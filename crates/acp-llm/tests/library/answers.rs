@@ -212,29 +212,6 @@ async fn dropping_the_future_of_generate_cancels_the_turn() {
 }
 
 #[tokio::test]
-async fn late_text_joins_its_own_answer_where_the_agent_is_known_for_it() {
-    let agent = ScriptedAgent::new();
-    let client = with_profile(&agent, "late-text = 'sometimes'").build().unwrap();
-    assert_eq!(text(&client, "@@chunk early\n@@late 5 -late").await, "early-late");
-}
-
-#[tokio::test]
-async fn late_text_never_joins_the_next_answer_and_is_waited_for_once_seen() {
-    let (agent, _) = scripted();
-    let record = agent.dir().join("wire");
-    let client = builder(&agent).record(&record).build().unwrap();
-    let mut messages = Vec::new();
-    assert_eq!(
-        talk(&client, &mut messages, "@@chunk early\n@@late 100 \"\\u002dlate\"").await.text,
-        "early"
-    );
-    until(|| std::fs::read_to_string(&record).unwrap().contains("\"-late\"")).await;
-    assert_eq!(text(&client, "@@chunk early\n@@late 5 -too").await, "early-too");
-    let next = talk(&client, &mut messages, "@@echo next").await;
-    assert_eq!((&*next.text, next.continuity), ("next", Continuity::Transcript));
-}
-
-#[tokio::test]
 async fn any_reader_and_writer_can_be_the_connection() {
     let agent = ScriptedAgent::new();
     let words = agent.command();

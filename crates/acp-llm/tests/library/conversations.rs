@@ -128,3 +128,37 @@ async fn every_shape_of_message_list_has_a_defined_result() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_stream_that_discards_its_text_is_matched_by_that_text_and_no_other() {
+    let (_agent, client) = scripted();
+    let (long, blank) = ("é ".repeat(7000), " \n".repeat(10_000));
+    let answers: [&[&str]; 4] =
+        [&[" short "], &[&long, &long, "end"], &[&blank, "a", &blank, "b", &blank], &["a", &blank]];
+    for pieces in answers {
+        let script: String = pieces.iter().map(|it| format!("@@chunk {}\n", json!(it))).collect();
+        let stream = client.stream(Request::from(&script).discard_text());
+        let mut said = String::new();
+        for event in all_events(stream).await {
+            match event {
+                Event::Text(text) => said += &text,
+                Event::Finished(response) => assert_eq!(response.text, ""),
+                _ => {}
+            }
+        }
+        assert_eq!(said, pieces.concat());
+        let (said, changed) = (said.trim(), format!("x{}", said.trim()));
+        for (echo, wanted) in [(&*changed, Continuity::Transcript), (said, Continuity::Reused)] {
+            let history = [Message::user(&script), Message::assistant(echo), Message::user("and?")];
+            assert_eq!(client.generate(history).await.unwrap().continuity, wanted);
+        }
+    }
+}
+
+#[tokio::test]
+async fn text_is_not_discarded_where_it_is_all_that_the_caller_gets_or_must_be_stored() {
+    let (_agent, client) = scripted();
+    let request = || Request::from("@@echo kept").discard_text();
+    assert_eq!(text(&client, request()).await, "kept");
+    assert_eq!(client.session("name").stream(request()).response().await.unwrap().text, "kept");
+}

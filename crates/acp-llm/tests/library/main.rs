@@ -12,6 +12,7 @@ mod failures;
 mod histories;
 #[cfg(unix)]
 mod installing;
+mod late_text;
 mod logs;
 mod named;
 #[cfg(feature = "schema")]
