@@ -27,7 +27,8 @@ pub(super) fn from_base64(key: &str, mime_type: String, mut base64: String) -> R
     let is_valid = |text: &str| {
         let digits = text.trim_end_matches('=');
         let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
-        digits.len() % 4 != 1 && digits.bytes().all(is_digit)
+        // Without an early exit, this is done many bytes at a time.
+        digits.len() % 4 != 1 && digits.bytes().fold(true, |all, byte| all & is_digit(byte))
     };
     if !is_valid(&base64) {
         // The `base64` command breaks its lines.

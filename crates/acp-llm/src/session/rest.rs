@@ -39,7 +39,7 @@ impl Session {
     }
 
     fn send_barrier(&mut self) {
-        if !self.answered.is_some_and(|at| at.elapsed() < QUIET * 4) {
+        if self.answered.is_none_or(|at| at.elapsed() >= QUIET * 4) {
             self.barrier = Barrier::Passed;
         } else if self.barrier == Barrier::Due {
             self.barrier = Barrier::Sent(self.send("_acp-llm/ping", &json!({})));

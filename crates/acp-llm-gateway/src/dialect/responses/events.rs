@@ -42,14 +42,14 @@ impl Events {
 
     pub(super) fn done(&mut self, item: &Item, out: &mut Frames) {
         match &item.content {
-            Content::Text(text) => {
+            Content::Text(_) => {
                 self.about("response.output_text.done", item, out).raw(r#","logprobs":[]"#);
-                out.field("text", text).end();
+                item.write_text(out).end();
                 self.part("response.content_part.done", item, out);
             }
-            Content::Reasoning(text) => {
+            Content::Reasoning(_) => {
                 self.about("response.reasoning_summary_text.done", item, out);
-                out.field("text", text).end();
+                item.write_text(out).end();
                 self.part("response.reasoning_summary_part.done", item, out);
             }
             // An agent may change a call's input until it ends, so it is sent only now.

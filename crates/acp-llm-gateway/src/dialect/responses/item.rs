@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use acp_llm::{Activity, Part, Status, ToolCall};
+use axum::body::Bytes;
 use serde_json::{Value, json};
 
 use crate::dialect::Frames;
@@ -18,6 +19,8 @@ pub(super) struct Item {
     pub content: Content,
     /// `in_progress`, `completed` or `incomplete`.
     pub status: &'static str,
+    /// The JSON of its text once that is whole, since a stream then repeats it four times.
+    quoted: Option<Bytes>,
 }
 
 pub(super) enum Content {
@@ -42,11 +45,18 @@ impl Item {
             Content::Call(_) => "fc_",
         };
         let id = format!("{prefix}{}_{place}", response.trim_start_matches(RESPONSE_PREFIX));
-        Self { id, place, content, status: "in_progress" }
+        Self { id, place, content, status: "in_progress", quoted: None }
     }
 
     pub(super) fn is_open(&self) -> bool {
         self.status == "in_progress"
+    }
+
+    pub(super) fn close(&mut self, status: &'static str) {
+        self.status = status;
+        if let Content::Text(text) | Content::Reasoning(text) = &self.content {
+            self.quoted = Some(Frames::default().json(text).take());
+        }
     }
 
     /// What it is in a later request's history. Reasoning is nothing there.
@@ -84,15 +94,20 @@ impl Item {
 
     /// The one part of a message or of a reasoning summary.
     pub(super) fn write_part<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
-        match &self.content {
-            Content::Text(text) => out
-                .raw(r#"{"type":"output_text","annotations":[],"logprobs":[]"#)
-                .field("text", text)
-                .raw("}"),
-            Content::Reasoning(text) => {
-                out.raw(r#"{"type":"summary_text""#).field("text", text).raw("}")
-            }
-            Content::Activity(_) | Content::Call(_) => out,
+        let head = match &self.content {
+            Content::Text(_) => r#"{"type":"output_text","annotations":[],"logprobs":[]"#,
+            Content::Reasoning(_) => r#"{"type":"summary_text""#,
+            Content::Activity(_) | Content::Call(_) => return out,
+        };
+        self.write_text(out.raw(head)).raw("}")
+    }
+
+    /// The field `text`.
+    pub(super) fn write_text<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
+        match (&self.quoted, &self.content) {
+            (Some(quoted), _) => out.raw(r#","text":"#).raw(quoted),
+            (None, Content::Text(text) | Content::Reasoning(text)) => out.field("text", text),
+            (None, Content::Activity(_) | Content::Call(_)) => out,
         }
     }
 

@@ -50,7 +50,8 @@ impl Dialect for Responses {
                 .chain(text.map(Content::Text))
                 .chain(response.tool_calls.drain(..).map(Content::Call));
         let items = contents.enumerate().map(|(place, it)| Item::new(&self.id, place, it));
-        self.items = items.map(|item| Item { status: "completed", ..item }).collect();
+        self.items = items.collect();
+        self.items.iter_mut().for_each(|item| item.status = "completed");
         if let Some(last) = self.items.last_mut() {
             last.status = status(&response);
         }
@@ -164,7 +165,7 @@ impl Responses {
     fn close(&mut self, place: usize, status: &'static str, out: &mut Frames) {
         let item = &mut self.items[place];
         if item.is_open() {
-            item.status = status;
+            item.close(status);
             self.events.done(item, out);
         }
     }
