@@ -6,6 +6,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
@@ -80,6 +81,17 @@ pub(crate) fn settle() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Runs `work`, and all that it starts, on one core. The same work then takes the same CPU time;
+/// on two, that depends on what runs beside it and on how often it is woken.
+pub(crate) fn on_one_core<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (all, mut one) = (sched_getaffinity(pid(0))?, CpuSet::new());
+    one.set(sched_getcpu()?)?;
+    sched_setaffinity(pid(0), &one)?;
+    let outcome = work();
+    sched_setaffinity(pid(0), &all)?;
+    outcome
 }
 
 /// A child that ends, with its descendants, when this is dropped.

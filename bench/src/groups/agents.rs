@@ -66,7 +66,7 @@ fn measure(lab: &Lab, agent: &str, command: &str) -> Result<[Vec<Sample>; 3]> {
         Ok(Sample { first: reply.first, bytes: bytes as f64 })
     };
     interleave::<3, _>(WARM_UPS, &mut sample)?;
-    interleave(lab.times(7), &mut sample)
+    interleave(lab.times(15), &mut sample)
 }
 
 fn offline_home(agent: &str, url: &str) -> Result<Home> {

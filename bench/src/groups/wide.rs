@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::features::{FEATURES, Feature};
 use crate::lab::{Home, Lab};
+use crate::meter;
 use crate::report::Unit::Seconds;
 use crate::report::{Samples, Section, digits, table, verdict};
 use crate::subjects::cli::{Cli, Program};
@@ -109,19 +110,22 @@ pub(super) fn run(lab: &Lab) -> Section {
 }
 
 fn measure(lab: &Lab, feature: &Feature, interface: Interface) -> Result<Vec<String>> {
-    let home = Home::new()?;
-    let mut setting = Setting::new(lab, &home, interface)?;
-    let (mut cells, mut unit_costs) = (Vec::new(), Vec::new());
-    for (size, times) in feature.sizes.into_iter().zip([9, 5, 3]) {
-        let replies = (0..lab.times(times)).map(|_| (feature.measure)(&mut setting, size));
-        let replies = replies.collect::<Result<Vec<_>>>()?;
-        cells.push(Samples::of(&replies, |it| it.wall).show(Seconds));
-        unit_costs.push(Samples::of(&replies, |it| it.cpu).median() / size as f64);
-    }
-    let growth = unit_costs[2] / unit_costs[1];
-    let shown = format!("{}×", digits(growth));
-    cells.extend([Seconds.show(unit_costs[2]), shown, verdict(growth <= TOLERATED_GROWTH)]);
-    Ok(cells)
+    let sample = |times: [usize; 3], figure: fn(&Reply) -> f64| {
+        let home = Home::new()?;
+        let mut setting = Setting::new(lab, &home, interface)?;
+        let at_size = |(size, times)| {
+            let replies = (0..lab.times(times)).map(|_| (feature.measure)(&mut setting, size));
+            replies.map(|reply| Ok(figure(&reply?))).collect::<Result<Samples>>()
+        };
+        feature.sizes.into_iter().zip(times).map(at_size).collect::<Result<Vec<_>>>()
+    };
+    let walls = sample([9, 5, 3], |it| it.wall)?;
+    let cpus = meter::on_one_core(|| sample([1, 7, 3], |it| it.cpu))?;
+    let unit_cost = |at: usize| cpus[at].median() / feature.sizes[at] as f64;
+    let growth = unit_cost(2) / unit_cost(1);
+    let verdicts = [format!("{}×", digits(growth)), verdict(growth <= TOLERATED_GROWTH)];
+    let times = walls.iter().map(|it| it.show(Seconds));
+    Ok(times.chain([Seconds.show(unit_cost(2))]).chain(verdicts).collect())
 }
 
 fn first_chunk(lab: &Lab, interface: Interface) -> Result<Samples> {
