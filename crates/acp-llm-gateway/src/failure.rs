@@ -84,9 +84,10 @@ impl Failure {
         self
     }
 
-    /// How the agent ended. These are the library's words, which hold no content.
-    pub(crate) fn exit(&self) -> Option<&str> {
-        (self.code == "agent_exited").then_some(&self.message)
+    /// The message, where it is all in the library's words, which hold no content.
+    pub(crate) fn loggable(&self) -> Option<&str> {
+        matches!(self.code, "agent_exited" | "storage" | "timed_out" | "overloaded")
+            .then_some(&self.message)
     }
 
     pub(crate) fn message(&self) -> Cow<'_, str> {

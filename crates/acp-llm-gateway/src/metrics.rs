@@ -22,7 +22,7 @@ pub(crate) struct Outcome {
     pub bytes: usize,
     pub error: Option<&'static str>,
     pub rpc_code: Option<i64>,
-    pub exit: Option<String>,
+    pub cause: Option<String>,
     pub first_token: Option<Duration>,
     /// Present if the turn gave an answer.
     pub continuity: Option<Continuity>,

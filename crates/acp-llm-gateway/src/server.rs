@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{Either, select};
 use hyper::server::conn::http1;
@@ -19,7 +19,10 @@ use crate::shared::Shared;
 
 /// For the errors of turns that outlasted the grace period to reach their callers.
 const LAST_WRITES: Duration = Duration::from_secs(1);
+const WARNING_PAUSE: Duration = Duration::from_secs(10);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// hyper adds it to the clock, which must not overflow.
+const LONGEST_HEADER_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(crate) async fn serve(
     shared: &Arc<Shared>,
@@ -29,16 +32,21 @@ pub(crate) async fn serve(
     // With its state given, a router prepares its routes once rather than for each request.
     let router = TowerToHyperService::new(routes::router::<()>(shared).with_state::<()>(()));
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(shared.config.header_timeout);
+    let header_timeout = shared.config.header_timeout.min(LONGEST_HEADER_TIMEOUT);
+    http.timer(TokioTimer::new()).header_read_timeout(header_timeout);
     let connections = GracefulShutdown::new();
     let mut stop = pin!(stop);
+    let mut last_warning: Option<Instant> = None;
     loop {
         let socket = match select(&mut stop, pin!(listener.accept())).await {
             Either::Left(_) => break,
             Either::Right((Ok((socket, _)), _)) => socket,
             // Mostly a lack of file descriptors, which passes as connections end.
             Either::Right((Err(cause), _)) => {
-                tracing::warn!(%cause, "cannot accept a connection");
+                if last_warning.is_none_or(|at| at.elapsed() >= WARNING_PAUSE) {
+                    last_warning = Some(Instant::now());
+                    tracing::warn!(%cause, "cannot accept connections; see `ulimit -n`");
+                }
                 sleep(ACCEPT_PAUSE).await;
                 continue;
             }

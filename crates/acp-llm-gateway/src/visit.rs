@@ -64,7 +64,7 @@ impl Visit {
     pub(crate) fn failed(&self, failure: &Failure) {
         let mut outcome = self.outcome.lock();
         (outcome.error, outcome.rpc_code) = (Some(failure.code), failure.rpc_code);
-        outcome.exit = failure.exit().map(Into::into);
+        outcome.cause = failure.loggable().map(Into::into);
     }
 
     pub(crate) fn answered(&self, status: StatusCode) {
@@ -80,12 +80,14 @@ impl Drop for Visit {
             outcome.error.get_or_insert("disconnected");
         }
         self.metrics.count(outcome);
+        let has_exited = outcome.error == Some("agent_exited");
         tracing::info!(
             target: "acp_llm_gateway",
             model = outcome.model.as_deref(),
             error = outcome.error,
             rpc_code = outcome.rpc_code,
-            exit = outcome.exit.as_deref(),
+            exit = outcome.cause.as_deref().filter(|_| has_exited),
+            cause = outcome.cause.as_deref().filter(|_| !has_exited),
             session = outcome.continuity_name(),
             input_tokens = outcome.usage.input_tokens,
             output_tokens = outcome.usage.output_tokens,

@@ -10,6 +10,7 @@ use crate::settings::{CUSTOM_AGENT, Settings};
 use crate::{Error, ErrorKind, FinishReason};
 
 const AUTH_REQUIRED: i64 = -32000;
+const RESOURCE_NOT_FOUND: i64 = -32002;
 
 pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
     let secrets = Secrets::of(settings);
@@ -41,6 +42,11 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
         _ => format!("{agent} failed: {cause}"),
     };
     Error::new(kind, message).with_cause(error.code, data)
+}
+
+/// Whether the agent no longer has the session that it was asked about.
+pub(crate) fn is_lost_session(error: &Error) -> bool {
+    error.code() == Some(RESOURCE_NOT_FOUND)
 }
 
 /// The finish reason that an error stands for, where the profile says so.

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use crate::connection::{Connection, NewSession};
 use crate::definition::Definition;
 use crate::process::launch::{Launcher, Progress};
-use crate::process::{Process, Scratch, StderrTail};
+use crate::process::{Process, Scratch, StderrTail, Tether};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
 use crate::{AgentInfo, Error, ErrorKind, Result, SessionOption, failure};
@@ -42,7 +42,11 @@ pub(crate) enum Refused {
 }
 
 impl Running {
-    pub(crate) async fn start(definition: &Definition, progress: &Progress) -> Result<Arc<Self>> {
+    pub(crate) async fn start(
+        definition: &Definition,
+        progress: &Progress,
+        tether: Option<Tether>,
+    ) -> Result<Arc<Self>> {
         let settings = &definition.settings;
         if let Some(streams) = &settings.streams {
             let streams = streams.unopened.lock().take().ok_or_else(|| {
@@ -55,11 +59,11 @@ impl Running {
                 .await;
         }
         let mut launcher = Launcher::find(definition, progress).await?;
-        let mut started = Self::launch(&launcher, settings).await;
+        let mut started = Self::launch(&launcher, settings, tether.clone()).await;
         if started.as_ref().is_err_and(|error| error.kind() == ErrorKind::AgentExited) {
             launcher.adapt_to_version().await;
             // Nothing has been asked of it yet, so one more try can do no harm.
-            started = Self::launch(&launcher, settings).await;
+            started = Self::launch(&launcher, settings, tether).await;
         }
         match started {
             Err(error) => Err(launcher.explain(error).await),
@@ -67,8 +71,12 @@ impl Running {
         }
     }
 
-    async fn launch(launcher: &Launcher<'_>, settings: &Settings) -> Result<Arc<Self>> {
-        let (process, streams, scratch) = launcher.spawn().await?;
+    async fn launch(
+        launcher: &Launcher<'_>,
+        settings: &Settings,
+        tether: Option<Tether>,
+    ) -> Result<Arc<Self>> {
+        let (process, streams, scratch) = launcher.spawn(tether).await?;
         let exited = process.exited();
         let connection =
             Connection::open(streams, settings.recorder.clone(), async { _ = exited.await });

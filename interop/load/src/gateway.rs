@@ -30,7 +30,7 @@ pub(crate) struct Launch {
 pub(crate) struct Gateway {
     pub child: Owned,
     pub address: String,
-    temporary: PathBuf,
+    pub temporary: PathBuf,
     /// The processes that are none of its making.
     bystanders: Vec<Process>,
     files: TempDir,

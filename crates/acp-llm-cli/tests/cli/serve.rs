@@ -251,6 +251,49 @@ fn a_log_file_has_no_colour_and_says_how_the_agent_failed() {
 }
 
 #[test]
+fn a_log_that_nobody_reads_holds_up_neither_requests_nor_the_exit() {
+    let user = User::new();
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    // More lines than a pipe holds.
+    for _ in 0..1000 {
+        assert!(serving.ask("unknown", "hi").contains("scripted"));
+    }
+    assert_eq!(serving.ask("scripted", "hi"), "ok");
+    assert_eq!(serving.end("TERM").0, Some(0));
+}
+
+#[test]
+fn an_agent_that_dies_unasked_is_a_warning() {
+    let user = User::new();
+    let mut serving = Serving::start(serve(&user, &["-a", "scripted"]).env("ACP_LLM_LOG", "warn"));
+    serving.ask("scripted", "hi");
+    send_signal(user.agent.pids()[0], "KILL");
+    let mut line = String::new();
+    serving.log.read_line(&mut line).unwrap();
+    assert!(line.contains("WARN scripted exited (signal: 9"), "{line}");
+}
+
+#[test]
+fn too_few_descriptors_are_announced() {
+    let user = User::new();
+    let plain = serve(&user, &["-a", "scripted"]);
+    let mut command = Command::new("sh");
+    command.args(["-c", r#"ulimit -n 256; exec "$0" "$@""#]).arg(plain.get_program());
+    command.args(plain.get_args()).stderr(std::process::Stdio::piped());
+    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    assert!(Serving::start(&mut command).start.contains("only 256 files"));
+}
+
+#[test]
+fn a_limit_that_would_refuse_everything_is_refused() {
+    let user = User::new();
+    for key in ["gateway.max-request-bytes", "gateway.max-messages", "agents.codex.retire-after"] {
+        user.configure(&format!("{key} = 0"));
+        user.run(&["serve", "--port", "0"]).fails(2, "must be at least 1");
+    }
+}
+
+#[test]
 fn a_size_with_a_unit_is_explained() {
     let user = User::new();
     user.configure("gateway.max-request-bytes = '64MiB'");

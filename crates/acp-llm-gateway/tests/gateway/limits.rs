@@ -54,6 +54,18 @@ fn slow_headers_end_the_connection() {
 }
 
 #[test]
+fn deadlines_can_be_endless() {
+    let server = Server::configured(|it| {
+        let never = Duration::MAX;
+        (it.header_timeout, it.body_timeout, it.write_timeout) = (never, never, never);
+        (it.first_event_wait, it.keep_alive, it.stored_for) = (never, never, never);
+    });
+    for api in ALL {
+        assert_eq!(api.ask(&server, "hi", streamed()).status, 200);
+    }
+}
+
+#[test]
 fn a_slow_body_is_refused() {
     let server = Server::configured(|config| config.body_timeout = Duration::from_millis(50));
     let reply =
@@ -70,6 +82,6 @@ fn a_full_queue_is_a_429_that_says_when_to_retry() {
     for more in [json!({}), streamed()] {
         let reply = Api::Messages.ask(&server, "hi", more);
         assert_eq!(reply.header("retry-after"), Some("1"));
-        assert_eq!(reply.fails(429, "queue")["type"], "rate_limit_error");
+        assert_eq!(reply.fails(429, "pool.queue")["type"], "rate_limit_error");
     }
 }

@@ -98,7 +98,7 @@ impl Client {
 
     /// The ways in which a person can log in, those that need a terminal among them.
     pub async fn login_methods(&self) -> Result<Vec<AuthMethod>> {
-        let agent = Box::pin(Running::start(&self.for_login(), &Progress::default())).await?;
+        let agent = Box::pin(Running::start(&self.for_login(), &Progress::default(), None)).await?;
         agent.end();
         agent.gone().await;
         Ok(agent.info.auth_methods.clone())
@@ -116,7 +116,7 @@ impl Client {
             .map(|words| json!({"command": words.first(), "args": words.get(1..)}));
         let terminal = [raw, &raw["_meta"]].into_iter().find(|it| it["type"] == "terminal");
         let Some(how) = known.as_ref().or(terminal).or(raw["_meta"].get("terminal-auth")) else {
-            let agent = Box::pin(Running::start(&definition, &progress)).await?;
+            let agent = Box::pin(Running::start(&definition, &progress, None)).await?;
             let done = agent
                 .call(settings, "authenticate", &AuthenticateRequest::new(method.id.clone()))
                 .await;
@@ -162,7 +162,7 @@ async fn examine(definition: &Arc<Definition>, report: &mut Report) -> Result<()
     definition.check()?;
     crate::process::launch::check_workspace(definition)?;
     let began = Instant::now();
-    let agent = Running::start(definition, &Progress::default()).await?;
+    let agent = Running::start(definition, &Progress::default(), None).await?;
     (report.start_ms, report.info) = (elapsed(began), Some(agent.info.clone()));
     let open = async {
         let began = Instant::now();

@@ -81,6 +81,21 @@ impl Config {
                 .position(|line| !line.trim_start().starts_with('#') && line.contains(word));
             Error::invalid(format!("{source}, line {}: {fault}", line.unwrap_or(0) + 1))
         };
+        let (pool, gateway) = (&config.pool, &config.gateway);
+        let mut limits = vec![
+            ("pool", "processes", pool.processes),
+            ("pool", "sessions", pool.sessions),
+            ("gateway", "max-request-bytes", gateway.max_request_bytes),
+            ("gateway", "max-messages", gateway.max_messages),
+            ("gateway", "max-json-values", gateway.max_json_values),
+        ];
+        for (name, fields) in &agents {
+            let given = |key| Some((&**name, key, fields.get(key)?.as_u64()? as usize));
+            limits.extend(["max-sessions", "retire-after"].into_iter().filter_map(given));
+        }
+        if let Some((table, key, _)) = limits.into_iter().find(|(.., limit)| *limit == 0) {
+            return Err(wrong(key, format!("{table}.{key} must be at least 1")));
+        }
         for (name, mut fields) in agents {
             match fields.get_mut("command").and_then(|command| command.get_mut(0)) {
                 Some(Value::String(program)) => anchor_program(program, folder),
@@ -99,13 +114,6 @@ impl Config {
         for name in presets.filter_map(|preset| preset.agent.as_ref()) {
             if !config.aliases.keys().any(|alias| alias.eq_ignore_ascii_case(name)) {
                 config.profile(name).map_err(|unknown| wrong(name, unknown.to_string()))?;
-            }
-        }
-        for (key, limit) in
-            [("processes", config.pool.processes), ("sessions", config.pool.sessions)]
-        {
-            if limit == 0 {
-                return Err(wrong(key, format!("pool.{key} must be at least 1")));
             }
         }
         Ok(config)

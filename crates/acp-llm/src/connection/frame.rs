@@ -24,6 +24,10 @@ pub(super) enum Frame<'a> {
         method: String,
         params: Value,
     },
+    /// An update that breaks off or is no JSON. Its session's id may have been lost with the rest.
+    Damaged {
+        session: Option<String>,
+    },
     /// The result is read only if somebody waits for it.
     Reply {
         id: u64,

@@ -19,6 +19,8 @@ pub(crate) enum Inbound {
     Update(Box<Value>),
     Permission(Box<Question>),
     Reply(u64, Box<Reply>),
+    /// An update that could not be read.
+    Damaged,
 }
 
 /// A permission request. Dropping it unanswered tells the agent that it was cancelled.

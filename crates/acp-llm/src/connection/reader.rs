@@ -54,9 +54,8 @@ impl Reader {
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
             self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-            match sieve.sift(&line) {
-                Some(frame) => self.dispatch(frame).await,
-                None => tracing::debug!(bytes = line.len(), "skipped a line that is no frame"),
+            for frame in sieve.sift(&line).into_iter().flatten() {
+                self.dispatch(frame).await;
             }
             line.clear();
             line.shrink_to(BUFFER_BYTES);
@@ -74,6 +73,12 @@ impl Reader {
                 }
             }
             Frame::Notification { .. } => {}
+            Frame::Damaged { session } => {
+                let all = || self.0.0.state.lock().routes.keys().cloned().collect();
+                for session in session.map_or_else(all, |id| vec![id]) {
+                    self.deliver(&session, Inbound::Damaged).await;
+                }
+            }
             Frame::Request { id, method, params } if method == REQUEST_PERMISSION => {
                 let session = session_of(&params);
                 let question = Question { params, id, connection: self.0.clone(), selected: None };

@@ -7,7 +7,7 @@ use crate::profile::LateText;
 use crate::running::Refused;
 use crate::session::Session;
 use crate::turn::{Caller, Stop, Turn};
-use crate::{Error, ErrorKind, FinishReason, Result, Usage};
+use crate::{Error, ErrorKind, FinishReason, Result, Usage, failure};
 
 /// How often an agent is shown what is wrong with its JSON and asked again.
 const JSON_RETRIES: u8 = 2;
@@ -33,9 +33,14 @@ impl Exchange {
             let Some((mut lease, blocks)) = ready.transpose()? else { return Ok(None) };
             let blocks = match blocks {
                 Err(error)
-                    if error.kind() == ErrorKind::AgentExited && std::mem::take(&mut may_retry) =>
+                    if error.kind() == ErrorKind::AgentExited
+                        || failure::is_lost_session(&error) =>
                 {
-                    continue;
+                    self.needs_new_session = failure::is_lost_session(&error);
+                    match std::mem::take(&mut may_retry) {
+                        true => continue,
+                        false => return Err(error),
+                    }
                 }
                 Err(error) => {
                     // A misspelt model or command should not cost the conversation its session.
@@ -63,7 +68,8 @@ impl Exchange {
             let needs_login = error.kind() == ErrorKind::LoginNeeded;
             let was_unread =
                 prompt.map_or(turn.results_unheard, |id| !agent.connection.may_have_read(id));
-            let is_harmless = (needs_login && !turn.has_output())
+            self.needs_new_session = failure::is_lost_session(&error);
+            let is_harmless = ((needs_login || self.needs_new_session) && !turn.has_output())
                 || (error.kind() == ErrorKind::AgentExited && was_unread);
             self.delivered = !is_harmless;
             may_retry &= is_harmless

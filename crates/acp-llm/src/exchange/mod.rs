@@ -39,6 +39,8 @@ pub(crate) struct Exchange {
     stderr: Option<StderrTail>,
     /// Whether anything may have reached the agent.
     delivered: bool,
+    /// The agent has lost a session, and so perhaps all that rest in the pool.
+    needs_new_session: bool,
 }
 
 /// A request, joined with the client's settings and with what a named session remembers.
@@ -70,6 +72,7 @@ impl Exchange {
             caller_span: Span::current(),
             stderr: None,
             delivered: false,
+            needs_new_session: false,
         }
     }
 

@@ -19,7 +19,8 @@ impl Exchange {
         let (definition, memory) = (&call.definition, call.memory.as_ref());
         let owner =
             memory.and_then(|memory| Some((memory.name(), memory.agent_session()?.id.as_str())));
-        if (owner.is_some() || (has_earlier && memory.is_none()))
+        if !self.needs_new_session
+            && (owner.is_some() || (has_earlier && memory.is_none()))
             && let Some(lease) = self.pool.take(definition, history.digest(owner)).await
         {
             let is_just_adopted = memory.is_some_and(|memory| memory.just_adopted);
@@ -49,7 +50,10 @@ impl Exchange {
                 Err(error) => return Err(error),
             }
         }
-        let lease = self.pool.blank(definition, &self.progress).await?;
+        let lease = match self.needs_new_session {
+            true => self.pool.open(definition, Origin::New, &self.progress).await?,
+            false => self.pool.blank(definition, &self.progress).await?,
+        };
         if let Some(notice) = memory.and_then(|memory| memory.rebuilding_notice(&why_not)) {
             self.output.publish(Event::Notice(notice))?;
         }

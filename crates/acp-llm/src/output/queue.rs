@@ -43,7 +43,7 @@ impl Sender {
                 ErrorKind::Overloaded,
                 format!(
                     "the turn was cancelled because {} MiB of its events lay unread; read the \
-                     stream as it comes, or use `generate`",
+                     stream as it comes, or ask for the whole answer instead",
                     BUDGET_BYTES >> 20
                 ),
             ));

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::digest::Digest;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
@@ -22,31 +22,28 @@ struct Failing {
 }
 
 impl Backoff {
-    /// Runs `start`, unless it has failed lately; the pause doubles with each failure.
-    pub(super) async fn attempt<T>(
-        &self,
-        process: Digest,
-        start: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
-        if let Some(last) = self.0.lock().get(&process).filter(|it| it.since.elapsed() < it.pause) {
-            let context = format!(
-                "the agent is not started again until {:?} after its last failure",
-                last.pause
-            );
-            return Err(last.error.clone().context(&context));
-        }
-        let started = start.await;
+    /// Fails while the pause after the last failure lasts.
+    pub(super) fn check(&self, process: Digest) -> Result<()> {
+        let failing = self.0.lock();
+        let Some(last) = failing.get(&process).filter(|it| it.since.elapsed() < it.pause) else {
+            return Ok(());
+        };
+        let context =
+            format!("the agent is not started again until {:?} after its last failure", last.pause);
+        Err(last.error.clone().context(&context))
+    }
+
+    /// The pause doubles with each failure.
+    pub(super) fn note_failure(&self, process: Digest, error: Error) {
         let mut failing = self.0.lock();
         failing.retain(|_, it| it.since.elapsed() < LONGEST_PAUSE * 4);
-        let last = failing.remove(&process);
-        if let Err(error) = &started
-            && error.kind() == ErrorKind::AgentExited
-        {
-            // A single failure may have been mended by the next call.
-            let pause =
-                last.map_or(Duration::ZERO, |it| (it.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE));
-            failing.insert(process, Failing { error: error.clone(), pause, since: Instant::now() });
-        }
-        started
+        // A single failure may have been mended by the next call.
+        let doubled = |last: &Failing| (last.pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+        let pause = failing.get(&process).map_or(Duration::ZERO, doubled);
+        failing.insert(process, Failing { error, pause, since: Instant::now() });
+    }
+
+    pub(super) fn note_success(&self, process: Digest) {
+        self.0.lock().remove(&process);
     }
 }

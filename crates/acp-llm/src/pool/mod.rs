@@ -28,7 +28,6 @@ use crate::bridge::Bridge;
 use crate::definition::Definition;
 use crate::digest::Digest;
 use crate::process::launch::Progress;
-use crate::running::Running;
 use crate::session::{Origin, Session};
 use crate::settings::Tuning;
 use crate::turn::{Turn, Waiting};
@@ -46,8 +45,8 @@ struct Inner {
     /// Told whenever a seat may have come free.
     changed: Arc<Notify>,
     closed: CancellationToken,
-    /// Read by each turn of a named session, which `close` must let store what it has.
-    storing: Arc<RwLock<()>>,
+    /// Read by all that `close` waits for: each process, and each turn that has a session to store.
+    unfinished: Arc<RwLock<()>>,
     bridge: Arc<Bridge>,
     backoff: Arc<Backoff>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
@@ -82,7 +81,7 @@ impl Pool {
             ledger: Mutex::default(),
             lanes: Mutex::default(),
             changed: Arc::default(),
-            storing: Arc::default(),
+            unfinished: Arc::default(),
             closed: CancellationToken::new(),
             bridge: Arc::default(),
             backoff: Arc::default(),
@@ -99,15 +98,13 @@ impl Pool {
     /// Ends every turn and every agent, and waits until their processes have gone. Later calls
     /// fail with [`ErrorKind::Closed`].
     pub async fn close(&self) {
-        let agents = self.0.shut();
-        for agent in agents {
-            agent.gone().await;
-        }
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.0.storing.write()).await;
+        self.0.shut();
+        // A process that is stuck in the kernel is not waited for.
+        let _ = tokio::time::timeout(Duration::from_secs(5), self.0.unfinished.write()).await;
     }
 
     pub(crate) fn delay_close(&self) -> Option<OwnedRwLockReadGuard<()>> {
-        self.0.storing.clone().try_read_owned().ok()
+        self.0.unfinished.clone().try_read_owned().ok()
     }
 
     /// Runs `work`, unless the pool closes. What fails because of that says so.
@@ -274,13 +271,11 @@ pub(crate) fn closed_error() -> Error {
 }
 
 impl Inner {
-    fn shut(&self) -> Vec<Arc<Running>> {
+    fn shut(&self) {
         self.closed.cancel();
         self.bridge.stop();
         let ledger = std::mem::take(&mut *self.ledger.lock());
-        let agents = ledger.into_agents();
-        agents.iter().for_each(|agent| agent.end());
-        agents
+        ledger.into_agents().iter().for_each(|agent| agent.end());
     }
 }
 

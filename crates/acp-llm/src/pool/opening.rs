@@ -10,13 +10,14 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::backoff::Backoff;
 use super::slot::Slot;
 use super::{Pool, closed_error};
-use crate::Result;
 use crate::bridge::Bridge;
 use crate::definition::Definition;
+use crate::process::Tether;
 use crate::process::launch::{Progress, check_workspace};
 use crate::running::{Running, with_stderr};
 use crate::session::{Origin, Session};
 use crate::settings::Tuning;
+use crate::{Error, ErrorKind, Result};
 
 pub(super) enum Purpose {
     Call(Origin, Progress),
@@ -34,6 +35,7 @@ struct Opener {
     definition: Arc<Definition>,
     bridge: Arc<Bridge>,
     backoff: Arc<Backoff>,
+    tether: Tether,
     given_up: CancellationToken,
 }
 
@@ -50,6 +52,7 @@ impl Opening {
             definition: definition.clone(),
             bridge: pool.0.bridge.clone(),
             backoff: pool.0.backoff.clone(),
+            tether: Tether { closed: closed.clone(), _delay: pool.delay_close().map(Arc::new) },
             given_up: given_up.clone(),
         };
         let task = tokio::spawn(async move {
@@ -75,7 +78,13 @@ impl Opener {
         };
         let started = match check_workspace(&self.definition) {
             Ok(()) => {
-                self.slot.start(&self.definition, &progress, &self.backoff, &self.given_up).await?
+                let start = async {
+                    self.backoff.check(self.slot.key)?;
+                    let tether = Some(self.tether.clone());
+                    let started = Box::pin(Running::start(&self.definition, &progress, tether));
+                    started.await.inspect_err(|error| self.note_failure(error))
+                };
+                self.slot.start(start, &self.given_up).await?
             }
             Err(error) => Err(error),
         };
@@ -107,14 +116,24 @@ impl Opener {
     ) -> Result<Session> {
         let settings = &self.definition.settings;
         let opened = Session::open(agent.clone(), self.definition.clone(), origin, &self.bridge);
-        let mut session =
-            opened.await.map_err(|error| with_stderr(error, agent.stderr(), settings))?;
+        let opened = opened.await.map_err(|error| with_stderr(error, agent.stderr(), settings));
+        let mut session = opened.inspect_err(|error| self.note_failure(error))?;
+        if self.slot.is_first_outcome() {
+            self.backoff.note_success(self.slot.key);
+        }
         self.slot.note_session(&session);
         if let Some(tuning) = tuning {
             session.tune(settings, &tuning).await?;
         }
         session.rest();
         Ok(session)
+    }
+
+    /// A start has failed if the process died before it had opened a session.
+    fn note_failure(&self, error: &Error) {
+        if error.kind() == ErrorKind::AgentExited && self.slot.is_first_outcome() {
+            self.backoff.note_failure(self.slot.key, error.clone());
+        }
     }
 }
 

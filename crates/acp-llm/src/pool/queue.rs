@@ -43,7 +43,7 @@ impl Pool {
             return Err(Error::new(
                 ErrorKind::Overloaded,
                 format!(
-                    "all of {agent}'s sessions are busy and the queue is at its limit of {}; try again later",
+                    "all of {agent}'s sessions are busy and the queue is at its limit of {} (pool.queue); try again later",
                     self.0.limits.queue
                 ),
             ));

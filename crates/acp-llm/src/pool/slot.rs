@@ -10,11 +10,9 @@ use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::backoff::Backoff;
 use crate::Result;
 use crate::definition::Definition;
 use crate::digest::Digest;
-use crate::process::launch::Progress;
 use crate::running::Running;
 use crate::session::Session;
 
@@ -32,6 +30,7 @@ pub(super) struct Slot {
     agent: OnceCell<Result<Arc<Running>>>,
     seats: AtomicUsize,
     opened: AtomicUsize,
+    has_outcome: AtomicBool,
     vacated: Mutex<Instant>,
     /// The stored sessions that it has had open. It may still remember them as they were then.
     stored: Mutex<HashSet<String>>,
@@ -48,6 +47,7 @@ impl Slot {
             agent: OnceCell::new(),
             seats: AtomicUsize::new(0),
             opened: AtomicUsize::new(0),
+            has_outcome: AtomicBool::new(false),
             vacated: Mutex::new(Instant::now()),
             stored: Mutex::default(),
         }
@@ -56,15 +56,13 @@ impl Slot {
     /// None if it is given up while it waits for another's start. Its own start always goes on.
     pub(super) async fn start(
         &self,
-        definition: &Definition,
-        progress: &Progress,
-        backoff: &Backoff,
+        start: impl Future<Output = Result<Arc<Running>>>,
         given_up: &CancellationToken,
     ) -> Option<Result<Arc<Running>>> {
         let is_starter = AtomicBool::new(false);
         let mut agent = pin!(self.agent.get_or_init(|| {
             is_starter.store(true, SeqCst);
-            backoff.attempt(self.key, Box::pin(Running::start(definition, progress)))
+            start
         }));
         tokio::select! {
             biased;
@@ -78,6 +76,11 @@ impl Slot {
 
     pub(super) fn agent(&self) -> Option<&Arc<Running>> {
         self.agent.get()?.as_ref().ok()
+    }
+
+    /// True once, so that a process counts as one start however many calls waited for it.
+    pub(super) fn is_first_outcome(&self) -> bool {
+        !self.has_outcome.swap(true, SeqCst)
     }
 
     pub(super) fn note_session(&self, session: &Session) {

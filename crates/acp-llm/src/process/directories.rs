@@ -46,7 +46,8 @@ impl Directories {
         let key = may_share.then(|| Digest::of(content));
         let mut shared = self.shared.lock();
         shared.retain(|_, directory| directory.strong_count() > 0);
-        if let Some(directory) = key.and_then(|key| shared.get(&key)?.upgrade()) {
+        let known = key.and_then(|key| shared.get(&key)?.upgrade());
+        if let Some(directory) = known.filter(|it| it.path.exists()) {
             return Ok(directory);
         }
         let was_used = AtomicBool::new(!content.is_empty());

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::locate::{self, Located};
-use super::{Ending, Process, Scratch, files, install};
+use super::{Ending, Process, Scratch, Tether, files, install};
 use crate::definition::Definition;
 use crate::profile::Launch;
 use crate::settings::{Settings, Streams};
@@ -60,7 +60,10 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    pub(crate) async fn spawn(&self) -> Result<(Process, Streams, Option<Scratch>)> {
+    pub(crate) async fn spawn(
+        &self,
+        tether: Option<Tether>,
+    ) -> Result<(Process, Streams, Option<Scratch>)> {
         let scratch = Scratch::for_agent(self.definition)?;
         let scratch_path = scratch.as_ref().map(Scratch::path);
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
@@ -78,6 +81,8 @@ impl<'a> Launcher<'a> {
         }
         self.set_variables(&mut command, launch)?;
         let ending = Ending {
+            agent: &self.settings.agent,
+            tether,
             scratch: scratch_path,
             patient: self.definition.named,
             spares_detached: self.settings.logs_in,

@@ -15,10 +15,11 @@ mod tree;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::Command;
-use tokio::sync::watch;
+use tokio::sync::{OwnedRwLockReadGuard, watch};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use directories::SessionDirectory;
@@ -41,8 +42,18 @@ enum Stage {
     TreeGone(Option<ExitStatus>),
 }
 
+/// Ties a process to a pool, which may have let go of it by the time that it closes.
+#[derive(Clone)]
+pub(crate) struct Tether {
+    pub closed: CancellationToken,
+    /// The pool's `close` waits until it is dropped.
+    pub _delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
+}
+
 /// How a tree is to end.
 pub(crate) struct Ending<'a> {
+    pub agent: &'a str,
+    pub tether: Option<Tether>,
     /// Removed once the tree has gone.
     pub scratch: Option<&'a Path>,
     /// The agent first gets a second to exit by itself, and so to save its sessions.
@@ -60,10 +71,15 @@ impl Process {
             return Err(io::Error::other("its pipes were not opened"));
         };
         let (report, stage) = watch::channel(Stage::Running);
-        let end = CancellationToken::new();
+        let (agent, tether) = (ending.agent.to_owned(), ending.tether.clone());
+        let end = tether.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
         let ended = end.clone();
         tokio::spawn(async move {
+            let _tether = tether;
             let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
+            if let Some(status) = exit.flatten().filter(|status| !status.success()) {
+                tracing::warn!("{agent} exited ({status}); `acp-llm doctor` shows a failing start");
+            }
             if exit.is_none() {
                 // Its input has closed too. A quick agent exits by itself, and needs no signal.
                 exit = tokio::time::timeout(Duration::from_millis(5), tree.root_exit()).await.ok();

@@ -18,6 +18,8 @@ const MARKER: &str = "acp-llm.in-use";
 
 pub(crate) struct Scratch {
     _marker: File,
+    /// systemd-tmpfiles spares a directory that is locked.
+    _lock: Option<File>,
     directory: TempDir,
     pub directories: Directories,
 }
@@ -40,7 +42,8 @@ impl Scratch {
         let marker =
             claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
         let directories = Directories::new(directory.path().into());
-        Ok(Some(Self { _marker: marker, directory, directories }))
+        let _lock = File::open(directory.path()).ok().filter(|it| it.try_lock_shared().is_ok());
+        Ok(Some(Self { _marker: marker, _lock, directory, directories }))
     }
 
     pub(crate) fn path(&self) -> &Path {

@@ -215,6 +215,7 @@ impl Session {
             Inbound::Reply(id, _) if self.barrier == Barrier::Sent(id) => {
                 self.barrier = Barrier::Passed
             }
+            Inbound::Damaged => self.spoke_unheard |= self.answered.is_some(),
             Inbound::Permission(_) | Inbound::Reply(..) => {}
         }
     }

@@ -31,6 +31,10 @@ impl Session {
         }
         self.barrier = Barrier::Due;
         self.overhear_waiting();
+        // A cleaner of temporary files may have come by, and an agent would say so in its answer.
+        if self.link.parts().directory.as_ref().is_some_and(|it| !it.path.exists()) {
+            self.agent.retire();
+        }
         self.agent.is_fit() && !self.spoke_unheard && !self.inbox().has_missed_anything()
     }
 

@@ -27,7 +27,7 @@ use crate::output::{Halt, Output};
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::usage::Meter;
-use crate::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage};
+use crate::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage, failure};
 
 pub(crate) struct Turn {
     reading: Reading,
@@ -38,6 +38,7 @@ pub(crate) struct Turn {
     /// It has been handed tool results, and the agent has sent nothing since. An agent reports
     /// a call as done before it goes on, so it has not acted on them.
     pub results_unheard: bool,
+    damage: Option<Error>,
 }
 
 /// What belongs to the call that is driving a turn, and not to the session.
@@ -70,6 +71,7 @@ impl Turn {
             calls: Calls::default(),
             refusal: None,
             results_unheard: false,
+            damage: None,
         }
     }
 
@@ -239,6 +241,10 @@ impl Turn {
             }
             Inbound::Update(update) => self.reading.update(*update, session),
             Inbound::Permission(question) => self.question(question, session),
+            Inbound::Damaged => {
+                let words = "it wrote a damaged message, so a part of its answer may be missing";
+                self.damage = Some(failure::from_words(&session.definition.settings, words.into()));
+            }
             Inbound::Reply(id, reply) => {
                 return session.link.prompt.take_if(|prompt| *prompt == id).map(|_| *reply);
             }
@@ -272,7 +278,8 @@ impl Turn {
     }
 
     fn pass_on(&mut self, output: &mut Output) -> Result<(), Halt> {
-        self.reading.events.drain(..).try_for_each(|event| output.emit(event))
+        self.reading.events.drain(..).try_for_each(|event| output.emit(event))?;
+        self.damage.take().map_or(Ok(()), |error| Err(error.into()))
     }
 }
 

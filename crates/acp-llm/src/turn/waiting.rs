@@ -58,6 +58,7 @@ impl Turn {
         let replied = self.read(inbound, session).is_some();
         let events = &self.reading.events;
         replied
+            || self.damage.is_some()
             || self.gate.is_busy()
             || self.reading.announced_calls.len() < announced
             || self.reading.activity_count() > known

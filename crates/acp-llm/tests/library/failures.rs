@@ -246,17 +246,36 @@ async fn doctor_reports_without_a_prompt() {
 
 #[tokio::test]
 async fn an_agent_that_dies_at_every_start_is_retried_with_backoff() {
-    let agent = ScriptedAgent::new().exit_on("initialize");
-    let client = client(&agent);
-    for _ in 0..50 {
-        assert_error(&failure(&client, "hi").await, ErrorKind::AgentExited, &["exit status: 3"]);
+    for method in ["initialize", "session/new"] {
+        let agent = ScriptedAgent::new().exit_on(method);
+        let client = client(&agent);
+        for _ in 0..50 {
+            assert_error(
+                &failure(&client, "hi").await,
+                ErrorKind::AgentExited,
+                &["exit status: 3"],
+            );
+        }
+        let starts = agent.pids().len();
+        assert!(starts < 20, "{starts} starts");
+        while agent.pids().len() == starts {
+            failure(&client, "hi").await;
+            tokio::time::sleep(ms(10)).await;
+        }
     }
-    let starts = agent.pids().len();
-    assert!(starts < 20, "{starts} starts");
-    while agent.pids().len() == starts {
-        failure(&client, "hi").await;
-        tokio::time::sleep(ms(10)).await;
-    }
+}
+
+#[tokio::test]
+async fn a_session_that_the_agent_has_lost_is_replaced_unless_it_had_begun_to_answer() {
+    let (agent, client) = scripted();
+    let mut messages = Vec::new();
+    talk(&client, &mut messages, "@@echo hi\n@@next error -32002 Resource not found").await;
+    let response = talk(&client, &mut messages, "and?").await;
+    assert_eq!((&*response.text, response.continuity), ("ok", Continuity::Transcript));
+
+    assert!(!failure(&client, "@@error -32002 gone").await.may_have_acted());
+    assert!(failure(&client, "@@chunk so\n@@error -32002 gone").await.may_have_acted());
+    assert_eq!(prompts(&agent).len(), 3 + 2 + 1);
 }
 
 #[test]

@@ -128,6 +128,19 @@ async fn a_process_that_hangs_while_idle_is_ended_soon_after_a_caller_gives_up_o
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn close_waits_for_a_process_that_was_evicted() {
+    let (one, other) = (ScriptedAgent::new(), ScriptedAgent::new());
+    let first = limited(&one, "", |it| it.processes = 1);
+    let second = builder(&other).pool(first.pool().clone()).build().unwrap();
+    first.generate("hi").await.unwrap();
+    signal("STOP", one.pids()[0]);
+    second.generate("hi").await.unwrap();
+    first.close().await;
+    assert!(process_is_gone_async(one.pids()[0], ms(0)).await);
+}
+
 #[tokio::test]
 async fn a_slow_start_outlasts_the_callers_who_give_up_on_it() {
     let agent = ScriptedAgent::new().start_ms(500);

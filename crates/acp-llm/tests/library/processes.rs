@@ -120,11 +120,18 @@ async fn a_variable_can_be_kept_from_the_agent() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_process_whose_temporary_directory_was_cleaned_away_is_replaced() {
-    let agent = ScriptedAgent::new();
-    let client = builder(&agent).plain().build().unwrap();
-    let temporary = std::path::PathBuf::from(text(&client, "@@env TMPDIR").await);
-    std::fs::remove_dir_all(temporary.parent().unwrap()).unwrap();
-    assert_eq!((text(&client, "hi").await, agent.pids().len()), ("ok".into(), 2));
+    for (profile, goes_on) in [("", false), ("", true), ("shares-directory = true", false)] {
+        let agent = ScriptedAgent::new();
+        let client = with_profile(&agent, profile).plain().build().unwrap();
+        let mut messages = Vec::new();
+        let temporary = talk(&client, &mut messages, "@@env TMPDIR").await.text;
+        let directory = std::path::Path::new(&temporary).parent().unwrap();
+        assert!(std::fs::File::open(directory).unwrap().try_lock().is_err());
+        std::fs::remove_dir_all(directory).unwrap();
+        messages.retain(|_| goes_on);
+        assert_eq!(talk(&client, &mut messages, "hi").await.text, "ok");
+        assert_eq!(agent.pids().len(), 2);
+    }
 }
 
 #[tokio::test]

@@ -25,6 +25,25 @@ async fn a_frame_is_read_once_whatever_stands_before_it_or_quotes_it() {
 }
 
 #[tokio::test]
+async fn an_update_that_breaks_off_fails_its_turn_rather_than_leave_a_gap() {
+    let (_agent, client) = scripted();
+    let frame = chunk_frame("lost");
+    let frame = frame.trim_start_matches("@@raw ");
+    let script = |raw: String| format!("@@chunk a\n@@raw {}\n@@chunk b", json!(raw));
+    for end in ["sessionId", "SSION", "content", "st\"}"].map(|word| frame.find(word).unwrap()) {
+        for line_break in ["\n", ""] {
+            let error = failure(&client, script(format!("{}{line_break}", &frame[..end]))).await;
+            assert_error(&error, ErrorKind::Agent, &["damaged"]);
+            assert_eq!(error.partial().unwrap().text, "a");
+        }
+    }
+    let cut = &frame[..frame.len() - 9];
+    for harmless in [format!("sending {cut}\n"), cut.replace("$SESSION", "another") + "\n"] {
+        assert_eq!(text(&client, script(harmless)).await, "ab");
+    }
+}
+
+#[tokio::test]
 async fn characters_that_are_cut_in_two_arrive_whole() {
     let (_agent, client) = scripted();
     assert_eq!(text(&client, "@@split").await, "a😀b");

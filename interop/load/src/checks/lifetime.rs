@@ -97,6 +97,30 @@ pub(crate) fn abandoned_directories_are_cleared() -> Result<()> {
     check_it_answers(&living)
 }
 
+pub(crate) fn claude_outlives_its_children_and_directory() -> Result<()> {
+    let model = Model::start()?;
+    let mut gateway = model.launch("claude", String::new())?.start()?;
+    let caller = gateway.caller();
+    let mut talks = [(); 2].map(|()| Conversation::new(Dialect::Chat, "claude"));
+    let mut go_on = |text: &str| {
+        talks.iter_mut().try_for_each(|talk| talk.echo(&caller, text).map(drop))?;
+        Conversation::new(Dialect::Chat, "claude").echo(&caller, text).map(drop)
+    };
+    go_on("first")?;
+    // Each session has a process of its own, which is what a lack of memory would cost.
+    let adapter = *gateway.agents("claude-agent-acp").first().context("Claude does not run")?;
+    let children = adapter.descendants();
+    ensure!(children.len() > 1, "its sessions have no processes");
+    children.iter().for_each(|child| _ = child.signal(Signal::KILL));
+    eventually(|| children.iter().all(|it| it.name().is_empty()).then_some(()).context("alive"))?;
+    go_on("second")?;
+    eventually(|| {
+        entries(&gateway.temporary)?.iter().try_for_each(|it| Ok(fs::remove_dir_all(it)?))
+    })?;
+    go_on("third")?;
+    gateway.stop()
+}
+
 pub(crate) fn codex_is_retired(options: Options) -> Result<()> {
     // The full run keeps the profile's own number.
     let (limit, config) = match options.is_full {

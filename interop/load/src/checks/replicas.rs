@@ -22,6 +22,7 @@ use crate::{eventually, joined};
 
 const NAME: &str = "llm.example.com";
 const PORT: u16 = 8443;
+const REPLICA_PORTS: [u16; 2] = [4747, 4748];
 
 struct Cluster {
     replicas: [Gateway; 2],
@@ -62,6 +63,19 @@ pub(crate) fn conversations_outlive_their_replica() -> Result<()> {
     }
     for conversation in talks.iter().chain(&loops).map(|it| it.and("@@history")) {
         told::check_report(&conversation, &conversation.clone().send(&visitor)?.answer()?.text)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn a_rolling_restart_refuses_nothing() -> Result<()> {
+    let mut cluster = Cluster::start()?;
+    for (at, port) in REPLICA_PORTS.into_iter().enumerate() {
+        cluster.replicas[at].process().signal(Signal::TERM)?;
+        cluster.replicas[at].child.0.wait()?;
+        for affinity in 0..12 {
+            blank(Dialect::Chat).echo(&cluster.visitor(Some(affinity)), "meanwhile")?;
+        }
+        cluster.replicas[at] = start_replica(port)?;
     }
     Ok(())
 }
@@ -117,6 +131,11 @@ pub(crate) fn a_sent_request_is_not_sent_again() -> Result<()> {
     Ok(())
 }
 
+fn start_replica(port: u16) -> Result<Gateway> {
+    let settings = format!("[gateway]\nallowed-hosts = [\"{NAME}\"]\n");
+    Launch { port, ..Launch::scripted(&settings)? }.start()
+}
+
 fn kill(replica: &Gateway) -> Result<()> {
     replica.process().signal(Signal::KILL)?;
     eventually(|| replica.caller().connect().err().map(drop).context("it still listens"))
@@ -124,9 +143,8 @@ fn kill(replica: &Gateway) -> Result<()> {
 
 impl Cluster {
     fn start() -> Result<Self> {
-        let settings = format!("[gateway]\nallowed-hosts = [\"{NAME}\"]\n");
-        let replica = |port| Launch { port, ..Launch::scripted(&settings)? }.start();
-        let (replicas, files) = ([replica(4747)?, replica(4748)?], TempDir::new()?);
+        let [one, other] = REPLICA_PORTS.map(start_replica);
+        let (replicas, files) = ([one?, other?], TempDir::new()?);
         let made = Command::new("openssl")
             .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(' '))
             .args([

@@ -1,6 +1,7 @@
 //! `acp-llm serve`: the gateway.
 
 mod key;
+mod log;
 mod models;
 mod withheld;
 
@@ -10,15 +11,13 @@ use std::net::{Ipv4Addr, SocketAddr};
 use acp_llm::{Config, Pool};
 use acp_llm_gateway::Gateway;
 use tokio::net::TcpListener;
-use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
 use crate::failure::Failure;
-use crate::settings::{SettingsArgs, invalid, variable};
+use crate::settings::{SettingsArgs, invalid};
 use crate::signals;
 use crate::terminal::{notify, tell};
 use key::Key;
+use log::Log;
 use withheld::Withheld;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -57,7 +56,7 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     settings.allowed_hosts.push(settings.host.clone());
     let models = models::choose(args.settings.preset()?, &config)?;
     let key = Key::find()?;
-    start_log()?;
+    let log = Log::start()?;
     #[cfg(unix)]
     allow_descriptors();
     crate::block_on(async {
@@ -76,7 +75,7 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
 
         let stop = async {
             terminate.recv().await;
-            notify(&format!("stopping; running turns have {:?} to finish", config.gateway.grace));
+            log.tell(&format!("stopping; running turns have {:?} to finish", config.gateway.grace));
         };
         tokio::select! {
             () = gateway.serve(listener, stop) => return Ok(()),
@@ -99,25 +98,16 @@ fn allow_descriptors() {
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     /// The most that macOS grants.
     const WANTED: u64 = 10_240;
+    const NEEDED: u64 = 2048;
     let limit = getrlimit(Nofile);
     let raised = limit.current.map(|now| now.max(WANTED).min(limit.maximum.unwrap_or(u64::MAX)));
     _ = setrlimit(Nofile, Rlimit { current: raised, ..limit });
-}
-
-fn start_log() -> acp_llm::Result<()> {
-    let parse = |text: &str| text.parse().map_err(|cause| invalid(format!("{cause}")));
-    let usual =
-        Targets::new().with_default(Level::WARN).with_target("acp_llm_gateway", Level::INFO);
-    // It reports what agents do in the ordinary way, such as asking for prompts or hanging up.
-    let usual = usual.with_target("rmcp", LevelFilter::OFF);
-    let targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
-    // A log that cannot be written must not stop the gateway.
-    let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
-    let lines = lines.with_target(false).with_writer(io::stderr);
-    // Another crate of the build can turn colour on. That default heeds NO_COLOR, but not a file.
-    let lines = if io::stderr().is_terminal() { lines } else { lines.with_ansi(false) };
-    _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
-    Ok(())
+    if let Some(allowed) = getrlimit(Nofile).current.filter(|allowed| *allowed < NEEDED) {
+        notify(&format!(
+            "only {allowed} files may be open, and each connection takes one; for heavy load, \
+             raise `ulimit -Hn`, or LimitNOFILE under systemd"
+        ));
+    }
 }
 
 /// The key is shown to a person, and never to a log.
