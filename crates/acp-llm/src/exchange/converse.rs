@@ -1,5 +1,7 @@
 //! Prompts the session, and decides what may be tried again.
 
+use std::pin::pin;
+
 use super::{Call, Exchange};
 use crate::conversation::{Conversation, History, Prompt};
 use crate::pool::Lease;
@@ -29,7 +31,8 @@ impl Exchange {
         let cancel = self.cancel.clone();
         let mut may_retry = true;
         loop {
-            let ready = cancel.run_until_cancelled(self.ready(call, conversation, history)).await;
+            let ready =
+                cancel.run_until_cancelled(pin!(self.ready(call, conversation, history))).await;
             let Some((mut lease, blocks)) = ready.transpose()? else { return Ok(None) };
             let blocks = match blocks {
                 Err(error)

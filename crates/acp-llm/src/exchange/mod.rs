@@ -1,11 +1,14 @@
 //! The pipeline that every call goes through: find a session, tell it what it has not seen, run
 //! the turn, and keep the session for the next call.
+//!
+//! Large futures are pinned where they are made: a wrapper that took one by value would copy it.
 
 mod converse;
 mod memory;
 mod ready;
 mod span;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -81,7 +84,7 @@ impl Exchange {
         let span = self.caller_span.in_scope(|| span::begin(&self.settings.agent));
         let model = request.tuning.model.as_ref().or(self.settings.tuning.model.as_ref());
         span.record("gen_ai.request.model", model.map(String::as_str));
-        let mut answer = self.answer_in_time(request).instrument(span.clone()).await;
+        let mut answer = pin!(self.answer_in_time(request)).instrument(span.clone()).await;
         if let Some(fault) = self.settings.recorder.as_ref().and_then(|it| it.take_fault()) {
             self.progress.tell(fault.clone());
             answer.iter_mut().for_each(|response| response.notices.push(fault.clone()));
@@ -93,7 +96,8 @@ impl Exchange {
     async fn answer_in_time(&mut self, request: Request) -> Result<Response> {
         let limit = request.timeout.unwrap_or(self.settings.deadlines.turn);
         let _storing = self.name.as_ref().and_then(|_| self.pool.delay_close());
-        let error = match tokio::time::timeout(limit, self.run(request)).await {
+        let outcome = tokio::time::timeout(limit, pin!(self.run(request))).await;
+        let error = match outcome {
             Ok(Ok(())) => return Ok(self.output.take_response()),
             Ok(Err(error)) => error,
             Err(_) => self.settings.timed_out("turn", limit, "finish"),
@@ -140,7 +144,7 @@ impl Exchange {
             }
             Ok(info)
         };
-        pool.while_open(prepare).await
+        pool.while_open(pin!(prepare)).await
     }
 
     async fn call(&mut self, mut request: Request) -> Result<Call> {
@@ -176,10 +180,8 @@ impl Exchange {
             self.output.discard_text();
         }
         let (cancel, pool) = (self.cancel.clone(), self.pool.clone());
-        let Some(call) = cancel.run_until_cancelled(pool.while_open(self.call(request))).await
-        else {
-            return self.cancelled_unsent();
-        };
+        let call = cancel.run_until_cancelled(pool.while_open(pin!(self.call(request)))).await;
+        let Some(call) = call else { return self.cancelled_unsent() };
         let mut call = call?;
         let mut messages =
             call.memory.as_ref().map_or(Vec::new(), |memory| memory.messages().to_vec());
@@ -191,22 +193,23 @@ impl Exchange {
         let mut history = History::default();
         history.add(conversation.earlier);
 
-        let Answered { lease, mut is_intact } =
-            match pool.while_open(self.deliver(&mut call, &conversation, &history)).await {
-                Ok(Some(answered)) => answered,
-                Ok(None) => return self.cancelled_unsent(),
-                Err(error) => {
-                    // The caller cancelled the turn, however badly the agent took that.
-                    let is_cancelled = cancel.is_cancelled() || error.kind() == ErrorKind::Closed;
-                    if let Some(memory) =
-                        call.memory.as_mut().filter(|_| self.delivered && is_cancelled)
-                    {
-                        messages.push(Message { cancelled: true, ..self.output.message() });
-                        memory.end_turn(messages, None).await?;
-                    }
-                    return Err(error);
+        let delivery =
+            pool.while_open(pin!(self.deliver(&mut call, &conversation, &history))).await;
+        let Answered { lease, mut is_intact } = match delivery {
+            Ok(Some(answered)) => answered,
+            Ok(None) => return self.cancelled_unsent(),
+            Err(error) => {
+                // The caller cancelled the turn, however badly the agent took that.
+                let is_cancelled = cancel.is_cancelled() || error.kind() == ErrorKind::Closed;
+                if let Some(memory) =
+                    call.memory.as_mut().filter(|_| self.delivered && is_cancelled)
+                {
+                    messages.push(Message { cancelled: true, ..self.output.message() });
+                    memory.end_turn(messages, None).await?;
                 }
-            };
+                return Err(error);
+            }
+        };
         // A continued answer is one message to the caller, and two to the session.
         is_intact &= !conversation.new.is_empty();
         // A command goes without any transcript, and only a name asks for its effects to last.

@@ -1,6 +1,7 @@
 //! Opens a session in a task of its own, so that a caller who gives up leaves no half-made session
 //! behind, and does not abort a start that others wait for.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,7 +57,7 @@ impl Opening {
             given_up: given_up.clone(),
         };
         let task = tokio::spawn(async move {
-            let opened = closed.run_until_cancelled(opener.open(purpose)).await;
+            let opened = closed.run_until_cancelled(pin!(opener.open(purpose))).await;
             opened.flatten().unwrap_or_else(|| Err(closed_error()))
         });
         Self { task, _wanted: given_up.drop_guard() }
