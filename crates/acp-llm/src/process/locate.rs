@@ -77,8 +77,7 @@ pub(crate) fn package_version(settings: &Settings, program: &Path) -> Option<Str
 }
 
 pub(super) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> {
-    let here = std::env::current_dir().unwrap_or_default();
-    std::path::absolute(which::which_in(program, Some(search_path), here).ok()?).ok()
+    std::path::absolute(which::which_in(program, Some(search_path), ".").ok()?).ok()
 }
 
 fn on_path(settings: &Settings, search_path: OsString) -> Option<Located> {
