@@ -31,7 +31,17 @@ impl Digester {
     /// The length goes first, so that no two lists of fields give the same bytes.
     pub(crate) fn field(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
         let bytes = bytes.as_ref();
-        self.0.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        match u8::try_from(bytes.len()) {
+            Ok(length) if length < u8::MAX => self.0.update(&[length]),
+            _ => self.0.update(&[u8::MAX]).update(&bytes.len().to_le_bytes()),
+        };
+        self.0.update(bytes);
+        self
+    }
+
+    /// Says which fields follow.
+    pub(crate) fn tag(&mut self, tag: u8) -> &mut Self {
+        self.0.update(&[tag]);
         self
     }
 

@@ -147,7 +147,7 @@ impl Connection {
 
     pub(crate) fn notify(&self, method: &str, params: &impl Serialize) {
         let mut line = begin("params", params);
-        line.extend(format!(",\"method\":{}}}\n", Value::from(method)).bytes());
+        add(&mut line, "method", &method);
         self.enqueue(None, line);
     }
 
@@ -199,18 +199,20 @@ impl Connection {
         if let Some(pending) = pending(&state).filter(|_| !self.is_closed()) {
             state.pending.insert(id, pending);
         }
-        line.extend(format!(",\"method\":{},\"id\":{id}}}\n", Value::from(method)).bytes());
+        add(&mut line, "method", &method);
+        add(&mut line, "id", &id);
         self.enqueue(Some(id), line);
         id
     }
 
     fn respond(&self, id: &RawValue, key: &str, value: &impl Serialize) {
         let mut line = begin(key, value);
-        line.extend(format!(",\"id\":{id}}}\n").bytes());
+        add(&mut line, "id", &id);
         self.enqueue(None, line);
     }
 
-    fn enqueue(&self, request: Option<u64>, line: Vec<u8>) {
+    fn enqueue(&self, request: Option<u64>, mut line: Vec<u8>) {
+        line.extend_from_slice(b"}\n");
         self.0.recorder.iter().for_each(|recorder| recorder.record("sent", &line));
         if let Err(mpsc::error::TrySendError::Full(_)) = self.0.outgoing.try_send((request, line)) {
             self.fail("stopped reading its input".into());
@@ -260,8 +262,12 @@ impl Connection {
 /// The start of a frame. The large part comes first, so that it is written outside any lock.
 fn begin(key: &str, value: &impl Serialize) -> Vec<u8> {
     let mut line = Vec::with_capacity(256);
-    line.extend([b"{\"jsonrpc\":\"2.0\",\"", key.as_bytes(), b"\":"].into_iter().flatten());
-    serde_json::to_writer(&mut line, value)
-        .expect("frames are made of JSON values and UTF-8 paths");
+    line.extend_from_slice(b"{\"jsonrpc\":\"2.0\"");
+    add(&mut line, key, value);
     line
+}
+
+fn add(line: &mut Vec<u8>, key: &str, value: &impl Serialize) {
+    [",\"", key, "\":"].iter().for_each(|piece| line.extend_from_slice(piece.as_bytes()));
+    serde_json::to_writer(line, value).expect("frames are made of JSON values and UTF-8 paths");
 }

@@ -8,6 +8,20 @@ use crate::{FinishReason, Message, Part, Response, Role};
 #[derive(Clone, Default)]
 pub(crate) struct History(Digester);
 
+enum Tag {
+    User,
+    System,
+    Answer,
+    Cancelled,
+    Text,
+    Media,
+    File,
+    Call,
+    Result,
+    ResultEnd,
+    Owner,
+}
+
 /// A running digest of an answer's text, without the white space at its ends.
 #[derive(Default)]
 pub(crate) struct AnswerText {
@@ -43,7 +57,7 @@ impl History {
                 role => {
                     // Results may come in one message or in one each.
                     if !parts.clone().all(|part| matches!(part, Part::ToolResult(_))) {
-                        self.0.field(if role == Role::User { "user" } else { "system" });
+                        self.tag(if role == Role::User { Tag::User } else { Tag::System });
                     }
                     parts.for_each(|part| self.part(part));
                 }
@@ -58,34 +72,38 @@ impl History {
         response.tool_calls.iter().for_each(|call| self.part(&Part::ToolCall(call.clone())));
     }
 
+    fn tag(&mut self, tag: Tag) -> &mut Digester {
+        self.0.tag(tag as u8)
+    }
+
     fn answer(&mut self, text: &AnswerText, cancelled: bool) {
-        let role = if cancelled { "cancelled" } else { "assistant" };
-        self.0.field(role).field(text.trimmed.unwrap_or_default());
+        let role = if cancelled { Tag::Cancelled } else { Tag::Answer };
+        self.tag(role).field(text.trimmed.unwrap_or_default());
     }
 
     fn part(&mut self, part: &Part) {
         match part {
-            Part::Text(text) => self.0.field("text").field(text.trim()),
+            Part::Text(text) => self.tag(Tag::Text).field(text.trim()),
             Part::Image(media) | Part::Audio(media) => {
-                self.0.field("media").field(&media.mime_type).field(&media.base64)
+                self.tag(Tag::Media).field(&media.mime_type).field(&media.base64)
             }
-            Part::File(file) => self.0.field("file").field(&file.name).field(&file.media.base64),
+            Part::File(file) => self.tag(Tag::File).field(&file.name).field(&file.media.base64),
             Part::Activity(_) => return,
             Part::ToolCall(call) => {
                 let mut arguments = call.arguments.clone();
                 arguments.sort_all_objects();
-                self.0.field("call").field(&call.id).field(&call.name).json(&arguments)
+                self.tag(Tag::Call).field(&call.id).field(&call.name).json(&arguments)
             }
             Part::ToolResult(result) => {
-                self.0.field("result").field(&result.call_id).field([u8::from(result.is_error)]);
+                self.tag(Tag::Result).field(&result.call_id).field([u8::from(result.is_error)]);
                 result.content.iter().for_each(|part| self.part(part));
-                self.0.field("end")
+                self.tag(Tag::ResultEnd)
             }
         };
     }
 
     /// The digest for a session that must also be the named one with this id.
     pub(crate) fn digest(&self, owner: Option<(&str, &str)>) -> Digest {
-        self.0.clone().json(&owner).finish()
+        self.clone().tag(Tag::Owner).json(&owner).finish()
     }
 }
