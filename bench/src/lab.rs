@@ -13,13 +13,14 @@ pub(crate) struct Lab {
     peers: PathBuf,
     quick: bool,
     only: Option<String>,
+    parts: Cell<usize>,
     failures: Cell<usize>,
 }
 
 impl Lab {
     pub(crate) fn new(peers: PathBuf, quick: bool, only: Option<String>) -> Result<Self> {
         let programs = std::env::current_exe()?.parent().context("no directory")?.into();
-        Ok(Self { programs, peers, quick, only, failures: Cell::new(0) })
+        Ok(Self { programs, peers, quick, only, parts: Cell::new(0), failures: Cell::new(0) })
     }
 
     /// A program that was built with this one.
@@ -45,15 +46,24 @@ impl Lab {
 
     /// Runs a part unless it is filtered out. One that fails doesn't stop the others.
     pub(crate) fn part<T>(&self, name: &str, run: impl FnOnce() -> Result<T>) -> Option<T> {
-        if self.only.as_ref().is_some_and(|text| !name.contains(text)) {
+        if self
+            .only
+            .as_ref()
+            .is_some_and(|text| !name.to_lowercase().contains(&text.to_lowercase()))
+        {
             return None;
         }
         eprintln!("{name}");
+        self.parts.set(self.parts.get() + 1);
         let outcome = run().inspect_err(|error| {
             eprintln!("FAILED {name}: {error:#}");
             self.failures.set(self.failures.get() + 1);
         });
         outcome.ok()
+    }
+
+    pub(crate) fn parts(&self) -> usize {
+        self.parts.get()
     }
 
     pub(crate) fn failures(&self) -> usize {

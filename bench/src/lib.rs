@@ -25,7 +25,7 @@ use subjects::{floor, worker};
 #[derive(Parser)]
 enum Role {
     /// Run groups of benchmarks
-    #[command(bin_name = "bench/run")]
+    #[command(override_usage = "bench/run [OPTIONS] [GROUPS]...")]
     Run {
         /// The groups to run [default: all]
         groups: Vec<Group>,
@@ -60,7 +60,10 @@ pub fn run() -> Result<()> {
             let lab = Lab::new(peers, quick, only)?;
             for group in if groups.is_empty() { Group::value_variants() } else { &groups } {
                 let (machine, began) = (report::machine()?, Instant::now());
-                let section = group.run(&lab);
+                let (parts_before, section) = (lab.parts(), group.run(&lab));
+                if lab.parts() == parts_before {
+                    continue;
+                }
                 let seconds = began.elapsed().as_secs();
                 let text = format!("{}\n{machine} The group took {seconds} s.\n", section.markdown);
                 println!("## {}\n\n{text}", group.name());
@@ -68,6 +71,10 @@ pub fn run() -> Result<()> {
                     report::publish(&docs, group.name(), &text, section.chart.as_deref())?;
                 }
             }
+            if quick {
+                println!("A quick run warms nothing up: its ratios and verdicts mean little.");
+            }
+            ensure!(lab.parts() > 0, "no part has that text in its name; --quick lists them all");
             ensure!(lab.failures() == 0, "{} parts failed; see above", lab.failures());
             Ok(())
         }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::wide::{Interface, Setting};
 use crate::subjects::cli;
@@ -44,7 +44,7 @@ fn named(interface: Interface) -> bool {
     matches!(interface, Interface::Library | Interface::Blocking | Interface::Piped)
 }
 
-pub(super) const FEATURES: [Feature; 15] = [
+pub(super) const FEATURES: [Feature; 16] = [
     feature(("Text in chunks", "chunk"), [10, 10_000, 100_000], all, |it, count| {
         it.ask(&Turn::chunks(count))
     }),
@@ -60,6 +60,7 @@ pub(super) const FEATURES: [Feature; 15] = [
     feature(("Activity", "call"), [1, 200, 2000], all, |it, count| {
         with_details(it, "@@activity", "notes.txt", count)
     }),
+    feature(("One growing activity", "update"), [1, 500, 5000], all, growing_activity),
     feature(("Tools offered", "tool"), [1, 20, 200], not_cli, |it, tools| {
         it.ask(&Turn::tool_rounds(1, tools))
     }),
@@ -113,6 +114,20 @@ fn with_details(setting: &mut Setting, line: &str, mark: &str, count: usize) -> 
     let seen = reply.details.matches(mark).count();
     ensure!(reply.drawn || seen >= count, "{seen} of {count} arrived");
     Ok(reply)
+}
+
+/// Its input is as large as all its updates together.
+fn growing_activity(setting: &mut Setting, updates: usize) -> Result<Reply> {
+    let update = |key: &str, value: String| {
+        let update = json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", key: value});
+        format!("@@update {update}\n")
+    };
+    let mut script = update("rawInput", words(updates * 100));
+    script.extend((0..updates).map(|step| update("title", format!("Step {step}"))));
+    setting.ask(&Turn {
+        details: true,
+        ..Turn::scripted(&(script + "@@echo done"), "done").streamed()
+    })
 }
 
 fn matched_history(setting: &mut Setting, messages: usize) -> Result<Reply> {

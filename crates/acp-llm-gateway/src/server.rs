@@ -34,6 +34,11 @@ pub(crate) async fn serve(
     let mut http = http1::Builder::new();
     let header_timeout = shared.config.header_timeout.min(LONGEST_HEADER_TIMEOUT);
     http.timer(TokioTimer::new()).header_read_timeout(header_timeout);
+    // Past the usual 128, a burst of connections waits a second for its next try.
+    #[cfg(target_os = "linux")]
+    {
+        _ = socket2::SockRef::from(&listener).listen(4096);
+    }
     let connections = GracefulShutdown::new();
     let mut stop = pin!(stop);
     let mut last_warning: Option<Instant> = None;

@@ -56,6 +56,21 @@ impl Markdown {
         out
     }
 
+    /// Whether words wait for the end of a span.
+    pub(crate) fn holds_words(&self) -> bool {
+        self.line.is_some() && self.held.contains(char::is_alphanumeric)
+    }
+
+    /// Gives them as they stand. So does the rest of their line, whose markers no longer pair up.
+    pub(crate) fn release_words(&mut self) -> String {
+        let mut out = String::new();
+        self.advance(&mut out, true);
+        if let Some(Line::Prose(style)) = self.line {
+            self.line = Some(Line::Verbatim(style));
+        }
+        out
+    }
+
     /// Gives what is held back, and ends its line.
     pub(crate) fn finish_line(&mut self) -> String {
         let mut out = String::new();

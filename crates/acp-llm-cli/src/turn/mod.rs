@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use acp_llm::{Decision, Event, EventStream, FinishReason, Response};
 use futures_util::FutureExt;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 
 pub(crate) use printer::{Format, Printer, Style};
 pub(crate) use questions::Questions;
@@ -20,6 +20,8 @@ use crate::terminal::FRAME;
 
 /// How long a turn that nobody reads any more gets to stop, and be stored as cancelled.
 const TIME_TO_STOP: Duration = Duration::from_secs(1);
+/// How long a silent agent's last words may wait for the end of their Markdown span.
+const LONGEST_HOLD: Duration = Duration::from_millis(300);
 
 pub(crate) async fn follow(
     mut events: EventStream,
@@ -58,7 +60,9 @@ async fn print_events(
     frames.set_missed_tick_behavior(MissedTickBehavior::Skip);
     loop {
         let mut next = events.next().now_or_never();
+        let mut idle_since = None;
         while next.is_none() {
+            let release_at = *idle_since.get_or_insert_with(Instant::now) + LONGEST_HOLD;
             // Writes are batched for only as long as events are ready.
             printer.flush()?;
             let cancel = tokio::select! {
@@ -71,6 +75,10 @@ async fn print_events(
                 question = questions.next() => {
                     printer.make_room()?;
                     question.put(signals).await == Some(Decision::Cancel)
+                }
+                () = sleep_until(release_at), if printer.holds_words() => {
+                    printer.release_words()?;
+                    false
                 }
                 _ = frames.tick(), if printer.is_live() => {
                     printer.draw();

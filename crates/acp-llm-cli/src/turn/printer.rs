@@ -128,6 +128,15 @@ impl Printer {
         self.screen.start_line()
     }
 
+    pub(super) fn holds_words(&self) -> bool {
+        self.markdown.as_ref().is_some_and(Markdown::holds_words)
+    }
+
+    pub(super) fn release_words(&mut self) -> io::Result<()> {
+        let words = self.markdown.as_mut().map(Markdown::release_words).unwrap_or_default();
+        self.screen.write_all(words.as_bytes())
+    }
+
     pub(super) fn is_live(&self) -> bool {
         self.screen.is_live() && !self.style.quiet
     }

@@ -41,9 +41,12 @@ fn markdown_is_rendered_alike_however_it_is_cut() {
 #[test]
 fn a_line_is_shown_before_it_ends() {
     let user = User::new();
-    let script = format!("@@chunk **never closed {}last\n@@hang", "word ".repeat(50));
-    let mut terminal = Terminal::run(&user.command(&["ask", &script]));
-    assert_eq!(terminal.wait_for("last").press("\u{3}").finish(), 130);
+    let long = format!("**never closed {}last", "word ".repeat(50));
+    for text in [&*long, "char *last", "see [1 last", "`last`"] {
+        let script = format!("@@chunk {text}\n@@hang");
+        let mut terminal = Terminal::run(&user.command(&["ask", &script]));
+        assert_eq!(terminal.wait_for("last").press("\u{3}").finish(), 130);
+    }
 }
 
 #[test]

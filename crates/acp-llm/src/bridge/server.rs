@@ -1,7 +1,7 @@
 //! The HTTP listener, on loopback. It starts with the first session that needs it.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use axum::extract::Request;
@@ -12,6 +12,7 @@ use axum::serve::ListenerExt;
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpSocket;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -23,6 +24,8 @@ use crate::{Error, McpServer, Result, Tool};
 
 const MAX_CALL_BYTES: usize = 64 << 20;
 const MAX_UNSEEN_CALLS: usize = 256;
+/// Each parallel call may bring a connection, and one that finds no room waits a second.
+const BACKLOG: u32 = 4096;
 
 #[derive(Default)]
 pub(crate) struct Bridge {
@@ -76,10 +79,10 @@ impl Bridge {
 }
 
 fn listen(offers: Offers) -> io::Result<Listener> {
-    let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    socket.set_nonblocking(true)?;
+    let socket = TcpSocket::new_v4()?;
+    socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
     let address = socket.local_addr()?;
-    let socket = tokio::net::TcpListener::from_std(socket)?.tap_io(|stream| {
+    let socket = socket.listen(BACKLOG)?.tap_io(|stream| {
         let _ = stream.set_nodelay(true);
     });
     let stop = CancellationToken::new();

@@ -121,7 +121,7 @@ impl Receiver {
 }
 
 /// About how much memory an event holds.
-pub(super) fn size(event: &Event) -> usize {
+pub(crate) fn size(event: &Event) -> usize {
     const OVERHEAD: usize = size_of::<Event>();
     OVERHEAD
         + match event {
@@ -147,7 +147,7 @@ pub(super) fn size(event: &Event) -> usize {
         }
 }
 
-fn json_size(value: &Value) -> usize {
+pub(crate) fn json_size(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::String(text) => text.len(),

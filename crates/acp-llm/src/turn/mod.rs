@@ -1,5 +1,6 @@
 //! One turn: from a prompt to its reply, pausing while the caller runs tools.
 
+mod activities;
 mod calls;
 mod ending;
 mod gate;
@@ -12,7 +13,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use calls::Calls;
@@ -107,11 +108,16 @@ impl Turn {
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop> {
-        match self.listen(session, output, caller).await {
+        let stop = self.listen(session, output, caller).await;
+        let mut held = Vec::new();
+        self.reading.activities.release(&mut held);
+        let told = held.into_iter().try_for_each(|event| output.publish(event));
+        let stop = match stop {
             Ok(stop) => Ok(stop),
             Err(Halt::Cut(reason)) => Ok(Stop::Cut(reason)),
             Err(Halt::Failed(error)) => Err(error),
-        }
+        }?;
+        told.map(|()| stop)
     }
 
     async fn listen(
@@ -149,6 +155,10 @@ impl Turn {
                     Outcome::CancelTurn => self.cancel(session, silence.as_mut(), settings),
                     Outcome::Refused(refusal) => self.refused(refusal, settings)?,
                 },
+                () = moment(self.reading.activities.release_at) => {
+                    self.reading.release_activity();
+                    continue;
+                }
                 inbound = parts.inbox.next() => {
                     let Some(inbound) = inbound else {
                         return Err(session.agent.exit_error(settings).await.into());
@@ -271,7 +281,10 @@ impl Turn {
             self.reading.take_for_activity(&call);
         }
         match self.reading.tool_call(call, session) {
-            Some(activity) => self.gate.push(question, activity),
+            Some(activity) => {
+                self.reading.release_activity();
+                self.gate.push(question, activity);
+            }
             // The caller decides whether to run its own tools.
             None => _ = gate::grant(*question, true),
         }
@@ -287,6 +300,13 @@ impl Turn {
 async fn pause(length: Duration) {
     if !length.is_zero() {
         sleep(length).await;
+    }
+}
+
+async fn moment(at: Option<Instant>) {
+    match at {
+        Some(at) => sleep_until(at).await,
+        None => std::future::pending().await,
     }
 }
 

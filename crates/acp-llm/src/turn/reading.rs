@@ -1,10 +1,11 @@
 //! Reads what an agent sends in a turn as events. No I/O.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::activities::Activities;
 use crate::connection::{Chunk, Decoder, Speaker};
 use crate::profile::Rules;
 use crate::session::Session;
@@ -22,7 +23,7 @@ pub(super) struct Reading {
     pub has_output: bool,
     /// How many pieces of answer text there have been.
     pub pieces_said: usize,
-    activity: HashMap<String, Arc<Activity>>,
+    pub activities: Activities,
     bridge_calls: HashSet<String>,
     answer: Paragraphs,
     reasoning: Paragraphs,
@@ -48,7 +49,7 @@ impl Reading {
             announced_calls: Vec::new(),
             has_output: false,
             pieces_said: 0,
-            activity: HashMap::new(),
+            activities: Activities::default(),
             bridge_calls: HashSet::new(),
             answer: Paragraphs::default(),
             reasoning: Paragraphs::default(),
@@ -63,8 +64,8 @@ impl Reading {
         (self.answer, self.reasoning) = Default::default();
     }
 
-    pub(super) fn activity_count(&self) -> usize {
-        self.activity.len()
+    pub(super) fn release_activity(&mut self) {
+        self.activities.release(&mut self.events);
     }
 
     pub(super) fn chunk(&mut self, chunk: Chunk, profile: &Rules, banner: &mut Option<String>) {
@@ -152,13 +153,13 @@ impl Reading {
         let id = text_at(call, "toolCallId").unwrap_or_default();
         self.bridge_calls.remove(&id);
         self.announced_calls.retain(|announced| *announced != id);
-        self.activity.entry(id).or_insert_with_key(|id| Arc::new(Activity::new(id)));
+        self.activities.add(id);
     }
 
     /// Merges a tool call or an update of one. None if it is a call of one of the caller's tools.
     pub(super) fn tool_call(&mut self, update: Value, session: &Session) -> Option<Arc<Activity>> {
         let id = text_at(&update, "toolCallId").unwrap_or_default();
-        let is_new = !self.activity.contains_key(&id) && !self.bridge_calls.contains(&id);
+        let is_new = !self.activities.contains(&id) && !self.bridge_calls.contains(&id);
         if is_new {
             self.clear_suspect();
             self.has_output = true;
@@ -177,19 +178,12 @@ impl Reading {
             return None;
         }
         session.link.note_use();
-        // A request without an id must not inherit the kind of another.
-        if id.is_empty() {
-            self.activity.remove(&id);
-        }
-        let activity = self.activity.entry(id).or_insert_with_key(|id| Arc::new(Activity::new(id)));
         let printed = session.definition.settings.profile.printed_output.as_ref();
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));
-        let merged = Arc::make_mut(activity);
-        merged.merge(update);
-        printed.into_iter().for_each(|text| merged.append_text(text));
-        self.events.push(Event::Activity(activity.clone()));
-        Some(activity.clone())
+        let (activity, event) = self.activities.merge(id, update, printed);
+        self.events.extend(event);
+        Some(activity)
     }
 
     /// The prompt has its reply. Returns the failure that the agent reported in words, if any.

@@ -54,14 +54,14 @@ impl Turn {
     fn moves_on(&mut self, inbound: Inbound, session: &mut Session) -> bool {
         const MAX_KEPT_EVENTS: usize = 256;
         let (announced, known) =
-            (self.reading.announced_calls.len(), self.reading.activity_count());
+            (self.reading.announced_calls.len(), self.reading.activities.len());
         let replied = self.read(inbound, session).is_some();
         let events = &self.reading.events;
         replied
             || self.damage.is_some()
             || self.gate.is_busy()
             || self.reading.announced_calls.len() < announced
-            || self.reading.activity_count() > known
+            || self.reading.activities.len() > known
             || matches!(events.last(), Some(Event::Text(_) | Event::Reasoning(_)))
             || events.len() > MAX_KEPT_EVENTS
     }

@@ -63,6 +63,26 @@ async fn activity_is_merged_and_listed_once() {
 }
 
 #[tokio::test]
+async fn small_updates_of_a_large_activity_are_joined_but_not_kept_back() {
+    let (_agent, client) = scripted();
+    let update = |key: &str, value: String| {
+        let update = json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", key: value});
+        format!("@@update {update}\n")
+    };
+    let steps: String = (1..=500).map(|step| update("title", format!("step {step}"))).collect();
+    let script = update("rawOutput", "x".repeat(400_000)) + &steps;
+
+    let events = all_events(client.stream(&*script)).await;
+    let Some(Event::Finished(response)) = events.last() else { panic!("it has no response") };
+    assert_eq!(response.activity[0].title, "step 500");
+    assert!(events.len() < 100, "{} events", events.len());
+
+    let mut stream = client.stream(script + "@@hang");
+    let is_last = |event| matches!(event, Event::Activity(it) if it.title == "step 500");
+    while !is_last(stream.next().await.unwrap().unwrap()) {}
+}
+
+#[tokio::test]
 async fn separate_messages_do_not_run_together() {
     let (_agent, client) = scripted();
     for (script, expected) in [
