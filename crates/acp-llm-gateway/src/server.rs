@@ -19,6 +19,8 @@ use crate::shared::Shared;
 
 /// For the errors of turns that outlasted the grace period to reach their callers.
 const LAST_WRITES: Duration = Duration::from_secs(1);
+const FIRST_BYTES: Duration = Duration::from_millis(100);
+const BACKLOG: u16 = 4096;
 const WARNING_PAUSE: Duration = Duration::from_secs(10);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// hyper adds it to the clock, which must not overflow.
@@ -37,9 +39,21 @@ pub(crate) async fn serve(
     // Past the usual 128, a burst of connections waits a second for its next try.
     #[cfg(target_os = "linux")]
     {
-        _ = socket2::SockRef::from(&listener).listen(4096);
+        _ = socket2::SockRef::from(&listener).listen(BACKLOG.into());
     }
     let connections = GracefulShutdown::new();
+    let answer = |socket: TcpStream| {
+        tune(&socket, shared.config.write_timeout);
+        let peer = shared.refuses_children.then(|| Peer::of(&socket)).flatten().map(Arc::new);
+        let router = router.clone();
+        let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+            if let Some(peer) = &peer {
+                request.extensions_mut().insert(peer.clone());
+            }
+            router.call(request)
+        });
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+    };
     let mut stop = pin!(stop);
     let mut last_warning: Option<Instant> = None;
     loop {
@@ -56,18 +70,18 @@ pub(crate) async fn serve(
                 continue;
             }
         };
-        tune(&socket, shared.config.write_timeout);
-        let peer = shared.refuses_children.then(|| Peer::of(&socket)).flatten().map(Arc::new);
-        let router = router.clone();
-        let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-            if let Some(peer) = &peer {
-                request.extensions_mut().insert(peer.clone());
-            }
-            router.call(request)
-        });
-        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+        answer(socket);
     }
-    drop(listener);
+    // Closing would reset the connections that wait, and a proxy could not send their requests on.
+    if let Ok(listener) = listener.into_std() {
+        for socket in listener.incoming().map_while(Result::ok).take(BACKLOG.into()) {
+            _ = socket.set_nonblocking(true).and(TcpStream::from_std(socket)).map(answer);
+        }
+    }
+    // Draining closes a connection whose request has not begun to arrive.
+    if connections.count() > 0 {
+        sleep(FIRST_BYTES).await;
+    }
     let mut drained = pin!(connections.shutdown());
     let is_drained = timeout(shared.config.grace, &mut drained).await.is_ok();
     shared.pool.close().await;

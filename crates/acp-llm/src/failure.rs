@@ -26,6 +26,10 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
     let wording = format!("{cause} {}", data.as_ref().unwrap_or_default());
     let kind = classify(error.code, &wording);
     let agent = &settings.agent;
+    if error.code.is_some() && settings.profile.errors.spent.any_match(&cause) {
+        let message = format!("{agent} has stopped working; the next call starts it again");
+        return Error::new(ErrorKind::AgentExited, message).with_cause(error.code, data);
+    }
     let message = match kind {
         ErrorKind::LoginNeeded => {
             let step = match &settings.profile.login {
@@ -45,8 +49,9 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
 }
 
 /// Whether the agent no longer has the session that it was asked about.
-pub(crate) fn is_lost_session(error: &Error) -> bool {
-    error.code() == Some(RESOURCE_NOT_FOUND)
+pub(crate) fn is_lost_session(settings: &Settings, error: &Error) -> bool {
+    let is_known = || settings.profile.errors.lost_session.any_match(&error.to_string());
+    error.code().is_some_and(|code| code == RESOURCE_NOT_FOUND || is_known())
 }
 
 /// The finish reason that an error stands for, where the profile says so.

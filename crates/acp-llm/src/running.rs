@@ -120,6 +120,7 @@ impl Running {
             )));
         }
         agent.info = AgentInfo::read(&reply);
+        agent.scratch.iter_mut().for_each(Scratch::note_start);
         Ok(Arc::new(agent))
     }
 
@@ -195,6 +196,10 @@ impl Running {
 
     pub(crate) fn stderr(&self) -> Option<&StderrTail> {
         self.process.as_ref().map(|process| &process.stderr)
+    }
+
+    pub(crate) fn has_its_files(&self) -> bool {
+        self.scratch.as_ref().is_none_or(Scratch::is_whole)
     }
 
     pub(crate) fn files(&self) -> PathBuf {

@@ -86,6 +86,7 @@ impl Config {
             ("pool", "processes", pool.processes),
             ("pool", "sessions", pool.sessions),
             ("gateway", "max-request-bytes", gateway.max_request_bytes),
+            ("gateway", "max-pending-bytes", gateway.max_pending_bytes),
             ("gateway", "max-messages", gateway.max_messages),
             ("gateway", "max-json-values", gateway.max_json_values),
         ];

@@ -3,6 +3,8 @@
 //! Noise without a line break ends up in front of the next frame, which must still be read. A log
 //! line that quotes a frame looks the same, and is known by the real frame beside it.
 
+use serde::de::IgnoredAny;
+
 use super::frame::{self, Frame};
 
 /// How a frame can begin.
@@ -19,16 +21,28 @@ pub(super) struct Sieve {
 }
 
 impl Sieve {
-    /// At most a damaged update, and a frame behind it.
-    pub(super) fn sift<'a>(&mut self, line: &'a [u8]) -> [Option<Frame<'a>>; 2] {
+    /// The line's frames. There is nearly always one, which takes no allocation.
+    pub(super) fn sift<'a>(&mut self, line: &'a [u8]) -> impl Iterator<Item = Frame<'a>> + use<'a> {
         let line = line.trim_ascii();
-        let whole = frame::parse(line).map(|frame| (0, frame));
-        let Some((start, frame)) = whole.or_else(|| behind_noise(line)) else {
-            tracing::debug!(bytes = line.len(), "skipped a line that is no frame");
-            return [damaged_update(line), None];
+        let (whole, found) = match frame::parse(line) {
+            Some(frame) => (self.unless_quoted(b"", line, frame), Vec::new()),
+            None => (None, self.search(line)),
         };
-        let (noise, text) = line.split_at(start);
-        [damaged_update(noise), self.unless_quoted(noise, text, frame)]
+        whole.into_iter().chain(found)
+    }
+
+    fn search<'a>(&mut self, mut line: &'a [u8]) -> Vec<Frame<'a>> {
+        tracing::debug!(bytes = line.len(), "a line is not one frame");
+        let mut found = Vec::new();
+        while let Some((text, rest)) = leading_object(line) {
+            found.extend(frame::parse(text).and_then(|frame| self.unless_quoted(b"", text, frame)));
+            line = rest;
+        }
+        let (start, frame) = behind_noise(line).unzip();
+        let (noise, text) = line.split_at(start.unwrap_or(line.len()));
+        found.extend(damaged_update(noise));
+        found.extend(frame.and_then(|frame| self.unless_quoted(noise, text, frame)));
+        found
     }
 
     fn unless_quoted<'a>(
@@ -51,17 +65,30 @@ impl Sieve {
     }
 }
 
+fn leading_object(line: &[u8]) -> Option<(&[u8], &[u8])> {
+    line.strip_prefix(b"{")?;
+    let mut values = serde_json::Deserializer::from_slice(line).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    Some(line.split_at(values.byte_offset()))
+}
+
 fn behind_noise(line: &[u8]) -> Option<(usize, Frame<'_>)> {
     let opens = |at: &usize| *at > 0 && OPENINGS.iter().any(|it| line[*at..].starts_with(it));
     let mut starts = memchr::memchr_iter(b'{', line).filter(opens).take(MAX_TRIES);
     starts.find_map(|at| Some((at, frame::parse(&line[at..])?)))
 }
 
-/// A log line that quotes a part of a frame has words in front of it, and so is not taken for one.
+/// The head or the tail of an update. A log line that quotes one has words in front of it, and
+/// closes no more than it opens.
 fn damaged_update(noise: &[u8]) -> Option<Frame<'static>> {
     let behind = |key: &[u8]| memchr::memmem::find(noise, key).map(|at| &noise[at + key.len()..]);
-    OPENINGS.iter().find(|opening| noise.starts_with(opening))?;
-    behind(b"\"session/update\"")?;
+    let count = |brace| memchr::memchr_iter(brace, noise).count();
+    let is_head = noise.starts_with(b"{\"")
+        && behind(b"\"session/update\"").or(behind(b"\"sessionUpdate\"")).is_some();
+    let is_tail = noise.ends_with(b"}}") && noise.contains(&b'"') && count(b'}') > count(b'{');
+    if !is_head && !is_tail {
+        return None;
+    }
     let value = behind(b"\"sessionId\"").and_then(|it| it.trim_ascii_start().strip_prefix(b":"));
     let id = value.and_then(|it| serde_json::Deserializer::from_slice(it).into_iter().next()?.ok());
     Some(Frame::Damaged { session: id })

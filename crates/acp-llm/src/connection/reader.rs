@@ -54,7 +54,7 @@ impl Reader {
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
             self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-            for frame in sieve.sift(&line).into_iter().flatten() {
+            for frame in sieve.sift(&line) {
                 self.dispatch(frame).await;
             }
             line.clear();

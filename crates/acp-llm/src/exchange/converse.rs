@@ -35,19 +35,13 @@ impl Exchange {
                 cancel.run_until_cancelled(pin!(self.ready(call, conversation, history))).await;
             let Some((mut lease, blocks)) = ready.transpose()? else { return Ok(None) };
             let blocks = match blocks {
-                Err(error)
-                    if error.kind() == ErrorKind::AgentExited
-                        || failure::is_lost_session(&error) =>
-                {
-                    self.needs_new_session = failure::is_lost_session(&error);
-                    match std::mem::take(&mut may_retry) {
-                        true => continue,
-                        false => return Err(error),
-                    }
-                }
                 Err(error) => {
-                    // A misspelt model or command should not cost the conversation its session.
-                    self.put_back(lease, call, history, self.output.response.continuity);
+                    if !self.note_loss(&lease.session, &error) {
+                        // A misspelt model or command should not cost the conversation its session.
+                        self.put_back(lease, call, history, self.output.response.continuity);
+                    } else if std::mem::take(&mut may_retry) {
+                        continue;
+                    }
                     return Err(error);
                 }
                 Ok(blocks) => blocks,
@@ -71,7 +65,7 @@ impl Exchange {
             let needs_login = error.kind() == ErrorKind::LoginNeeded;
             let was_unread =
                 prompt.map_or(turn.results_unheard, |id| !agent.connection.may_have_read(id));
-            self.needs_new_session = failure::is_lost_session(&error);
+            self.note_loss(session, &error);
             let is_harmless = ((needs_login || self.needs_new_session) && !turn.has_output())
                 || (error.kind() == ErrorKind::AgentExited && was_unread);
             self.delivered = !is_harmless;
@@ -84,6 +78,15 @@ impl Exchange {
                 return Err(error);
             }
         }
+    }
+
+    /// Whether the error has cost the session, or its whole process.
+    fn note_loss(&mut self, session: &Session, error: &Error) -> bool {
+        self.needs_new_session = failure::is_lost_session(&self.settings, error);
+        if error.kind() == ErrorKind::AgentExited {
+            session.agent.retire();
+        }
+        self.needs_new_session || error.kind() == ErrorKind::AgentExited
     }
 
     /// Runs the turn, asking again where the answer is not what was required. Tells whether the

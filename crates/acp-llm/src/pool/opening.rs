@@ -130,9 +130,13 @@ impl Opener {
         Ok(session)
     }
 
-    /// A start has failed if the process died before it had opened a session.
     fn note_failure(&self, error: &Error) {
-        if error.kind() == ErrorKind::AgentExited && self.slot.is_first_outcome() {
+        if error.kind() != ErrorKind::AgentExited {
+            return;
+        }
+        self.slot.agent().inspect(|agent| agent.retire());
+        // A start has failed if the process died before it had opened a session.
+        if self.slot.is_first_outcome() {
             self.backoff.note_failure(self.slot.key, error.clone());
         }
     }

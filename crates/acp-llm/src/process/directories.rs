@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-use super::files;
+use super::files::{self, Inventory};
 use crate::Result;
 use crate::digest::Digest;
 
@@ -28,6 +28,7 @@ pub(crate) struct Directories {
 /// It is removed when dropped, or passed on under a new name if nothing was ever done in it.
 pub(crate) struct SessionDirectory {
     pub path: PathBuf,
+    inventory: Inventory,
     was_used: AtomicBool,
     unused: Arc<Mutex<Vec<PathBuf>>>,
 }
@@ -47,12 +48,14 @@ impl Directories {
         let mut shared = self.shared.lock();
         shared.retain(|_, directory| directory.strong_count() > 0);
         let known = key.and_then(|key| shared.get(&key)?.upgrade());
-        if let Some(directory) = known.filter(|it| it.path.exists()) {
+        if let Some(directory) = known.filter(|it| it.is_whole()) {
             return Ok(directory);
         }
         let was_used = AtomicBool::new(!content.is_empty());
+        let path = self.empty()?;
         let directory = Arc::new(SessionDirectory {
-            path: self.empty()?,
+            inventory: Inventory::of(&path, content.keys()),
+            path,
             was_used,
             unused: self.unused.clone(),
         });
@@ -78,6 +81,10 @@ impl Directories {
 }
 
 impl SessionDirectory {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.inventory.is_whole()
+    }
+
     /// The agent may have left something running in it, or may still hold the session.
     pub(crate) fn note_use(&self) {
         self.was_used.store(true, Relaxed);

@@ -1,12 +1,32 @@
 //! The temporary files that a profile gives an agent.
 
 use std::io::{self, Write};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
 use crate::profile::{Import, Launch, Sign};
 use crate::{Error, ErrorKind, Result, merge, places, text_file};
+
+/// Paths that an agent depends on. A cleaner of temporary files may take any of them, and the agent
+/// would then fail, or go on without its restrictions.
+#[derive(Default)]
+pub(super) struct Inventory(Vec<PathBuf>);
+
+impl Inventory {
+    pub(super) fn of<'a>(directory: &Path, names: impl Iterator<Item = &'a String>) -> Self {
+        let paths = names.map(|name| directory.join(name.trim_end_matches('/')));
+        Self(paths.chain([directory.into()]).collect())
+    }
+
+    pub(super) fn forget_missing(&mut self) {
+        self.0.retain(|path| path.symlink_metadata().is_ok());
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.0.iter().all(|path| path.symlink_metadata().is_ok())
+    }
+}
 
 /// Text is written as it is, and anything else as JSON.
 pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> {
@@ -59,7 +79,7 @@ fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 
 /// Looks in the workspace and above it, up to the root of its repository. The user's home is
 /// theirs, and no project's.
-pub(crate) fn find_sign(workspace: &Path, signs: &[Sign]) -> Option<std::path::PathBuf> {
+pub(crate) fn find_sign(workspace: &Path, signs: &[Sign]) -> Option<PathBuf> {
     let root = workspace.ancestors().position(|folder| folder.join(".git").exists());
     let home = std::env::home_dir();
     let folders = workspace.ancestors().take(root.map_or(usize::MAX, |at| at + 1));

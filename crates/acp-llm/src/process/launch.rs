@@ -64,13 +64,12 @@ impl<'a> Launcher<'a> {
         &self,
         tether: Option<Tether>,
     ) -> Result<(Process, Streams, Option<Scratch>)> {
-        let scratch = Scratch::for_agent(self.definition)?;
-        let scratch_path = scratch.as_ref().map(Scratch::path);
+        let mut scratch = Scratch::for_agent(self.definition)?;
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
         let cwd = self.settings.workspace.as_deref().unwrap_or(&files);
-        let mut launch = self.launch(&files, scratch_path).await?;
-        if scratch.is_some() {
-            files::lay_out(&files, &mut launch)?;
+        let mut launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
+        if let Some(scratch) = &mut scratch {
+            scratch.lay_out(&mut launch)?;
         }
         let mut command = self.command(&self.located.program, cwd);
         command.args(self.arguments).args(&launch.args);
@@ -83,7 +82,7 @@ impl<'a> Launcher<'a> {
         let ending = Ending {
             agent: &self.settings.agent,
             tether,
-            scratch: scratch_path,
+            scratch: scratch.as_ref().map(Scratch::path),
             patient: self.definition.named,
             spares_detached: self.settings.logs_in,
         };

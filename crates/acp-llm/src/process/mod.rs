@@ -77,7 +77,7 @@ impl Process {
         tokio::spawn(async move {
             let _tether = tether;
             let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
-            if let Some(status) = exit.flatten().filter(|status| !status.success()) {
+            if let Some(status) = exit.flatten() {
                 tracing::warn!("{agent} exited ({status}); `acp-llm doctor` shows a failing start");
             }
             if exit.is_none() {

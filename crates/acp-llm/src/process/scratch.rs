@@ -8,9 +8,10 @@ use std::sync::Once;
 use tempfile::TempDir;
 
 use super::directories::Directories;
-use super::files;
+use super::files::{self, Inventory};
 use crate::Result;
 use crate::definition::Definition;
+use crate::profile::Launch;
 
 const PREFIX: &str = "acp-llm-";
 /// Locked for as long as the directory's owner lives.
@@ -21,6 +22,7 @@ pub(crate) struct Scratch {
     /// systemd-tmpfiles spares a directory that is locked.
     _lock: Option<File>,
     directory: TempDir,
+    inventory: Inventory,
     pub directories: Directories,
 }
 
@@ -43,7 +45,13 @@ impl Scratch {
             claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
         let directories = Directories::new(directory.path().into());
         let _lock = File::open(directory.path()).ok().filter(|it| it.try_lock_shared().is_ok());
-        Ok(Some(Self { _marker: marker, _lock, directory, directories }))
+        Ok(Some(Self {
+            _marker: marker,
+            _lock,
+            directory,
+            inventory: Inventory::default(),
+            directories,
+        }))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -53,6 +61,22 @@ impl Scratch {
     /// What `{files}` stands for.
     pub(crate) fn files(&self) -> PathBuf {
         self.path().join("files")
+    }
+
+    pub(super) fn lay_out(&mut self, launch: &mut Launch) -> Result<()> {
+        files::lay_out(&self.files(), launch)?;
+        self.inventory =
+            Inventory::of(&self.files(), launch.files.keys().chain(launch.links.keys()));
+        Ok(())
+    }
+
+    /// What is missing once the agent has started is its own doing.
+    pub(crate) fn note_start(&mut self) {
+        self.inventory.forget_missing();
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.inventory.is_whole()
     }
 
     /// A directory for the agent's own temporary files.

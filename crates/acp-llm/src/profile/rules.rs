@@ -42,6 +42,7 @@ pub(crate) struct Rules {
     pub retries: Option<Retries>,
     /// Errors that are really finish reasons.
     pub finishes: BTreeMap<String, Pattern>,
+    pub errors: ErrorRules,
     pub usage: UsageRules,
     pub text: TextRules,
     pub tools: ToolRules,
@@ -78,6 +79,7 @@ impl Default for Rules {
             permission_call_id: None,
             retries: None,
             finishes: BTreeMap::new(),
+            errors: ErrorRules::default(),
             usage: UsageRules::default(),
             text: TextRules::default(),
             tools: ToolRules::default(),
@@ -136,6 +138,15 @@ pub(crate) struct Retries {
     #[serde(default)]
     pub uncounted: Patterns,
     pub limit: usize,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct ErrorRules {
+    /// The session is gone, and the request was not acted on.
+    pub lost_session: Patterns,
+    /// The process runs, but will serve no more.
+    pub spent: Patterns,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -199,24 +199,19 @@ fn directory(
     opening: &Opening,
 ) -> Result<(PathBuf, Option<Arc<SessionDirectory>>)> {
     let settings = &definition.settings;
-    let scratch = match (&settings.workspace, &agent.scratch) {
-        (None, Some(scratch)) => scratch,
-        (workspace, _) => return Ok((workspace.clone().unwrap_or_default(), None)),
-    };
     let leaks = definition.has_mcp() && settings.profile.mcp_leaks_between_sessions;
-    match scratch
-        .directories
-        .get(&opening.directory_files, settings.profile.shares_directory && !leaks)
-    {
-        Ok(directory) => Ok((directory.path.clone(), Some(directory))),
-        // The process has just died, or a cleaner of temporary files has taken what it needs.
-        Err(_) if !scratch.files().exists() && settings.streams.is_none() => {
-            agent.retire();
-            let message = format!("{} has lost its temporary directory", settings.agent);
-            Err(Error::new(ErrorKind::AgentExited, message))
-        }
-        Err(error) => Err(error),
+    let may_share = settings.profile.shares_directory && !leaks;
+    let scratch = agent.scratch.as_ref().filter(|_| settings.workspace.is_none());
+    let directory = scratch.map(|it| it.directories.get(&opening.directory_files, may_share));
+    // The process has just died, or a cleaner of temporary files has taken what it needs.
+    if !agent.has_its_files() {
+        let message = format!("{} has lost its temporary files", settings.agent);
+        return Err(Error::new(ErrorKind::AgentExited, message));
     }
+    Ok(match directory.transpose()? {
+        Some(directory) => (directory.path.clone(), Some(directory)),
+        None => (settings.workspace.clone().unwrap_or_default(), None),
+    })
 }
 
 fn servers(

@@ -31,11 +31,14 @@ impl Session {
         }
         self.barrier = Barrier::Due;
         self.overhear_waiting();
-        // A cleaner of temporary files may have come by, and an agent would say so in its answer.
-        if self.link.parts().directory.as_ref().is_some_and(|it| !it.path.exists()) {
+        let has_directory = self.link.parts().directory.as_ref().is_none_or(|it| it.is_whole());
+        if !self.agent.has_its_files() {
             self.agent.retire();
         }
-        self.agent.is_fit() && !self.spoke_unheard && !self.inbox().has_missed_anything()
+        has_directory
+            && self.agent.is_fit()
+            && !self.spoke_unheard
+            && !self.inbox().has_missed_anything()
     }
 
     fn may_write_late(&self) -> bool {

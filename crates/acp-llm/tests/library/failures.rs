@@ -278,6 +278,19 @@ async fn a_session_that_the_agent_has_lost_is_replaced_unless_it_had_begun_to_an
     assert_eq!(prompts(&agent).len(), 3 + 2 + 1);
 }
 
+#[tokio::test]
+async fn a_profile_names_the_errors_of_a_lost_session_and_of_a_spent_process() {
+    let agent = ScriptedAgent::new();
+    let profile = "errors = { lost-session = ['mislaid'], spent = ['worn out'] }";
+    let (client, mut messages) = (with_profile(&agent, profile).build().unwrap(), Vec::new());
+    talk(&client, &mut messages, "@@echo hi\n@@next error 1 mislaid").await;
+    assert_eq!(talk(&client, &mut messages, "and?").await.continuity, Continuity::Transcript);
+
+    let error = failure(&client, "@@error 1 worn out").await;
+    assert_eq!((error.kind(), error.may_have_acted()), (ErrorKind::AgentExited, true));
+    assert_eq!((text(&client, "hi").await, agent.pids().len()), ("ok".into(), 2));
+}
+
 #[test]
 fn a_record_replaces_only_a_record() {
     let agent = ScriptedAgent::new();

@@ -36,7 +36,7 @@ async fn a_call_has_a_genai_span_and_no_log_holds_content_or_secrets() {
         "gen_ai.response.model=\"large\"",
         "gen_ai.usage.input_tokens=11",
         "error.type=Agent",
-        "skipped a line",
+        "a line is not one frame",
     ] {
         assert!(log.contains(field), "{field} is not in: {log}");
     }

@@ -135,6 +135,19 @@ async fn a_process_whose_temporary_directory_was_cleaned_away_is_replaced() {
 }
 
 #[tokio::test]
+async fn a_process_that_has_lost_one_of_its_files_is_replaced() {
+    let profile = "[[setup]]\nfiles.rules = 'x'\nenv.RULES = '{files}/rules'";
+    for goes_on in [false, true] {
+        let agent = ScriptedAgent::new();
+        let (client, mut messages) = (with_profile(&agent, profile).build().unwrap(), Vec::new());
+        std::fs::remove_file(talk(&client, &mut messages, "@@env RULES").await.text).unwrap();
+        messages.retain(|_| goes_on);
+        let rules = talk(&client, &mut messages, "@@env RULES").await.text;
+        assert_eq!(std::fs::read_to_string(rules).unwrap(), "x");
+    }
+}
+
+#[tokio::test]
 async fn what_was_left_in_a_plain_sessions_directory_is_seen_by_no_other() {
     let agent = ScriptedAgent::new();
     let pool = Pool::new(PoolLimits { sessions: 1, spares: false, ..PoolLimits::default() });

@@ -37,9 +37,19 @@ async fn an_update_that_breaks_off_fails_its_turn_rather_than_leave_a_gap() {
             assert_eq!(error.partial().unwrap().text, "a");
         }
     }
-    let cut = &frame[..frame.len() - 9];
-    for harmless in [format!("sending {cut}\n"), cut.replace("$SESSION", "another") + "\n"] {
-        assert_eq!(text(&client, script(harmless)).await, "ab");
+    for start in [1, 8, frame.len() - 9] {
+        let error = failure(&client, script(format!("{}\n", &frame[start..]))).await;
+        assert_error(&error, ErrorKind::Agent, &["damaged"]);
+    }
+    let (cut, params) = (&frame[..frame.len() - 9], &frame[26..frame.len() - 1]);
+    for (line, answer) in [
+        (format!("sending {cut}"), "ab"),
+        (format!("sending {params}"), "ab"),
+        (cut.replace("$SESSION", "another"), "ab"),
+        (format!("{frame}loading..."), "alostb"),
+        (format!("{frame}{frame}noise{frame}"), "alostlostlostb"),
+    ] {
+        assert_eq!(text(&client, script(line + "\n")).await, answer);
     }
 }
 

@@ -1,5 +1,6 @@
 //! How gateways and agents end, and what they leave.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -97,27 +98,38 @@ pub(crate) fn abandoned_directories_are_cleared() -> Result<()> {
     check_it_answers(&living)
 }
 
-pub(crate) fn claude_outlives_its_children_and_directory() -> Result<()> {
+pub(crate) fn a_killed_keeper_is_replaced() -> Result<()> {
+    let mut gateway = Launch::scripted("")?.start()?;
+    blank(Dialect::Chat).ask(&gateway.caller(), "@@child detached")?;
+    let keeper = gateway.process().descendants().into_iter().find(|it| it.name() == "sh");
+    let keeper = keeper.context("there is no keeper")?;
+    keeper.signal(Signal::KILL)?;
+    eventually(|| keeper.command_line().is_empty().then_some(()).context("it lives"))?;
+    gateway.stop()
+}
+
+pub(crate) fn an_agent_outlives_its_children_and_files(agent: &str) -> Result<()> {
     let model = Model::start()?;
-    let mut gateway = model.launch("claude", String::new())?.start()?;
+    let mut gateway = model.launch(agent, String::new())?.start()?;
     let caller = gateway.caller();
-    let mut talks = [(); 2].map(|()| Conversation::new(Dialect::Chat, "claude"));
+    let mut talks = [(); 2].map(|()| Conversation::new(Dialect::Chat, agent));
     let mut go_on = |text: &str| {
         talks.iter_mut().try_for_each(|talk| talk.echo(&caller, text).map(drop))?;
-        Conversation::new(Dialect::Chat, "claude").echo(&caller, text).map(drop)
+        Conversation::new(Dialect::Chat, agent).echo(&caller, text).map(drop)
     };
     go_on("first")?;
-    // Each session has a process of its own, which is what a lack of memory would cost.
-    let adapter = *gateway.agents("claude-agent-acp").first().context("Claude does not run")?;
-    let children = adapter.descendants();
-    ensure!(children.len() > 1, "its sessions have no processes");
+    // The sessions live in the adapter's children, which a lack of memory would cost first.
+    let children = gateway.agents(agent).first().context("it does not run")?.descendants();
+    ensure!(!children.is_empty(), "it has no children");
     children.iter().for_each(|child| _ = child.signal(Signal::KILL));
     eventually(|| children.iter().all(|it| it.name().is_empty()).then_some(()).context("alive"))?;
     go_on("second")?;
-    eventually(|| {
-        entries(&gateway.temporary)?.iter().try_for_each(|it| Ok(fs::remove_dir_all(it)?))
-    })?;
-    go_on("third")?;
+    for kinds in ["f", "f,d,l,s"] {
+        let mut clean = Command::new("find");
+        clean.arg(&gateway.temporary).args(["-mindepth", "1", "-type", kinds, "-delete"]);
+        eventually(|| clean.status()?.success().then_some(()).context("it cannot clean"))?;
+        go_on(kinds)?;
+    }
     gateway.stop()
 }
 
