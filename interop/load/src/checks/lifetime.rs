@@ -123,6 +123,9 @@ pub(crate) fn an_agent_outlives_its_children_and_files(agent: &str) -> Result<()
     ensure!(!children.is_empty(), "it has no children");
     children.iter().for_each(|child| _ = child.signal(Signal::KILL));
     eventually(|| children.iter().all(|it| it.name().is_empty()).then_some(()).context("alive"))?;
+    // A prompt that comes before the adapter has noticed rightly fails, as one cut in mid-turn.
+    // This one has to open a session, by which time it has.
+    eventually(|| Conversation::new(Dialect::Chat, agent).with_tools(1).echo(&caller, "aside"))?;
     go_on("second")?;
     for kinds in ["f", "f,d,l,s"] {
         let mut clean = Command::new("find");
