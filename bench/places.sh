@@ -24,3 +24,11 @@ install_python() {
   "$place/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" >&2
   cp "$2" "$place/pins"
 }
+
+# build_programs DIRECTORY CARGO-ARGUMENTS...
+# Builds in release and copies the executables, so that a build in the meantime changes nothing.
+build_programs() {
+  cargo build --release --message-format json-render-diagnostics "${@:2}" |
+    sed -n 's|.*"executable":"\([^"]*\)".*|\1|p' |
+    xargs --no-run-if-empty --delimiter '\n' cp --target-directory "$1"
+}

@@ -23,13 +23,13 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
     if let Some(detail) = detail.filter(|detail| !cause.contains(detail)) {
         cause = format!("{cause}: {detail}");
     }
-    let wording = format!("{cause} {}", data.as_ref().unwrap_or_default());
-    let kind = classify(error.code, &wording);
     let agent = &settings.agent;
     if error.code.is_some() && settings.profile.errors.spent.any_match(&cause) {
         let message = format!("{agent} has stopped working; the next call starts it again");
         return Error::new(ErrorKind::AgentExited, message).with_cause(error.code, data);
     }
+    let wording = format!("{cause} {}", data.as_ref().unwrap_or_default());
+    let kind = classify(error.code, &wording);
     let message = match kind {
         ErrorKind::LoginNeeded => {
             let step = match &settings.profile.login {

@@ -50,6 +50,13 @@ fn a_line_is_shown_before_it_ends() {
 }
 
 #[test]
+fn an_open_span_is_given_up_although_the_agent_never_pauses() {
+    let user = User::new();
+    let mut terminal = Terminal::run(&user.command(&["ask", "@@chunk **open\n@@slow 100000 5"]));
+    assert_eq!(terminal.wait_for("w99").press("\u{3}").finish(), 130);
+}
+
+#[test]
 fn no_color_leaves_the_markup_and_uses_no_colour() {
     let user = User::new();
     let mut command = user.command(&["ask", "@@activity\n@@chunk **a**"]);

@@ -119,7 +119,7 @@ impl Opener {
         let opened = Session::open(agent.clone(), self.definition.clone(), origin, &self.bridge);
         let opened = opened.await.map_err(|error| with_stderr(error, agent.stderr(), settings));
         let mut session = opened.inspect_err(|error| self.note_failure(error))?;
-        if self.slot.is_first_outcome() {
+        if self.slot.take_first_outcome() {
             self.backoff.note_success(self.slot.key);
         }
         self.slot.note_session(&session);
@@ -136,7 +136,7 @@ impl Opener {
         }
         self.slot.agent().inspect(|agent| agent.retire());
         // A start has failed if the process died before it had opened a session.
-        if self.slot.is_first_outcome() {
+        if self.slot.take_first_outcome() {
             self.backoff.note_failure(self.slot.key, error.clone());
         }
     }

@@ -79,7 +79,7 @@ impl Slot {
     }
 
     /// True once, so that a process counts as one start however many calls waited for it.
-    pub(super) fn is_first_outcome(&self) -> bool {
+    pub(super) fn take_first_outcome(&self) -> bool {
         !self.has_outcome.swap(true, SeqCst)
     }
 

@@ -15,7 +15,7 @@ pub(super) struct Inventory(Vec<PathBuf>);
 
 impl Inventory {
     pub(super) fn of<'a>(directory: &Path, names: impl Iterator<Item = &'a String>) -> Self {
-        let paths = names.map(|name| directory.join(name.trim_end_matches('/')));
+        let paths = names.map(|name| path_of(directory, name));
         Self(paths.chain([directory.into()]).collect())
     }
 
@@ -97,13 +97,18 @@ pub(crate) fn find_sign(workspace: &Path, signs: &[Sign]) -> Option<PathBuf> {
     })
 }
 
+/// The name of a linked directory ends in a slash, which would lead through the link.
+fn path_of(directory: &Path, name: &str) -> PathBuf {
+    directory.join(name.trim_end_matches('/'))
+}
+
 fn create(directory: &Path, name: &str, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
         return Err(Error::invalid(format!(
             "the profile's file {name:?} must stay inside its directory"
         )));
     }
-    let path = directory.join(name.trim_end_matches('/'));
+    let path = path_of(directory, name);
     let parent = path.parent().unwrap_or(directory);
     places::create_private_dir(parent)
         .and_then(|()| make(&path))

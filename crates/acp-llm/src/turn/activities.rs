@@ -75,12 +75,12 @@ impl Activities {
         (record.activity.clone(), None)
     }
 
-    pub(super) fn release(&mut self, events: &mut Vec<Event>) {
+    /// The events of all that is held.
+    pub(super) fn release(&mut self) -> impl Iterator<Item = Event> {
         self.release_at = None;
-        for id in self.held.drain(..) {
-            let record = self.records.get_mut(&id).filter(|record| record.untold_bytes > 0);
-            events.extend(record.map(Record::tell));
-        }
+        self.held.drain(..).filter_map(|id| {
+            self.records.get_mut(&id).filter(|record| record.untold_bytes > 0).map(Record::tell)
+        })
     }
 }
 

@@ -109,15 +109,12 @@ impl Turn {
         caller: &Caller<'_>,
     ) -> Result<Stop> {
         let stop = self.listen(session, output, caller).await;
-        let mut held = Vec::new();
-        self.reading.activities.release(&mut held);
-        let told = held.into_iter().try_for_each(|event| output.publish(event));
-        let stop = match stop {
-            Ok(stop) => Ok(stop),
-            Err(Halt::Cut(reason)) => Ok(Stop::Cut(reason)),
+        let told = self.reading.activities.release().try_for_each(|event| output.publish(event));
+        match stop {
+            Ok(stop) => told.map(|()| stop),
+            Err(Halt::Cut(reason)) => told.map(|()| Stop::Cut(reason)),
             Err(Halt::Failed(error)) => Err(error),
-        }?;
-        told.map(|()| stop)
+        }
     }
 
     async fn listen(

@@ -65,7 +65,7 @@ impl Reading {
     }
 
     pub(super) fn release_activity(&mut self) {
-        self.activities.release(&mut self.events);
+        self.events.extend(self.activities.release());
     }
 
     pub(super) fn chunk(&mut self, chunk: Chunk, profile: &Rules, banner: &mut Option<String>) {
