@@ -85,7 +85,7 @@ fn cli(lab: &Lab) -> Result<Part> {
         turns.row("CLI, one turn, start to exit", Seconds, Target::Times(40.0), |it| it.wall),
         turns.row("CLI, CPU for that turn", Seconds, Target::None, |it| it.cpu),
     ];
-    rows.extend(Results(&["acpx"], &streams).stream_rows("CLI", Target::TimesAndUnder(10.0, 20e6)));
+    rows.extend(Results(&["acpx"], &streams).stream_rows("CLI", Target::TimesAndUnder(3.0, 20e6)));
     Ok((rows, None))
 }
 
@@ -109,10 +109,10 @@ fn library(lab: &Lab) -> Result<Part> {
     })?;
     let turns = Results::<Reply>(&peers, &turns);
     let mut rows = vec![
-        turns.row("Library, warm turn", Seconds, Target::Times(5.0), |it| it.wall),
+        turns.row("Library, warm turn", Seconds, Target::Times(3.0), |it| it.wall),
         turns.row("Library, CPU for that turn", Seconds, Target::None, |it| it.cpu),
     ];
-    rows.extend(Results(&peers, &streams).stream_rows("Library", Target::Times(10.0)));
+    rows.extend(Results(&peers, &streams).stream_rows("Library", Target::Times(3.0)));
     Ok((rows, None))
 }
 
@@ -177,8 +177,8 @@ fn gateway(lab: &Lab) -> Result<Part> {
         served.row("Gateway, CPU for each request", Seconds, Target::Times(3.0), |it| {
             it.crowded.cpu / it.crowded.count()
         }),
-        served.row("Gateway, idle memory", Bytes, Target::Times(4.0), |it| it.idle),
+        served.row("Gateway, idle memory", Bytes, Target::Times(3.0), |it| it.idle),
     ];
-    rows.extend(Results(&GATEWAYS, &streams).stream_rows("SSE", Target::Times(10.0)));
+    rows.extend(Results(&GATEWAYS, &streams).stream_rows("SSE", Target::Times(3.0)));
     Ok((rows, Some(note)))
 }

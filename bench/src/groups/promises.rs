@@ -1,6 +1,5 @@
 //! Limits that hold without a peer.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -9,7 +8,7 @@ use super::{features, interleave};
 use crate::lab::{Home, Lab};
 use crate::report::Unit::Seconds;
 use crate::report::{Samples, Section, digits, table, verdict};
-use crate::subjects::cli::{self, Cli, Program};
+use crate::subjects::cli::{Cli, Program};
 use crate::subjects::gateway::Gateway;
 use crate::subjects::worker::{Kind, Worker};
 use crate::turn::{Reply, Subject, Turn};
@@ -17,12 +16,11 @@ use crate::turn::{Reply, Subject, Turn};
 type Row = Vec<String>;
 type Promise = fn(&Lab, &Home) -> Result<Vec<Row>>;
 
-const PROMISES: [(&str, Promise); 6] = [
+const PROMISES: [(&str, Promise); 5] = [
     ("slow agent", slow_agent),
     ("tool round trip", tool_round_trip),
     ("object", object),
     ("turns at once", turns_at_once),
-    ("start", start),
     ("rendering", rendering),
 ];
 
@@ -104,7 +102,7 @@ fn tool_round_trip(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
     let [ours, bare, waiting] =
         [ours, bare, waiting].map(|it| Samples::from_iter(it).show(Seconds));
     let from = format!("{ours} against {bare}; {waiting} with the wait for parallel calls");
-    Ok(vec![time_row("What the bridge adds to a tool round trip", &added, from, 0.001)])
+    Ok(vec![time_row("What the tool server adds to a tool round trip", &added, from, 0.001)])
 }
 
 /// The CPU time of a large turn against that of one a tenth of its size.
@@ -136,22 +134,4 @@ fn turns_at_once(lab: &Lab, _: &Home) -> Result<Vec<Row>> {
     });
     let (times, from) = (times.collect::<Result<_>>()?, "a gateway that has just started");
     Ok(vec![time_row("64 one-second turns at once", &times, from.into(), 1.3)])
-}
-
-fn start(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
-    let programs =
-        [("empty", "", ""), ("acp-llm", "--help", "Usage"), ("acp-llm", "agents", "claude")];
-    let [empty, help, agents] = interleave(lab.times(200), |index| {
-        let (program, argument, expected) = programs[index];
-        let mut command = home.command(lab.program(program));
-        command.arg(argument).stdin(Stdio::null());
-        let reply = cli::run(command, home, false)?;
-        ensure!(reply.text.contains(expected), "{argument} printed: {}", reply.text);
-        Ok(reply)
-    })?;
-    let row = |name, replies| {
-        let name = format!("`{name}` against an empty Rust program");
-        ratio_row(&name, [&empty, replies], |it| it.wall, 2.0)
-    };
-    Ok(vec![row("--help", &help), row("agents", &agents)])
 }

@@ -7,21 +7,17 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{AuthenticateRequest, Implementation, InitializeRequest};
-use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use crate::connection::{Connection, NewSession};
+use crate::connection::Connection;
 use crate::definition::Definition;
 use crate::process::launch::{Launcher, Progress};
 use crate::process::{Process, Scratch, StderrTail, Tether};
 use crate::secrets::Secrets;
 use crate::settings::Settings;
-use crate::{AgentInfo, Error, ErrorKind, Result, SessionOption, failure};
-
-/// A new session's options, and its banner.
-type AtOpening = (Arc<Vec<SessionOption>>, Option<String>);
+use crate::{AgentInfo, Error, ErrorKind, Result, failure};
 
 /// Dropping it ends the agent.
 pub(crate) struct Running {
@@ -29,7 +25,6 @@ pub(crate) struct Running {
     pub info: AgentInfo,
     process: Option<Process>,
     pub scratch: Option<Scratch>,
-    last_opening: Mutex<Option<(String, AtOpening)>>,
     authenticated: OnceCell<bool>,
     retired: AtomicBool,
 }
@@ -94,7 +89,6 @@ impl Running {
             info: AgentInfo::default(),
             process,
             scratch,
-            last_opening: Mutex::default(),
             authenticated: OnceCell::new(),
             retired: AtomicBool::new(false),
         };
@@ -181,17 +175,6 @@ impl Running {
         let cause = cause.as_deref().unwrap_or("closed its output");
         let error = Error::new(ErrorKind::AgentExited, format!("{} {cause}", settings.agent));
         with_stderr(error, self.stderr(), settings)
-    }
-
-    /// Reads the reply to `session/new`, unless it is like the last.
-    pub(crate) fn read_opening(
-        &self,
-        reply: &NewSession,
-        read: impl FnOnce(&Value) -> AtOpening,
-    ) -> AtOpening {
-        let (likeness, mut last) = (reply.likeness(), self.last_opening.lock());
-        last.take_if(|(earlier, _)| *earlier != likeness);
-        last.get_or_insert_with(|| (likeness, read(&reply.read()))).1.clone()
     }
 
     pub(crate) fn stderr(&self) -> Option<&StderrTail> {

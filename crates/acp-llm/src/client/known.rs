@@ -28,7 +28,8 @@ impl Config {
     /// Every known agent, the verified first. It starts and installs nothing.
     pub fn known_agents(&self) -> impl Iterator<Item = Result<KnownAgent>> {
         self.agent_names().into_iter().map(|name| {
-            let settings = Settings { profile: self.heading(name).rules()?, ..Settings::default() };
+            let settings =
+                Settings { profile: self.profile(name)?.rules()?, ..Settings::default() };
             let program = locate::find(&settings).map(|located| located.program);
             let version = program.as_ref().and_then(|it| locate::package_version(&settings, it));
             let (title, verified) = (settings.profile.title, settings.profile.verified);

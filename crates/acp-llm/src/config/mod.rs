@@ -133,12 +133,6 @@ impl Config {
         builtin::names().map(|name| -> &str { name }).chain(added.map(String::as_str)).collect()
     }
 
-    /// Enough of a profile to find the agent's program.
-    pub(crate) fn heading(&self, name: &str) -> Profile {
-        let over = self.agents.get(name).cloned().unwrap_or_default();
-        builtin::heading(name).unwrap_or_default().overridden_by(over)
-    }
-
     /// The profile of the agent with this name.
     pub fn profile(&self, name: &str) -> Result<Profile> {
         let name = name.trim().to_lowercase();

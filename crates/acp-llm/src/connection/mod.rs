@@ -61,25 +61,8 @@ struct State {
 
 enum Pending {
     Call(oneshot::Sender<Reply>),
-    NewSession(oneshot::Sender<Result<(NewSession, Inbox), RpcError>>),
+    NewSession(oneshot::Sender<Result<(Value, Inbox), RpcError>>),
     InSession(Arc<Route>),
-}
-
-/// The reply to `session/new`. It is long, and mostly the same each time, so it comes unread.
-pub(crate) struct NewSession {
-    reply: Box<RawValue>,
-    quoted_id: String,
-}
-
-impl NewSession {
-    /// All of it but the session's id.
-    pub(crate) fn likeness(&self) -> String {
-        self.reply.get().replacen(&self.quoted_id, "", 1)
-    }
-
-    pub(crate) fn read(&self) -> Value {
-        frame::tree(&self.reply)
-    }
 }
 
 impl Connection {
@@ -115,7 +98,7 @@ impl Connection {
     pub(crate) async fn new_session(
         &self,
         params: &Value,
-    ) -> Option<Result<(NewSession, Inbox), RpcError>> {
+    ) -> Option<Result<(Value, Inbox), RpcError>> {
         let (sender, reply) = oneshot::channel();
         self.request("session/new", params, |_| Some(Pending::NewSession(sender)));
         reply.await.ok()

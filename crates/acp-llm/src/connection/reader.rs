@@ -11,8 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use super::frame::{self, Frame};
 use super::noise::Sieve;
 use super::{
-    Connection, Inbound, Inbox, METHOD_NOT_FOUND, NewSession, Pending, Question,
-    REQUEST_PERMISSION, RpcError,
+    Connection, Inbound, Inbox, METHOD_NOT_FOUND, Pending, Question, REQUEST_PERMISSION, RpcError,
 };
 
 const MAX_FRAME_BYTES: usize = 128 << 20;
@@ -127,28 +126,23 @@ impl Reader {
                 route.deliver(Inbound::Reply(id, Box::new(reply.map(read)))).await;
             }
             Some(Pending::NewSession(waiter)) => {
-                drop(waiter.send(reply.and_then(|it| self.opened(it))))
+                drop(waiter.send(reply.and_then(|it| self.opened(read(it)))))
             }
             None => {}
         }
     }
 
     /// The inbox is made here, before the next line can bring an update for it.
-    fn opened(&self, reply: Box<RawValue>) -> Result<(NewSession, Inbox), RpcError> {
-        #[derive(serde::Deserialize)]
-        struct Opened {
-            #[serde(rename = "sessionId")]
-            id: String,
-        }
+    fn opened(&self, reply: Value) -> Result<(Value, Inbox), RpcError> {
         let refuse = |message: &str| RpcError { code: None, message: message.into(), data: None };
-        let Opened { id } =
-            serde_json::from_str(reply.get()).map_err(|_| refuse("it gave no session id"))?;
-        if self.0.0.state.lock().routes.contains_key(&id) {
+        let id = reply["sessionId"].as_str().ok_or_else(|| refuse("it gave no session id"))?;
+        if self.0.0.state.lock().routes.contains_key(id) {
             return Err(refuse(
                 "it gave two sessions one id; set shares-process = false in its profile",
             ));
         }
-        Ok((NewSession { reply, quoted_id: Value::from(&*id).to_string() }, self.0.listen(&id)))
+        let inbox = self.0.listen(id);
+        Ok((reply, inbox))
     }
 }
 

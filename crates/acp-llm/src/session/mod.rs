@@ -82,10 +82,6 @@ impl Link {
         self.parts.as_ref().map_or("", |parts| &parts.inbox.session_id)
     }
 
-    pub(crate) fn note_use(&self) {
-        self.parts.iter().for_each(Parts::note_use);
-    }
-
     pub(crate) fn cancel(&mut self) {
         if self.prompt.is_some() && !std::mem::replace(&mut self.cancel_sent, true) {
             let cancel = CancelNotification::new(self.id().to_owned());
@@ -98,8 +94,6 @@ impl Drop for Link {
     fn drop(&mut self) {
         self.cancel();
         let (Some(mut parts), Some(prompt)) = (self.parts.take(), self.prompt) else { return };
-        // What it does until it stops is not seen.
-        parts.note_use();
         let Ok(runtime) = tokio::runtime::Handle::try_current() else {
             return parts.agent.retire();
         };
@@ -125,15 +119,7 @@ impl Drop for Parts {
         if self.agent.info.capabilities.close_session {
             let close = CloseSessionRequest::new(self.inbox.session_id.clone());
             self.agent.connection.send_and_forget("session/close", &close);
-        } else {
-            self.note_use();
         }
-    }
-}
-
-impl Parts {
-    fn note_use(&self) {
-        self.directory.iter().for_each(|directory| directory.note_use());
     }
 }
 
@@ -148,7 +134,7 @@ impl Session {
 
     pub(crate) fn info(&self) -> AgentInfo {
         let commands = self.options.commands.clone().unwrap_or_default();
-        AgentInfo { options: self.options.all.to_vec(), commands, ..self.agent.info.clone() }
+        AgentInfo { options: self.options.all.clone(), commands, ..self.agent.info.clone() }
     }
 
     pub(crate) fn prompt(&mut self, blocks: Vec<ContentBlock>) -> u64 {

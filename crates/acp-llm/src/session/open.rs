@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{Barrier, Link, Options, Parts, QUIET, Session};
 use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
-use crate::connection::{Inbox, NewSession, Speaker};
+use crate::connection::{Inbox, Speaker};
 use crate::definition::Definition;
 use crate::process::SessionDirectory;
 use crate::profile::{LateText, Opening};
@@ -83,28 +83,26 @@ impl Session {
                 cancel_deadline: settings.deadlines.cancel,
             },
         };
-        let read = |reply: &Value| {
-            let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
-            (Options::at_opening(reply), banner.and_then(Value::as_str).map(Into::into))
-        };
-        let (mut session, (options, banner)) = match origin {
+        let (mut session, reply) = match origin {
             Origin::New => {
                 let (reply, inbox) = new_session(agent, definition, &params).await?;
-                (assemble(inbox), agent.read_opening(&reply, read))
+                (assemble(inbox), reply)
             }
             Origin::Stored(id) | Origin::Adopted(id) => {
                 let method = reopening_method(agent, definition, origin)?;
                 params["sessionId"] = id.as_str().into();
                 let mut session = assemble(agent.connection.listen(id));
                 let reply = session.reopen(method, &params).await?;
-                (session, read(&reply))
+                (session, reply)
             }
         };
+        let options = Options::at_opening(&reply);
         // A reopened session may have announced its options in an update instead.
         if !options.is_empty() {
             session.options.all = options;
         }
-        session.banner = banner;
+        let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
+        session.banner = banner.and_then(Value::as_str).map(Into::into);
         session.apply_policy(settings).await?;
         for call in opening.calls {
             let mut params = Value::Object(call.params);
@@ -147,7 +145,7 @@ async fn new_session(
     agent: &Running,
     definition: &Definition,
     params: &Value,
-) -> Result<(NewSession, Inbox)> {
+) -> Result<(Value, Inbox)> {
     let settings = &definition.settings;
     let limit = settings.deadlines.open;
     match timeout(limit, agent.connection.new_session(params)).await {

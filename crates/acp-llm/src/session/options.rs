@@ -1,7 +1,6 @@
 //! What a session says can be set, in either of ACP's two forms.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -11,7 +10,7 @@ use crate::{Choice, SessionOption, SlashCommand};
 
 #[derive(Default)]
 pub(crate) struct Options {
-    pub all: Arc<Vec<SessionOption>>,
+    pub all: Vec<SessionOption>,
     /// None until the agent has announced them.
     pub commands: Option<Vec<SlashCommand>>,
     /// The values that callers have changed, as they were before.
@@ -23,7 +22,7 @@ impl Options {
         Category::Model.find(&self.all).map(|model| model.current.clone())
     }
 
-    pub(super) fn at_opening(reply: &Value) -> Arc<Vec<SessionOption>> {
+    pub(super) fn at_opening(reply: &Value) -> Vec<SessionOption> {
         let mut all: Vec<_> =
             list_at(reply, "configOptions").iter().filter_map(config_option).collect();
         let models = given_apart(
@@ -39,7 +38,7 @@ impl Options {
             Setter::SetMode,
         );
         add_uncovered(&mut all, models.iter().chain(&modes));
-        Arc::new(all)
+        all
     }
 
     /// Takes the list of options in `holder`, if it has one.
@@ -49,12 +48,11 @@ impl Options {
         let apart =
             self.all.iter().filter(|old| matches!(old.setter, Setter::SetModel | Setter::SetMode));
         add_uncovered(&mut all, apart);
-        self.all = Arc::new(all);
+        self.all = all;
     }
 
     pub(super) fn record(&mut self, id: &str, value: &str) {
-        if let Some(option) = Arc::make_mut(&mut self.all).iter_mut().find(|option| option.id == id)
-        {
+        if let Some(option) = self.all.iter_mut().find(|option| option.id == id) {
             option.current = value.into();
         }
     }

@@ -177,7 +177,6 @@ impl Reading {
             }
             return None;
         }
-        session.link.note_use();
         let printed = session.definition.settings.profile.printed_output.as_ref();
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));

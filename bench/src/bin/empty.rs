@@ -1,3 +1,0 @@
-//! What any Rust program costs to start.
-
-fn main() {}
