@@ -14,64 +14,34 @@
 //! Start at [`Client`]. A [`Request`] adds history, tools and a [`Format`]; a [`Session`] keeps
 //! the history for you.
 
-// Each module imports only from those below it, and from the plain data in `types`.
-pub mod blocking;
+mod agent;
 mod client;
-
-mod exchange;
-
-mod pool;
-mod store;
-
-mod turn;
-
-mod conversation;
-mod output;
-mod session;
-
-mod bridge;
-mod running;
-mod usage;
-
-mod connection;
-mod failure;
-mod process;
-
 mod config;
-mod definition;
+mod conversation;
+mod dispatch;
+mod output;
+mod pool;
 mod profile;
-mod recorder;
-mod secrets;
-mod settings;
-
-mod cut;
-mod digest;
-mod error;
-#[cfg(feature = "schema")]
-mod json;
-mod merge;
-pub mod places;
-mod text_file;
+mod session;
+mod tool_server;
+mod turn;
 mod types;
+mod util;
 
+pub use agent::mend_json;
 pub use client::{
-    Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, Report, Session,
+    Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, Report, Session, blocking,
 };
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
-pub use config::{Config, GatewayConfig, Preset, parse_duration};
-pub use connection::mend_json;
-pub use error::{Error, ErrorKind, Result};
+pub use config::{Config, Deadlines, GatewayConfig, Preset, parse_duration, places};
+pub use dispatch::{SessionStore, StoredSession};
 pub use pool::{Pool, PoolLimits, PoolStatus};
 pub use profile::Profile;
-pub use settings::Deadlines;
-pub use store::{SessionStore, StoredSession};
-pub use types::activity::{Activity, ActivityContent, ActivityKind, Location, Status};
-pub use types::event::{Event, Plan, PlanEntry};
-pub use types::info::{AgentInfo, AuthMethod, Capabilities, Choice, SessionOption, SlashCommand};
-pub use types::mcp::McpServer;
-pub use types::message::{File, Media, Message, Part, Role};
-pub use types::permission::{Decision, PermissionRequest, Policy, Signal};
-pub use types::request::{Format, Request};
-pub use types::response::{Continuity, Cost, FinishReason, Response, Usage};
-pub use types::tool::{Tool, ToolCall, ToolChoice, ToolResult};
+pub use types::{
+    Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Capabilities, Choice,
+    Continuity, Cost, Decision, Error, ErrorKind, Event, File, FinishReason, Format, Location,
+    McpServer, Media, Message, Part, PermissionRequest, Plan, PlanEntry, Policy, Request, Response,
+    Result, Role, SessionOption, Signal, SlashCommand, Status, Tool, ToolCall, ToolChoice,
+    ToolResult, Usage,
+};

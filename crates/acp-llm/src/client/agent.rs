@@ -3,8 +3,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::settings::{CUSTOM_AGENT, GivenStreams};
-use crate::{Error, Profile, Result};
+use crate::config::{CUSTOM_AGENT, GivenStreams};
+use crate::profile::{Profile, split_command};
+use crate::types::{Error, Result};
+use crate::util::random_hex;
 
 /// Which agent a client talks to. A string is the name of a known one, such as `"claude"`.
 #[derive(Clone)]
@@ -23,7 +25,7 @@ impl Agent {
 
     /// Like [`command`](Self::command), from one line. Quotes group words; no shell is involved.
     pub fn command_line(line: &str) -> Result<Self> {
-        crate::profile::split_command(line).map(Self::command).ok_or_else(|| {
+        split_command(line).map(Self::command).ok_or_else(|| {
             Error::invalid("the agent's command is empty or has a quote that is not closed")
         })
     }
@@ -41,7 +43,7 @@ impl Agent {
     ) -> Self {
         let streams = GivenStreams {
             unopened: Mutex::new(Some((Box::new(reader), Box::new(writer)))),
-            identity: crate::digest::random_hex(),
+            identity: random_hex(),
         };
         Self {
             streams: Some(Arc::new(streams)),

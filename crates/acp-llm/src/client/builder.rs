@@ -2,15 +2,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::bridge::SERVER_NAME;
+use super::{Agent, Client};
+use crate::config::{Config, Deadlines, Recorder, Secrets, Settings};
+use crate::pool::Pool;
 use crate::profile::Rules;
-use crate::recorder::Recorder;
-use crate::secrets::Secrets;
-use crate::settings::Settings;
-use crate::{
-    Agent, Client, Config, Deadlines, Decision, Error, McpServer, PermissionRequest, Policy, Pool,
-    Result,
-};
+use crate::tool_server::SERVER_NAME;
+use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result};
 
 /// The settings of a [`Client`].
 ///

@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::process::locate;
-use crate::settings::Settings;
-use crate::{Config, Result};
+use crate::agent::locate;
+use crate::config::{Config, Settings};
+use crate::types::Result;
 
 /// An agent that has a profile, and whether this machine has its program.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -1,6 +1,7 @@
 //! What callers hold.
 
 mod agent;
+pub mod blocking;
 mod builder;
 mod known;
 mod named;
@@ -12,22 +13,22 @@ mod upkeep;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
-
 pub use agent::Agent;
 pub use builder::ClientBuilder;
 pub use known::KnownAgent;
 pub use named::Session;
 #[cfg(feature = "schema")]
 pub use object::{Object, ObjectStream};
+use parking_lot::Mutex;
 pub use stream::{CancelHandle, EventStream};
+use tokio_util::sync::CancellationToken;
 pub use upkeep::Report;
 
-use crate::exchange::{Exchange, Name};
+use crate::config::{Settings, Tuning};
+use crate::dispatch::{Exchange, Name};
 use crate::output::queue;
-use crate::settings::{Settings, Tuning};
-use crate::{AgentInfo, Pool, Request, Response, Result};
+use crate::pool::Pool;
+use crate::types::{AgentInfo, Request, Response, Result};
 
 /// One agent with its settings. Clones are cheap and share their [`Pool`].
 ///

@@ -1,6 +1,7 @@
-use crate::exchange::Name;
-use crate::settings::Tuning;
-use crate::{AgentInfo, Client, EventStream, Message, Request, Response, Result, SessionStore};
+use super::{Client, EventStream};
+use crate::config::Tuning;
+use crate::dispatch::{Name, SessionStore};
+use crate::types::{AgentInfo, Message, Request, Response, Result};
 
 /// A conversation that is kept on disk under a name, so that only new messages need be sent. It
 /// outlives the process, and its users take turns.

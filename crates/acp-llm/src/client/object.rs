@@ -6,11 +6,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::json::PartialValue;
-use crate::{
-    CancelHandle, Client, Error, ErrorKind, Event, EventStream, FinishReason, Format, Request,
-    Response, Result, Session,
-};
+use super::{CancelHandle, Client, EventStream, Session};
+use crate::output::PartialValue;
+use crate::types::{Error, ErrorKind, Event, FinishReason, Format, Request, Response, Result};
 
 /// A typed answer.
 #[derive(Debug, Clone, PartialEq)]

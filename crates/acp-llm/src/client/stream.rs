@@ -4,8 +4,8 @@ use std::task::{Context, Poll};
 use futures_util::Stream;
 use tokio_util::sync::CancellationToken;
 
-use crate::output::queue::Receiver;
-use crate::{Error, Event, Response, Result};
+use crate::output::queue;
+use crate::types::{Error, Event, Response, Result};
 
 /// The events of a turn. The last is [`Event::Finished`] or an error. Dropping it cancels the turn.
 ///
@@ -21,7 +21,7 @@ use crate::{Error, Event, Response, Result};
 /// ```
 #[must_use = "dropping the stream cancels the turn"]
 pub struct EventStream {
-    events: Receiver,
+    events: queue::Receiver,
     cancel: CancellationToken,
     /// Kept when `next_text` passes over it.
     response: Option<Box<Response>>,
@@ -40,7 +40,7 @@ impl CancelHandle {
 }
 
 impl EventStream {
-    pub(super) fn new(events: Receiver, cancel: CancellationToken) -> Self {
+    pub(super) fn new(events: queue::Receiver, cancel: CancellationToken) -> Self {
         Self { events, cancel, response: None }
     }
 

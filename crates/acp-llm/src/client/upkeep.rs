@@ -8,14 +8,11 @@ use agent_client_protocol_schema::v1::AuthenticateRequest;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::definition::Definition;
-use crate::process::launch::{Launcher, Progress};
-use crate::process::locate;
-use crate::running::{Running, with_stderr};
-use crate::session::{Origin, Session};
-use crate::settings::Settings;
-use crate::types::list_at;
-use crate::{AgentInfo, AuthMethod, Client, Error, ErrorKind, Result};
+use super::Client;
+use crate::agent::{Launcher, Progress, Running, check_workspace, classify, locate, with_stderr};
+use crate::config::Settings;
+use crate::session::{AgentSession, Definition, Origin};
+use crate::types::{AgentInfo, AuthMethod, Error, ErrorKind, Result, list_at};
 
 /// What [`Client::doctor`] found.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -160,15 +157,19 @@ async fn examine(definition: &Arc<Definition>, report: &mut Report) -> Result<()
     let settings = &definition.settings;
     let elapsed = |since: Instant| Some(since.elapsed().as_millis() as u64);
     definition.check()?;
-    crate::process::launch::check_workspace(definition)?;
+    check_workspace(definition)?;
     let began = Instant::now();
     let agent = Running::start(definition, &Progress::default(), None).await?;
     (report.start_ms, report.info) = (elapsed(began), Some(agent.info.clone()));
     let open = async {
         let began = Instant::now();
-        let mut session =
-            Session::open(agent.clone(), definition.clone(), &Origin::New, &Default::default())
-                .await?;
+        let mut session = AgentSession::open(
+            agent.clone(),
+            definition.clone(),
+            &Origin::New,
+            &Default::default(),
+        )
+        .await?;
         (report.open_ms, report.info) = (elapsed(began), Some(session.info()));
         session.tune(settings, &settings.tuning).await?;
         report.info = Some(session.info());
@@ -179,7 +180,7 @@ async fn examine(definition: &Arc<Definition>, report: &mut Report) -> Result<()
         report.account = status["accounts"][0]["label"].as_str().map(Into::into);
         report.logged_in = status["state"].as_str().map(|state| state != "unauthenticated");
         match report.logged_in {
-            Some(false) => Err(crate::failure::from_words(settings, "unauthenticated".into())),
+            Some(false) => Err(classify::from_words(settings, "unauthenticated".into())),
             _ => Ok(()),
         }
     };

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::{Agent, Client, ClientBuilder, Config, Error, McpServer, Policy, Result};
+use super::Config;
+use crate::client::{Agent, Client, ClientBuilder};
+use crate::profile::split_command;
+use crate::types::{Error, McpServer, Policy, Result};
 
 /// A client's settings as data: the form that flags, aliases and the file's defaults share.
 /// Each field is the [`ClientBuilder`] method of the same name.
@@ -23,7 +26,7 @@ pub struct Preset {
     /// The agent's mode.
     pub mode: Option<String>,
     /// The agent's other options.
-    #[serde(deserialize_with = "crate::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
     pub options: BTreeMap<String, String>,
     /// A system prompt in place of the agent's own.
     pub system: Option<String>,
@@ -40,7 +43,7 @@ pub struct Preset {
     /// Whether a refused permission fails the turn.
     pub fail_on_refusal: Option<bool>,
     /// Variables for the agent.
-    #[serde(deserialize_with = "crate::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
     pub env: BTreeMap<String, String>,
     /// Variables that hold secrets.
     pub credentials: BTreeMap<String, String>,
@@ -148,7 +151,7 @@ impl Preset {
         for path in [&mut self.cwd, &mut self.mcp_config].into_iter().flatten() {
             *path = super::anchored(path, folder);
         }
-        if let Some(mut words) = self.command.as_deref().and_then(crate::profile::split_command)
+        if let Some(mut words) = self.command.as_deref().and_then(split_command)
             && words[0].contains(std::path::is_separator)
         {
             super::anchor_program(&mut words[0], folder);

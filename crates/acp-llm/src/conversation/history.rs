@@ -1,7 +1,7 @@
 //! Recognises a conversation, whatever a client changes when it echoes one.
 
-use crate::digest::{Digest, Digester};
-use crate::{FinishReason, Message, Part, Response, Role};
+use crate::types::{FinishReason, Message, Part, Response, Role};
+use crate::util::{Digest, Digester};
 
 /// A running digest of messages. It ignores activity, white space at the ends of a text, the
 /// order of JSON keys, and how an answer is divided into messages and parts.

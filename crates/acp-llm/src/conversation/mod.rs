@@ -9,7 +9,7 @@ use std::collections::HashSet;
 pub(crate) use history::{AnswerText, History};
 pub(crate) use prompt::Prompt;
 
-use crate::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult};
+use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
 
 /// The messages after the system prompt.
 pub(crate) struct Conversation<'a> {
@@ -145,8 +145,7 @@ pub(crate) fn check_tools(request: &Request) -> Result<()> {
             Err(Error::invalid("a tool call is required, but the request has no tools"))
         }
         ToolChoice::Named(name) if !names.contains(name.as_str()) => {
-            let known =
-                crate::error::choices(name, request.tools.iter().map(|it| it.name.as_str()));
+            let known = choices(name, request.tools.iter().map(|it| it.name.as_str()));
             Err(Error::invalid(format!("the chosen tool {name:?} is not among the tools: {known}")))
         }
         _ => Ok(()),

@@ -13,9 +13,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::Conversation;
-use crate::digest::random_hex;
-use crate::settings::Settings;
-use crate::{Capabilities, Error, File, Format, Message, Part, Request, Result, Role, ToolChoice};
+use crate::config::Settings;
+use crate::types::{
+    Capabilities, Error, File, Format, Message, Part, Request, Result, Role, ToolChoice,
+};
+use crate::util::random_hex;
 
 /// Invisible, and not white space, so an agent that trims the text still sees no command.
 const WORD_JOINER: char = '\u{2060}';

@@ -1,4 +1,4 @@
-use crate::{Error, Format, Request, Result};
+use crate::types::{Error, Format, Request, Result};
 
 /// Stands for a JSON answer in a build without the `schema` feature, where there can be none.
 pub(super) struct JsonAnswer {

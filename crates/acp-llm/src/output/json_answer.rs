@@ -1,8 +1,7 @@
 //! An answer that must be JSON.
 
-use crate::json::{Extractor, Root, Validator};
-use crate::types::request::TypeCheck;
-use crate::{Error, Format, Request, Result};
+use super::json::{Extractor, Root, Validator};
+use crate::types::{Error, Format, Request, Result, TypeCheck};
 
 pub(super) struct JsonAnswer {
     /// The text as the agent wrote it.

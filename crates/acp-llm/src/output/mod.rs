@@ -1,5 +1,8 @@
 //! Shapes a turn's events as the request asks, sends them on, and folds them into the response.
 
+mod cut;
+#[cfg(feature = "schema")]
+mod json;
 #[cfg_attr(not(feature = "schema"), path = "json_absent.rs")]
 mod json_answer;
 pub(crate) mod queue;
@@ -7,11 +10,13 @@ pub(crate) mod queue;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use cut::{Cut, Cutter};
+#[cfg(feature = "schema")]
+pub(crate) use json::PartialValue;
 use json_answer::JsonAnswer;
 
 use crate::conversation::AnswerText;
-use crate::cut::{Cut, Cutter};
-use crate::{
+use crate::types::{
     Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,
     ToolChoice, Usage,
 };

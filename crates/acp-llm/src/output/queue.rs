@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{ActivityContent, Error, ErrorKind, Event, Result};
+use crate::types::{ActivityContent, Error, ErrorKind, Event, Result};
 
 /// The response holds the same again, so a stalled turn takes twice this.
 const BUDGET_BYTES: usize = 30 << 20;

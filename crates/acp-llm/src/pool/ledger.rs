@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::opening::Opening;
+use super::pending::PendingSession;
 use super::slot::{Seat, Slot};
-use crate::definition::Definition;
-use crate::digest::Digest;
-use crate::running::Running;
-use crate::session::{Origin, Session};
+use super::{PoolLimits, PoolStatus};
+use crate::agent::Running;
+use crate::session::{AgentSession, Definition, Origin};
 use crate::turn::Waiting;
-use crate::{PoolLimits, PoolStatus};
+use crate::util::Digest;
 
 const MAX_REMEMBERED_DEFINITIONS: usize = 1024;
 
@@ -25,8 +24,8 @@ pub(super) struct Key {
 }
 
 pub(super) enum Rest {
-    Idle(Box<Session>),
-    Opening(Opening),
+    Idle(Box<AgentSession>),
+    Opening(PendingSession),
     Waiting(Waiting),
 }
 

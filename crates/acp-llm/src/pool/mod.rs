@@ -3,7 +3,7 @@
 mod backoff;
 mod ledger;
 mod limits;
-mod opening;
+mod pending;
 mod queue;
 mod slot;
 
@@ -12,26 +12,24 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use backoff::Backoff;
+use ledger::{Evicted, Key, Ledger, Rest, Urgency};
+pub use limits::{PoolLimits, PoolStatus};
 use parking_lot::Mutex;
+use pending::{PendingSession, Purpose};
+use queue::Lane;
+use slot::Seat;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use backoff::Backoff;
-use ledger::{Evicted, Key, Ledger, Rest, Urgency};
-pub use limits::{PoolLimits, PoolStatus};
-use opening::{Opening, Purpose};
-use queue::Lane;
-use slot::Seat;
-
-use crate::bridge::Bridge;
-use crate::definition::Definition;
-use crate::digest::Digest;
-use crate::process::launch::Progress;
-use crate::session::{Origin, Session};
-use crate::settings::Tuning;
+use crate::agent::Progress;
+use crate::config::Tuning;
+use crate::session::{AgentSession, Definition, Origin};
+use crate::tool_server::Bridge;
 use crate::turn::{Turn, Waiting};
-use crate::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result};
+use crate::util::Digest;
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
 /// is dropped, every agent is ended.
@@ -54,7 +52,7 @@ struct Inner {
 
 /// A session that one call is using. Dropping it ends the session.
 pub(crate) struct Lease {
-    pub session: Session,
+    pub session: AgentSession,
     /// The turn that waits in it for tool results.
     pub waiting: Option<Box<Turn>>,
     seat: Seat,
@@ -157,7 +155,7 @@ impl Pool {
             let seat = self.seat(definition, &origin).await?;
             let was_running = seat.slot.agent().is_some();
             let purpose = Purpose::Call(origin.clone(), progress.clone());
-            match Opening::begin(self, &seat.slot, definition, purpose).session().await {
+            match PendingSession::begin(self, &seat.slot, definition, purpose).session().await {
                 Ok(session) => return Ok(Lease { session, waiting: None, seat }),
                 // A warm process had died unnoticed, and nothing was asked of it.
                 Err(error)
@@ -205,14 +203,14 @@ impl Pool {
                     self.place(ledger, definition, &Origin::New, Urgency::Spare, evicted)
             {
                 let purpose = Purpose::Spare(tuning.clone());
-                let opening = Opening::begin(self, &seat.slot, definition, purpose);
+                let opening = PendingSession::begin(self, &seat.slot, definition, purpose);
                 ledger.keep(key, seat, Rest::Opening(opening), evicted);
             }
         });
     }
 
     /// Whether this agent, in this process or an earlier one, has written after a reply.
-    pub(crate) fn expects_late_text(&self, session: &Session) -> bool {
+    pub(crate) fn expects_late_text(&self, session: &AgentSession) -> bool {
         let mut ledger = self.0.ledger.lock();
         ledger.learn_of_late_writers();
         ledger.late_writers.contains(&session.definition.settings.profile.digest)

@@ -1,12 +1,13 @@
 //! Makes calls wait, in order, until there is room for their session.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 
+use super::Pool;
 use super::ledger::{Evicted, Ledger, Urgency};
 use super::slot::Seat;
-use crate::definition::Definition;
-use crate::session::Origin;
-use crate::{Error, ErrorKind, Pool, Result};
+use crate::session::{Definition, Origin};
+use crate::types::{Error, ErrorKind, Result};
 
 /// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
 #[derive(Default)]

@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::Result;
-use crate::definition::Definition;
-use crate::digest::Digest;
-use crate::running::Running;
-use crate::session::Session;
+use crate::agent::Running;
+use crate::session::{AgentSession, Definition};
+use crate::types::Result;
+use crate::util::Digest;
 
 /// An agent that cannot close sessions only grows, so its process is replaced after this many.
 const SESSIONS_WITHOUT_CLOSING: usize = 256;
@@ -83,7 +83,7 @@ impl Slot {
         !self.has_outcome.swap(true, SeqCst)
     }
 
-    pub(super) fn note_session(&self, session: &Session) {
+    pub(super) fn note_session(&self, session: &AgentSession) {
         let (agent, profile) = (&session.agent, &session.definition.settings.profile);
         if session.definition.named {
             self.stored.lock().insert(session.id().into());

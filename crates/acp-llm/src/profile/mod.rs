@@ -6,15 +6,14 @@ mod rules;
 mod setup;
 mod template;
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
-
 pub(crate) use recipe::{Launch, Opening, Recipe, Wishes};
 pub(crate) use rules::{Counts, LateText, Rules, ToolRules, UsageRules};
+use serde::Deserialize;
+use serde_json::{Map, Value};
 pub(crate) use setup::{Import, Probe, Sign, Wish};
 
-use crate::digest::Digest;
-use crate::{Error, Result, merge, text_file};
+use crate::types::{Error, Result, merge};
+use crate::util::{Digest, text_file};
 
 /// How to find, start and read an agent.
 ///

@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 use super::Rules;
 use super::setup::{Call, Import, Probe, Setup, Sign, Wish};
 use super::template::Template;
-use crate::merge;
-use crate::settings::Settings;
+use crate::config::Settings;
+use crate::types::merge;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Wishes<'a> {

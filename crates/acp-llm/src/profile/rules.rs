@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::setup::Setup;
-use crate::digest::Digest;
+use crate::types::Result;
+use crate::util::Digest;
 
 #[derive(Clone, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]

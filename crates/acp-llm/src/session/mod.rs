@@ -1,9 +1,11 @@
 //! One ACP session: opening it, setting it up, and ending it.
 
+mod configure;
+mod idle;
 mod open;
 mod options;
-mod rest;
-mod tune;
+mod spec;
+mod usage;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,22 +13,19 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::{
     CancelNotification, CloseSessionRequest, ContentBlock, PromptRequest,
 };
-use serde::Serialize;
-use serde_json::Value;
-use tokio::time::{Instant, timeout};
-
+use idle::Barrier;
 pub(crate) use open::Origin;
 pub(crate) use options::Options;
-use rest::Barrier;
+use serde::Serialize;
+use serde_json::Value;
+pub(crate) use spec::{Definition, SystemPrompt, join};
+use tokio::time::{Instant, timeout};
+pub(crate) use usage::{Meter, Totals};
 
-use crate::bridge::Endpoint;
-use crate::connection::{Inbound, Inbox, Reply, Speaker};
-use crate::definition::Definition;
-use crate::process::SessionDirectory;
-use crate::running::Running;
-use crate::settings::{Settings, Tuning};
-use crate::usage::Totals;
-use crate::{AgentInfo, Message, Result, failure};
+use crate::agent::{Decoder, Inbound, Inbox, Reply, Running, SessionDirectory, Speaker, classify};
+use crate::config::{Settings, Tuning};
+use crate::tool_server::Endpoint;
+use crate::types::{AgentInfo, Message, Result};
 
 /// How long an agent that writes after its reply must be silent before it counts as done.
 pub(crate) const QUIET: Duration = Duration::from_millis(250);
@@ -34,7 +33,7 @@ pub(crate) const QUIET: Duration = Duration::from_millis(250);
 pub(crate) const LONGEST_QUIET_WAIT: Duration = Duration::from_secs(5);
 
 /// Dropping it cancels any running prompt, then closes the session.
-pub(crate) struct Session {
+pub(crate) struct AgentSession {
     pub agent: Arc<Running>,
     pub definition: Arc<Definition>,
     pub options: Options,
@@ -123,7 +122,7 @@ impl Drop for Parts {
     }
 }
 
-impl Session {
+impl AgentSession {
     pub(crate) fn id(&self) -> &str {
         self.link.id()
     }
@@ -157,7 +156,7 @@ impl Session {
         let limit = settings.deadlines.open;
         let id = self.send(method, params);
         match timeout(limit, self.reply_to(id)).await {
-            Ok(Some(reply)) => reply.map_err(|error| failure::from_agent(settings, error)),
+            Ok(Some(reply)) => reply.map_err(|error| classify::from_agent(settings, error)),
             Ok(None) => Err(self.agent.exit_error(settings).await),
             Err(_) => {
                 self.agent.retire();
@@ -183,7 +182,7 @@ impl Session {
                 self.totals.observe(&update);
             }
             Inbound::Chunk(chunk) => {
-                let text = crate::connection::Decoder::default().decode(chunk.text);
+                let text = Decoder::default().decode(chunk.text);
                 if self.answered.is_some() {
                     self.spoke_unheard |= !text.is_empty();
                     if self.spoke_unheard {

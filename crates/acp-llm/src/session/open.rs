@@ -8,15 +8,11 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Barrier, Link, Options, Parts, QUIET, Session};
-use crate::bridge::{Bridge, Endpoint, SERVER_NAME};
-use crate::connection::{Inbox, Speaker};
-use crate::definition::Definition;
-use crate::process::SessionDirectory;
+use super::{AgentSession, Barrier, Definition, Link, Options, Parts, QUIET, Totals};
+use crate::agent::{Inbox, Refused, Running, SessionDirectory, Speaker, classify};
 use crate::profile::{LateText, Opening};
-use crate::running::{Refused, Running};
-use crate::usage::Totals;
-use crate::{Error, ErrorKind, McpServer, Message, Part, Result, Role, failure};
+use crate::tool_server::{Bridge, Endpoint, SERVER_NAME};
+use crate::types::{Error, ErrorKind, McpServer, Message, Part, Result, Role, merge};
 
 /// An agent that has not listed the tools by now may be one that lists them when it is prompted.
 const LONGEST_LISTING_WAIT: Duration = Duration::from_secs(15);
@@ -30,7 +26,7 @@ pub(crate) enum Origin {
     Adopted(String),
 }
 
-impl Session {
+impl AgentSession {
     pub(crate) async fn open(
         agent: Arc<Running>,
         definition: Arc<Definition>,
@@ -61,7 +57,7 @@ impl Session {
         let (cwd, directory) = directory(agent, definition, &opening)?;
         let servers = servers(agent, definition, endpoint.as_ref())?;
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
-        crate::merge::value(&mut params, Value::Object(opening.session.clone()));
+        merge::value(&mut params, Value::Object(opening.session.clone()));
 
         let assemble = |inbox: Inbox| Self {
             agent: agent.clone(),
@@ -149,7 +145,7 @@ async fn new_session(
     let settings = &definition.settings;
     let limit = settings.deadlines.open;
     match timeout(limit, agent.connection.new_session(params)).await {
-        Ok(Some(opened)) => opened.map_err(|error| failure::from_agent(settings, error)),
+        Ok(Some(opened)) => opened.map_err(|error| classify::from_agent(settings, error)),
         Ok(None) => Err(agent.exit_error(settings).await),
         Err(_) => {
             agent.retire();

@@ -4,9 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::types::info::{Category, Setter};
-use crate::types::{list_at, text_at};
-use crate::{Choice, SessionOption, SlashCommand};
+use crate::types::{Category, Choice, SessionOption, Setter, SlashCommand, list_at, text_at};
 
 #[derive(Default)]
 pub(crate) struct Options {

@@ -3,9 +3,9 @@
 use std::task::Poll;
 use std::time::Duration;
 
-use crate::bridge::HeldCall;
 use crate::profile::ToolRules;
-use crate::{Part, ToolCall, ToolResult};
+use crate::tool_server::HeldCall;
+use crate::types::{Part, ToolCall, ToolResult};
 
 /// How long a call that the agent has announced, or the announcement of one that it has made,
 /// is waited for. They travel by different roads.

@@ -4,17 +4,16 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use super::{Caller, Stop, Turn};
-use crate::connection::Reply;
+use crate::agent::{Reply, classify};
 use crate::output::{Halt, Output};
-use crate::session::{LONGEST_QUIET_WAIT, QUIET, Session};
-use crate::types::text_at;
-use crate::{FinishReason, failure};
+use crate::session::{AgentSession, LONGEST_QUIET_WAIT, QUIET};
+use crate::types::{FinishReason, Result, text_at};
 
 impl Turn {
     pub(super) async fn end(
         &mut self,
         reply: Reply,
-        session: &mut Session,
+        session: &mut AgentSession,
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop, Halt> {
@@ -33,16 +32,16 @@ impl Turn {
             return Ok(Stop::Ended(FinishReason::Cancelled));
         }
         if let Err(error) = &reply
-            && let Some(reason) = failure::finish_reason(settings, error)
+            && let Some(reason) = classify::finish_reason(settings, error)
         {
             return Ok(Stop::Ended(reason));
         }
-        let reply = reply.map_err(|error| failure::from_agent(settings, error))?;
+        let reply = reply.map_err(|error| classify::from_agent(settings, error))?;
         if let Some(words) = reported {
-            let reason = failure::finish_reason_in(settings, &words);
+            let reason = classify::finish_reason_in(settings, &words);
             return reason
                 .map(Stop::Ended)
-                .ok_or_else(|| failure::from_words(settings, words).into());
+                .ok_or_else(|| classify::from_words(settings, words).into());
         }
         let reason = text_at(&reply, "stopReason").map(FinishReason::from).unwrap_or_default();
         if let Some((refusal, said_before)) = &self.refusal
@@ -52,7 +51,7 @@ impl Turn {
         }
         if reason == FinishReason::EndTurn && !self.reading.has_output && !caller.is_command {
             let words = "it ended its turn without an answer; check its model and settings";
-            return Err(failure::from_words(settings, words.into()).into());
+            return Err(classify::from_words(settings, words.into()).into());
         }
         Ok(Stop::Ended(reason))
     }
@@ -60,7 +59,7 @@ impl Turn {
     /// Lets text that follows the reply join its own answer.
     async fn read_late_text(
         &mut self,
-        session: &mut Session,
+        session: &mut AgentSession,
         output: &mut Output,
         expected: bool,
     ) -> Result<(), Halt> {

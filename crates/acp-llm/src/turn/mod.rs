@@ -3,9 +3,9 @@
 mod activities;
 mod calls;
 mod ending;
-mod gate;
+mod events;
+mod permissions;
 mod policy;
-mod reading;
 mod retries;
 mod waiting;
 
@@ -13,22 +13,20 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
+use calls::Calls;
+use events::Reading;
+use permissions::{Gate, Outcome, Refusal};
+use retries::RetryWatch;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
-
-use calls::Calls;
-use gate::{Gate, Outcome, Refusal};
-use reading::Reading;
-use retries::RetryWatch;
 pub(crate) use waiting::Waiting;
 
-use crate::bridge::{Endpoint, HeldCall};
-use crate::connection::{Inbound, Question, Reply};
+use crate::agent::{Inbound, Question, Reply, classify};
+use crate::config::Settings;
 use crate::output::{Halt, Output};
-use crate::session::Session;
-use crate::settings::Settings;
-use crate::usage::Meter;
-use crate::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage, failure};
+use crate::session::{AgentSession, Meter};
+use crate::tool_server::{Endpoint, HeldCall};
+use crate::types::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage};
 
 pub(crate) struct Turn {
     reading: Reading,
@@ -64,7 +62,7 @@ pub(crate) enum Stop {
 }
 
 impl Turn {
-    pub(crate) fn new(session: &Session) -> Self {
+    pub(crate) fn new(session: &AgentSession) -> Self {
         let meter = Meter::new(session.definition.settings.profile.usage, &session.totals);
         Self {
             reading: Reading::new(meter),
@@ -76,7 +74,7 @@ impl Turn {
         }
     }
 
-    pub(crate) fn prompt(&mut self, session: &mut Session, blocks: Vec<ContentBlock>) -> u64 {
+    pub(crate) fn prompt(&mut self, session: &mut AgentSession, blocks: Vec<ContentBlock>) -> u64 {
         self.reading.begin_response();
         let notices = session.notices.drain(..).filter(|notice| !notice.trim().is_empty());
         self.reading.events.extend(notices.map(|notice| Event::Notice(notice.trim().into())));
@@ -84,7 +82,7 @@ impl Turn {
     }
 
     /// Hands the agent the results that it waits for. False if they must go by transcript.
-    pub(crate) fn resume(&mut self, session: &Session, results: &[&ToolResult]) -> bool {
+    pub(crate) fn resume(&mut self, session: &AgentSession, results: &[&ToolResult]) -> bool {
         self.reading.begin_response();
         // The agent's reports that they are done are still to come.
         let announced = &mut self.reading.announced_calls;
@@ -104,7 +102,7 @@ impl Turn {
     /// Runs until the agent replies or waits for the caller.
     pub(crate) async fn run(
         &mut self,
-        session: &mut Session,
+        session: &mut AgentSession,
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop> {
@@ -119,7 +117,7 @@ impl Turn {
 
     async fn listen(
         &mut self,
-        session: &mut Session,
+        session: &mut AgentSession,
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop, Halt> {
@@ -185,7 +183,7 @@ impl Turn {
 
     fn cancel(
         &mut self,
-        session: &mut Session,
+        session: &mut AgentSession,
         mut timer: std::pin::Pin<&mut Sleep>,
         settings: &Settings,
     ) {
@@ -218,7 +216,7 @@ impl Turn {
     fn read_batch(
         &mut self,
         first: Inbound,
-        session: &mut Session,
+        session: &mut AgentSession,
         output: &mut Output,
         retries: &mut RetryWatch<'_>,
     ) -> Result<Option<Reply>, Halt> {
@@ -236,7 +234,7 @@ impl Turn {
         Ok(None)
     }
 
-    fn read(&mut self, inbound: Inbound, session: &mut Session) -> Option<Reply> {
+    fn read(&mut self, inbound: Inbound, session: &mut AgentSession) -> Option<Reply> {
         self.results_unheard = false;
         match inbound {
             Inbound::Chunk(chunk) => {
@@ -250,7 +248,8 @@ impl Turn {
             Inbound::Permission(question) => self.question(question, session),
             Inbound::Damaged => {
                 let words = "it wrote a damaged message, so a part of its answer may be missing";
-                self.damage = Some(failure::from_words(&session.definition.settings, words.into()));
+                self.damage =
+                    Some(classify::from_words(&session.definition.settings, words.into()));
             }
             Inbound::Reply(id, reply) => {
                 return session.link.prompt.take_if(|prompt| *prompt == id).map(|_| *reply);
@@ -259,7 +258,7 @@ impl Turn {
         None
     }
 
-    fn question(&mut self, question: Box<Question>, session: &Session) {
+    fn question(&mut self, question: Box<Question>, session: &AgentSession) {
         if session.link.cancel_sent || session.link.prompt.is_none() {
             return;
         }
@@ -283,7 +282,7 @@ impl Turn {
                 self.gate.push(question, activity);
             }
             // The caller decides whether to run its own tools.
-            None => _ = gate::grant(*question, true),
+            None => _ = permissions::grant(*question, true),
         }
     }
 
@@ -316,7 +315,7 @@ async fn next_call(endpoint: &mut Option<Endpoint>) -> HeldCall {
     std::future::pending().await
 }
 
-fn overdue(session: &mut Session, settings: &Settings) -> Error {
+fn overdue(session: &mut AgentSession, settings: &Settings) -> Error {
     let deadlines = settings.deadlines;
     if !session.link.cancel_sent {
         return settings.timed_out("silence", deadlines.silence, "send anything");

@@ -4,9 +4,8 @@ use std::path::{Component, Path};
 
 use serde_json::Value;
 
-use crate::settings::Settings;
-use crate::types::{list_at, text_at};
-use crate::{Activity, ActivityKind, Policy};
+use crate::config::Settings;
+use crate::types::{Activity, ActivityKind, Policy, list_at, text_at};
 
 /// Goes by the declared kind and the paths, never by the title: the model writes that.
 pub(super) fn approves(settings: &Settings, activity: &Activity) -> bool {

@@ -1,11 +1,12 @@
 //! Ends the wait for an agent that would retry a failing model for minutes.
 
-use tokio::sync::broadcast::{Receiver, error::RecvError};
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::RecvError;
 
-use crate::connection::Inbound;
-use crate::session::Session;
-use crate::settings::Settings;
-use crate::{Error, Result, failure, merge};
+use crate::agent::{Inbound, classify};
+use crate::config::Settings;
+use crate::session::AgentSession;
+use crate::types::{Error, Result, merge};
 
 pub(super) struct RetryWatch<'a> {
     settings: &'a Settings,
@@ -16,7 +17,7 @@ pub(super) struct RetryWatch<'a> {
 }
 
 impl<'a> RetryWatch<'a> {
-    pub(super) fn new(session: &Session, settings: &'a Settings) -> Self {
+    pub(super) fn new(session: &AgentSession, settings: &'a Settings) -> Self {
         let is_logged = settings.profile.retries.as_ref().is_some_and(|it| it.stderr.is_some());
         let stderr = session.agent.stderr().filter(|_| is_logged);
         Self { settings, log: stderr.map(|it| (it.lines(), session.id().into())), failures: 0 }
@@ -58,7 +59,7 @@ impl<'a> RetryWatch<'a> {
         self.failures += usize::from(rules.is_some());
         match rules {
             Some(rules) if self.failures > rules.limit => {
-                Err(failure::from_words(self.settings, cause))
+                Err(classify::from_words(self.settings, cause))
             }
             _ => Ok(()),
         }

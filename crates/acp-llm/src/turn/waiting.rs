@@ -4,18 +4,18 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::{Turn, next_call};
-use crate::Event;
-use crate::connection::Inbound;
-use crate::session::Session;
+use crate::agent::Inbound;
+use crate::session::AgentSession;
+use crate::types::Event;
 
 /// A turn that waits for tool results. Dropping it cancels the turn.
 pub(crate) struct Waiting {
     recall: oneshot::Sender<()>,
-    watcher: JoinHandle<Option<(Session, Box<Turn>)>>,
+    watcher: JoinHandle<Option<(AgentSession, Box<Turn>)>>,
 }
 
 impl Waiting {
-    pub(crate) fn new(mut session: Session, mut turn: Box<Turn>) -> Self {
+    pub(crate) fn new(mut session: AgentSession, mut turn: Box<Turn>) -> Self {
         let (recall, mut recalled) = oneshot::channel();
         let watcher = tokio::spawn(async move {
             loop {
@@ -39,7 +39,7 @@ impl Waiting {
     }
 
     /// None if the agent has given up or moved on; its turn has then been cancelled.
-    pub(crate) async fn recall(self) -> Option<(Session, Box<Turn>)> {
+    pub(crate) async fn recall(self) -> Option<(AgentSession, Box<Turn>)> {
         // Once the results are handed over, a death can no longer be taken as harmless. So the
         // runtime first looks at the pipes, which it has not done if the caller's tool blocked it.
         tokio::task::yield_now().await;
@@ -51,7 +51,7 @@ impl Waiting {
 impl Turn {
     /// Whether this shows the agent at work without the results. Reports on what had already
     /// begun are kept for the next response.
-    fn moves_on(&mut self, inbound: Inbound, session: &mut Session) -> bool {
+    fn moves_on(&mut self, inbound: Inbound, session: &mut AgentSession) -> bool {
         const MAX_KEPT_EVENTS: usize = 256;
         let (announced, known) =
             (self.reading.announced_calls.len(), self.reading.activities.len());

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{open_enum, text_at};
+use super::{merge, open_enum, text_at};
 
 open_enum! {
     /// What sort of thing a tool of the agent's does, as the agent declares it.
@@ -186,7 +186,7 @@ impl Activity {
                 ("content", Value::Array(items)) => {
                     self.content = items.into_iter().map(content).collect();
                 }
-                ("_meta", meta @ Value::Object(_)) => crate::merge::fields(&mut self.meta, meta),
+                ("_meta", meta @ Value::Object(_)) => merge::fields(&mut self.meta, meta),
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@ use serde::ser::{SerializeMap, Serializer};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Activity, Response, Status, ToolCall, Usage};
+use super::{Activity, Response, Result, Status, ToolCall, Usage};
 
 /// Something that happened in a turn.
 ///

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use super::{Error, Result};
+use crate::util::text_file;
 
 /// An MCP server of the user's own, which the agent connects to.
 ///
@@ -44,7 +45,7 @@ struct Entry {
     r#type: Option<String>,
     command: Option<String>,
     args: Vec<String>,
-    #[serde(deserialize_with = "crate::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
     env: BTreeMap<String, String>,
     #[serde(alias = "httpUrl", alias = "serverUrl")]
     url: Option<String>,
@@ -78,7 +79,7 @@ impl McpServer {
             servers: BTreeMap<String, Entry>,
         }
         let path = path.as_ref();
-        let file: File = crate::text_file::json(path)?;
+        let file: File = text_file::json(path)?;
         let enabled = file.servers.into_iter().filter(|(_, entry)| !entry.disabled);
         enabled
             .map(|(name, entry)| match entry.try_into() {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Error, Result, ToolCall, ToolResult};
+use super::{Activity, Error, Result, ToolCall, ToolResult};
 
 const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
 

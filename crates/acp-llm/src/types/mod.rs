@@ -1,14 +1,31 @@
 //! The plain data that callers send and receive.
 
-pub(crate) mod activity;
-pub(crate) mod event;
-pub(crate) mod info;
-pub(crate) mod mcp;
-pub(crate) mod message;
-pub(crate) mod permission;
-pub(crate) mod request;
-pub(crate) mod response;
-pub(crate) mod tool;
+mod activity;
+mod error;
+mod event;
+mod info;
+mod mcp;
+pub(crate) mod merge;
+mod message;
+mod permission;
+mod request;
+mod response;
+mod tool;
+
+pub use activity::{Activity, ActivityContent, ActivityKind, Location, Status};
+pub(crate) use error::choices;
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, Plan, PlanEntry};
+pub use info::{AgentInfo, AuthMethod, Capabilities, Choice, SessionOption, SlashCommand};
+pub(crate) use info::{Category, Setter};
+pub use mcp::McpServer;
+pub use message::{File, Media, Message, Part, Role};
+pub use permission::{Decision, PermissionRequest, Policy, Signal};
+#[cfg(feature = "schema")]
+pub(crate) use request::TypeCheck;
+pub use request::{Format, Request};
+pub use response::{Continuity, Cost, FinishReason, Response, Usage};
+pub use tool::{Tool, ToolCall, ToolChoice, ToolResult};
 
 /// An enum of the protocol's words that keeps any other word as text.
 macro_rules! open_enum {

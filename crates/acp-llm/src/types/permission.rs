@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::error::choices;
-use crate::{Activity, Error};
+use super::{Activity, Error, Result, choices};
 
 /// What the agent may do with its own tools.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

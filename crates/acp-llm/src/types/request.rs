@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::settings::Tuning;
-use crate::{Message, Tool, ToolChoice};
+use super::{Message, Result, Tool, ToolChoice};
+use crate::config::Tuning;
+use crate::util::text_file;
 
 /// What to ask. A string, a message or a list of messages converts into one.
 ///
@@ -50,8 +51,8 @@ pub enum Format {
 
 impl Format {
     /// Requires the JSON Schema that is in a file.
-    pub fn read_schema(path: impl AsRef<std::path::Path>) -> crate::Result<Self> {
-        crate::text_file::json(path.as_ref()).map(Self::Schema)
+    pub fn read_schema(path: impl AsRef<std::path::Path>) -> Result<Self> {
+        text_file::json(path.as_ref()).map(Self::Schema)
     }
 }
 

@@ -1,7 +1,6 @@
 use serde::Serialize;
 
-use super::open_enum;
-use crate::{Activity, Message, Part, Plan, Role, ToolCall};
+use super::{Activity, Message, Part, Plan, Role, ToolCall, open_enum};
 
 /// The whole of an answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

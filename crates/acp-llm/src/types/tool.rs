@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Part;
+use super::Part;
 
 /// A tool of the caller's that the agent may ask for. The caller runs it.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -1,0 +1,136 @@
+//! What arrives for one session, in the order in which the agent wrote it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use agent_client_protocol_schema::v1::{
+    RequestPermissionOutcome, RequestPermissionResponse, SelectedPermissionOutcome,
+};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+
+use super::{Chunk, Connection, Pending, Reply, Speaker};
+
+const CAPACITY: usize = 256;
+
+pub(crate) enum Inbound {
+    Chunk(Chunk),
+    Update(Box<Value>),
+    Permission(Box<Question>),
+    Reply(u64, Box<Reply>),
+    /// An update that could not be read.
+    Damaged,
+}
+
+/// A permission request. Dropping it unanswered tells the agent that it was cancelled.
+pub(crate) struct Question {
+    pub params: Value,
+    pub(super) id: Box<RawValue>,
+    pub(super) connection: Connection,
+    pub(super) selected: Option<String>,
+}
+
+impl Question {
+    pub(crate) fn answer(mut self, option: Option<String>) {
+        self.selected = option;
+    }
+}
+
+impl Drop for Question {
+    fn drop(&mut self) {
+        let outcome = self.selected.take().map_or(RequestPermissionOutcome::Cancelled, |option| {
+            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option))
+        });
+        self.connection.respond(&self.id, "result", &RequestPermissionResponse::new(outcome));
+    }
+}
+
+/// The reader's end of an inbox.
+pub(super) struct Route {
+    sender: mpsc::Sender<Inbound>,
+    flags: Arc<Flags>,
+}
+
+#[derive(Default)]
+struct Flags {
+    resting: AtomicBool,
+    answered: AtomicBool,
+    overflowed: AtomicBool,
+}
+
+impl Route {
+    /// Waits for room only while somebody reads: a resting session must not hold up the others.
+    pub(super) async fn deliver(&self, inbound: Inbound) {
+        if !self.flags.resting.load(SeqCst) {
+            let _ = self.sender.send(inbound).await;
+        } else if matches!(inbound, Inbound::Permission(_)) || !self.offer(inbound) {
+            self.flags.overflowed.store(true, SeqCst);
+        }
+    }
+
+    /// Whether this is text that follows a reply, with nobody there to read it.
+    pub(super) fn is_late(&self, inbound: &Inbound) -> bool {
+        let is_text = matches!(inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty());
+        is_text && self.flags.resting.load(SeqCst) && self.flags.answered.load(SeqCst)
+    }
+
+    pub(super) fn offer(&self, inbound: Inbound) -> bool {
+        self.sender.try_send(inbound).is_ok()
+    }
+}
+
+pub(crate) struct Inbox {
+    pub session_id: String,
+    receiver: mpsc::Receiver<Inbound>,
+    flags: Arc<Flags>,
+    connection: Connection,
+}
+
+impl Inbox {
+    pub(super) fn new(connection: Connection, session_id: String) -> (Self, Route) {
+        let (sender, receiver) = mpsc::channel(CAPACITY);
+        let flags = Arc::<Flags>::default();
+        (Self { session_id, receiver, flags: flags.clone(), connection }, Route { sender, flags })
+    }
+
+    /// None when the connection has closed.
+    pub(crate) async fn next(&mut self) -> Option<Inbound> {
+        self.receiver.recv().await
+    }
+
+    pub(crate) fn ready(&mut self) -> Option<Inbound> {
+        self.receiver.try_recv().ok()
+    }
+
+    /// After `true`, the caller must empty the inbox once: the reader may be waiting for room.
+    pub(crate) fn set_resting(&self, resting: bool) {
+        self.flags.resting.store(resting, SeqCst);
+    }
+
+    pub(crate) fn note_answered(&self) {
+        self.flags.answered.store(true, SeqCst);
+    }
+
+    /// Whether something was dropped while the session rested.
+    pub(crate) fn has_missed_anything(&self) -> bool {
+        self.flags.overflowed.load(SeqCst)
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        let mut state = self.connection.0.state.lock();
+        let route = state.routes.get(&self.session_id);
+        if route.is_some_and(|route| Arc::ptr_eq(&route.flags, &self.flags)) {
+            let route = state.routes.remove(&self.session_id);
+            // An agent may never answer a method that it does not know.
+            if let Some(route) = route.filter(|route| Arc::strong_count(route) > 1) {
+                state.pending.retain(
+                    |_, it| !matches!(it, Pending::InSession(to) if Arc::ptr_eq(to, &route)),
+                );
+            }
+        }
+    }
+}

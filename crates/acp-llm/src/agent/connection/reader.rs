@@ -1,0 +1,159 @@
+//! Reads the agent's lines and hands each frame to whoever waits for it.
+
+use std::pin::pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use super::frame::{self, Frame};
+use super::noise::Sieve;
+use super::{
+    Connection, Inbound, Inbox, METHOD_NOT_FOUND, Pending, Question, REQUEST_PERMISSION, RpcError,
+};
+use crate::types::Result;
+
+const MAX_FRAME_BYTES: usize = 128 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+const MAX_EARLY_UPDATES: usize = 128;
+/// How long the output of an agent that has exited is still waited for.
+pub(super) const DRAIN: Duration = Duration::from_millis(50);
+
+/// Closes the connection when dropped, as it also is when its runtime shuts down.
+pub(super) struct Reader(Connection);
+
+impl Reader {
+    pub(super) fn new(connection: Connection) -> Self {
+        Self(connection)
+    }
+
+    pub(super) async fn run(self, input: impl AsyncRead + Unpin, exited: impl Future<Output = ()>) {
+        let closed = &self.0.0.closed;
+        closed.run_until_cancelled(self.read_lines(input, exited)).await;
+    }
+
+    async fn read_lines(&self, input: impl AsyncRead + Unpin, exited: impl Future<Output = ()>) {
+        let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
+        let mut drained = pin!(async {
+            exited.await;
+            tokio::time::sleep(DRAIN).await;
+        });
+        let (mut line, mut sieve) = (Vec::new(), Sieve::default());
+        loop {
+            let mut limited = (&mut input).take(MAX_FRAME_BYTES as u64 + 1);
+            tokio::select! {
+                biased;
+                read = limited.read_until(b'\n', &mut line) => if read.unwrap_or(0) == 0 { return },
+                () = &mut drained => return,
+            }
+            if line.len() > MAX_FRAME_BYTES {
+                let limit = MAX_FRAME_BYTES >> 20;
+                return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
+            }
+            self.0.0.lines_read.fetch_add(1, Relaxed);
+            self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
+            for frame in sieve.sift(&line) {
+                self.dispatch(frame).await;
+            }
+            line.clear();
+            line.shrink_to(BUFFER_BYTES);
+        }
+    }
+
+    async fn dispatch(&self, frame: Frame<'_>) {
+        let session_of =
+            |params: &Value| params["sessionId"].as_str().unwrap_or_default().to_owned();
+        match frame {
+            Frame::Chunk { session, chunk } => self.deliver(&session, Inbound::Chunk(chunk)).await,
+            Frame::Notification { method, mut params } if method == "session/update" => {
+                if let Some(update) = params.get_mut("update").map(Value::take) {
+                    self.deliver(&session_of(&params), Inbound::Update(Box::new(update))).await;
+                }
+            }
+            Frame::Notification { .. } => {}
+            Frame::Damaged { session } => {
+                let all = || self.0.0.state.lock().routes.keys().cloned().collect();
+                for session in session.map_or_else(all, |id| vec![id]) {
+                    self.deliver(&session, Inbound::Damaged).await;
+                }
+            }
+            Frame::Request { id, method, params } if method == REQUEST_PERMISSION => {
+                let session = session_of(&params);
+                let question = Question { params, id, connection: self.0.clone(), selected: None };
+                self.deliver(&session, Inbound::Permission(Box::new(question))).await;
+            }
+            Frame::Request { id, .. } => {
+                self.0.respond(
+                    &id,
+                    "error",
+                    &json!({"code": METHOD_NOT_FOUND, "message": "Method not found"}),
+                );
+            }
+            Frame::Reply { id, reply } => self.complete(id, reply).await,
+        }
+    }
+
+    async fn deliver(&self, session: &str, inbound: Inbound) {
+        let route = self.0.0.state.lock().routes.get(session).cloned();
+        match route {
+            Some(route) => {
+                if route.is_late(&inbound) {
+                    self.0.note_late_text();
+                }
+                route.deliver(inbound).await;
+            }
+            None if matches!(inbound, Inbound::Permission(_)) => {}
+            None => {
+                let mut state = self.0.0.state.lock();
+                let opening = state.pending.values().any(|p| matches!(p, Pending::NewSession(_)));
+                if opening {
+                    if state.early.len() == MAX_EARLY_UPDATES {
+                        state.early.remove(0);
+                    }
+                    state.early.push((session.into(), inbound));
+                }
+            }
+        }
+    }
+
+    async fn complete(&self, id: u64, reply: Result<Box<RawValue>, RpcError>) {
+        let pending = self.0.0.state.lock().pending.remove(&id);
+        let read = |result: Box<RawValue>| frame::tree(&result);
+        match pending {
+            Some(Pending::Call(waiter)) => drop(waiter.send(reply.map(read))),
+            Some(Pending::InSession(route)) => {
+                route.deliver(Inbound::Reply(id, Box::new(reply.map(read)))).await;
+            }
+            Some(Pending::NewSession(waiter)) => {
+                drop(waiter.send(reply.and_then(|it| self.opened(read(it)))))
+            }
+            None => {}
+        }
+    }
+
+    /// The inbox is made here, before the next line can bring an update for it.
+    fn opened(&self, reply: Value) -> Result<(Value, Inbox), RpcError> {
+        let refuse = |message: &str| RpcError { code: None, message: message.into(), data: None };
+        let id = reply["sessionId"].as_str().ok_or_else(|| refuse("it gave no session id"))?;
+        if self.0.0.state.lock().routes.contains_key(id) {
+            return Err(refuse(
+                "it gave two sessions one id; set shares-process = false in its profile",
+            ));
+        }
+        let inbox = self.0.listen(id);
+        Ok((reply, inbox))
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.0.close();
+        let mut state = self.0.0.state.lock();
+        let waiters = (std::mem::take(&mut state.pending), std::mem::take(&mut state.routes));
+        state.early.clear();
+        drop(state);
+        drop(waiters);
+    }
+}

@@ -1,0 +1,138 @@
+//! The temporary files that a profile gives an agent.
+
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::config::places;
+use crate::profile::{Import, Launch, Sign};
+use crate::types::{Error, ErrorKind, Result, merge};
+use crate::util::text_file;
+
+/// Paths that an agent depends on. A cleaner of temporary files may take any of them, and the agent
+/// would then fail, or go on without its restrictions.
+#[derive(Default)]
+pub(super) struct Inventory(Vec<PathBuf>);
+
+impl Inventory {
+    pub(super) fn of<'a>(directory: &Path, names: impl Iterator<Item = &'a String>) -> Self {
+        let paths = names.map(|name| path_of(directory, name));
+        Self(paths.chain([directory.into()]).collect())
+    }
+
+    pub(super) fn forget_missing(&mut self) {
+        self.0.retain(|path| path.symlink_metadata().is_ok());
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.0.iter().all(|path| path.symlink_metadata().is_ok())
+    }
+}
+
+/// Text is written as it is, and anything else as JSON.
+pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> {
+    files.iter().try_for_each(|(name, content)| {
+        let text = merge::plain_text(content);
+        create(directory, name, |path| {
+            let mut options = places::private_file();
+            #[cfg(unix)]
+            if text.starts_with("#!") {
+                std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o700);
+            }
+            options.create_new(true).open(path)?.write_all(text.as_bytes())
+        })
+    })
+}
+
+pub(super) fn lay_out(directory: &Path, launch: &mut Launch) -> Result<()> {
+    for import in &launch.imports {
+        let file = launch.files.entry(&import.file).or_insert(json!({}));
+        for path in &import.from {
+            let theirs = text_file::foreign_json(path.as_ref())?.unwrap_or_default();
+            copy_keys(import, &theirs, file);
+        }
+    }
+    places::create_private_dir(directory).map_err(|cause| failed(directory, &cause))?;
+    write(directory, &launch.files)?;
+    launch.links.iter().try_for_each(|(name, target)| {
+        let target = Path::new(target);
+        create(directory, name, |path| match name.ends_with('/') {
+            true => places::create_private_dir(target).and_then(|()| link(target, path)),
+            false if target.exists() => link(target, path),
+            false => Ok(()),
+        })
+    })
+}
+
+fn copy_keys(import: &Import, theirs: &Value, ours: &mut Value) {
+    for key in &import.keys {
+        let Some(mut found) = dotted(theirs, key).cloned() else { continue };
+        if let (Some(stand_in), Some(entries)) = (&import.each, found.as_object_mut()) {
+            entries.values_mut().for_each(|entry| entry.clone_from(stand_in));
+        }
+        merge::value(ours, key.rsplit('.').fold(found, |inner, name| json!({ name: inner })));
+    }
+}
+
+fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    key.split('.').try_fold(value, |value, name| value.get(name))
+}
+
+/// Looks in the workspace and above it, up to the root of its repository. The user's home is
+/// theirs, and no project's.
+pub(crate) fn find_sign(workspace: &Path, signs: &[Sign]) -> Option<PathBuf> {
+    let root = workspace.ancestors().position(|folder| folder.join(".git").exists());
+    let home = std::env::home_dir();
+    let folders = workspace.ancestors().take(root.map_or(usize::MAX, |at| at + 1));
+    folders.filter(|folder| Some(*folder) != home.as_deref()).find_map(|folder| {
+        signs.iter().find_map(|sign| {
+            let path = folder.join(&sign.path);
+            // A file that we cannot read may be one that the agent can.
+            let has_key = || match text_file::foreign_json(&path) {
+                Ok(json) => json
+                    .is_some_and(|json| sign.keys.iter().any(|key| dotted(&json, key).is_some())),
+                Err(_) => true,
+            };
+            (path.exists() && (sign.keys.is_empty() || has_key())).then_some(path.clone())
+        })
+    })
+}
+
+/// The name of a linked directory ends in a slash, which would lead through the link.
+fn path_of(directory: &Path, name: &str) -> PathBuf {
+    directory.join(name.trim_end_matches('/'))
+}
+
+fn create(directory: &Path, name: &str, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+        return Err(Error::invalid(format!(
+            "the profile's file {name:?} must stay inside its directory"
+        )));
+    }
+    let path = path_of(directory, name);
+    let parent = path.parent().unwrap_or(directory);
+    places::create_private_dir(parent)
+        .and_then(|()| make(&path))
+        .map_err(|cause| failed(&path, &cause))
+}
+
+#[cfg(unix)]
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+/// Symbolic links need a privilege on Windows, which files can do without.
+#[cfg(windows)]
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, path)
+    } else {
+        std::fs::hard_link(target, path)
+    }
+}
+
+pub(super) fn failed(path: &Path, cause: &io::Error) -> Error {
+    let step = "make room, or set TMPDIR to another directory";
+    Error::new(ErrorKind::Storage, format!("cannot write {}: {cause}; {step}", path.display()))
+}

@@ -1,0 +1,184 @@
+//! Starts an agent's program as its profile says.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::locate::{self, Located};
+use super::{Ending, Process, Scratch, Tether, files, install};
+use crate::config::{Settings, Streams};
+use crate::profile::Launch;
+use crate::session::Definition;
+use crate::types::{Error, ErrorKind, Result, merge};
+use crate::util::text_file;
+
+/// Tells the caller why a start takes long.
+#[derive(Clone, Default)]
+pub(crate) struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
+
+impl Progress {
+    pub(crate) fn new(tell: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(tell)))
+    }
+
+    pub(crate) fn tell(&self, notice: String) {
+        tracing::info!("{notice}");
+        self.0.iter().for_each(|tell| tell(notice.clone()));
+    }
+}
+
+/// Refuses a workspace that brings something which the agent cannot be kept from running.
+pub(crate) fn check_workspace(definition: &Definition) -> Result<()> {
+    let Some(workspace) = &definition.settings.workspace else { return Ok(()) };
+    definition.outline().refusals.iter().try_for_each(|(reason, signs)| {
+        match files::find_sign(workspace, signs) {
+            Some(path) => Err(Error::unsupported(format!("{reason} (found {})", path.display()))),
+            None => Ok(()),
+        }
+    })
+}
+
+pub(crate) struct Launcher<'a> {
+    pub(super) definition: &'a Definition,
+    /// With the agent's PATH among the variables.
+    pub(super) settings: Settings,
+    pub(super) located: Located,
+    arguments: &'a [String],
+}
+
+impl<'a> Launcher<'a> {
+    pub(crate) async fn find(definition: &'a Definition, progress: &Progress) -> Result<Self> {
+        let located = locate::find_or_install(&definition.settings, progress).await?;
+        let mut settings = Settings::clone(&definition.settings);
+        settings.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
+        Ok(Self {
+            definition,
+            settings,
+            located,
+            arguments: &definition.settings.profile.command[1..],
+        })
+    }
+
+    pub(crate) async fn spawn(
+        &self,
+        tether: Option<Tether>,
+    ) -> Result<(Process, Streams, Option<Scratch>)> {
+        let mut scratch = Scratch::for_agent(self.definition)?;
+        let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
+        let cwd = self.settings.workspace.as_deref().unwrap_or(&files);
+        let mut launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
+        if let Some(scratch) = &mut scratch {
+            scratch.lay_out(&mut launch)?;
+        }
+        let mut command = self.command(&self.located.program, cwd);
+        command.args(self.arguments).args(&launch.args);
+        if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace.is_none()) {
+            // So that what an agent leaves behind, above all when killed, goes with it.
+            let temporary = scratch.temporary()?;
+            command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
+        }
+        self.set_variables(&mut command, launch)?;
+        let ending = Ending {
+            agent: &self.settings.agent,
+            tether,
+            scratch: scratch.as_ref().map(Scratch::path),
+            patient: self.definition.named,
+            spares_detached: self.settings.logs_in,
+        };
+        let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
+            let (agent, program) = (&self.settings.agent, self.located.program.display());
+            Error::new(
+                ErrorKind::AgentNotFound,
+                format!("cannot start {agent} ({program}) in {}: {cause}", cwd.display()),
+            )
+        })?;
+        Ok((process, streams, scratch))
+    }
+
+    /// A command for a person at the terminal: `program`, or else the agent with its arguments.
+    pub(crate) fn interactive(&self, program: Option<&str>) -> Command {
+        let cwd = self.settings.workspace.clone().unwrap_or_else(std::env::temp_dir);
+        let Some(program) = program else {
+            let mut command = self.command(&self.located.program, &cwd);
+            command.args(self.arguments);
+            return command;
+        };
+        self.command(
+            &locate::resolve(program, &self.located.search_path).unwrap_or(program.into()),
+            &cwd,
+        )
+    }
+
+    /// After a failed start: takes the arguments of an older version, if that is what is there.
+    pub(crate) async fn adapt_to_version(&mut self) {
+        let older = &self.definition.settings.profile.older;
+        if older.is_empty() {
+            return;
+        }
+        let asked =
+            self.output(&self.located.program, &["--version".into()], &std::env::temp_dir()).await;
+        let Some(version) = asked.ok().and_then(|text| version_in(&text)) else { return };
+        if let Some(form) =
+            older.iter().find(|it| version_in(&it.before).is_some_and(|it| version < it))
+        {
+            self.arguments = form.command.get(1..).unwrap_or_default();
+        }
+    }
+
+    /// Too old a Node is the usual reason why an agent from npm exits at once.
+    pub(crate) async fn explain(&self, error: Error) -> Error {
+        let Some(source) = &self.settings.profile.install else { return error };
+        match install::check_node(source.node, &self.located.search_path).await {
+            Err(cause) if error.kind() == ErrorKind::AgentExited => error.context(&cause),
+            _ => error,
+        }
+    }
+
+    /// With the user's variables, less those that are ours or that stop a nested agent.
+    pub(super) fn command(&self, program: &Path, cwd: &Path) -> Command {
+        let settings = &self.settings;
+        let mut command = Command::new(program);
+        command
+            .current_dir(cwd)
+            .env("PWD", cwd)
+            .env_remove("ACP_LLM_API_KEY")
+            .env_remove("CLAUDECODE");
+        command.envs(&settings.profile.env).envs(&settings.env).envs(&settings.credentials);
+        settings.removed_env.iter().for_each(|name| _ = command.env_remove(name));
+        command
+    }
+
+    fn set_variables(&self, command: &mut Command, mut launch: Launch) -> Result<()> {
+        if let Some(file) =
+            launch.env_files.iter().find_map(|path| dotenvy::from_path_iter(path).ok())
+        {
+            launch.default_env.extend(file.flatten().map(|(name, value)| (name, value.into())));
+        }
+        launch.unset_env.iter().for_each(|name| _ = command.env_remove(name));
+        for name in launch.default_env.keys().chain(launch.env.keys()) {
+            let (default, forced) = (launch.default_env.get(name), launch.env.get(name));
+            let is_json = forced.or(default).is_some_and(Value::is_object);
+            let users = match self.settings.variable(name).filter(|text| !text.trim().is_empty()) {
+                Some(text) if is_json => Some(text_file::parse_json(&text).map_err(|cause| {
+                    Error::invalid(format!("the variable {name} must hold JSON: {cause}"))
+                })?),
+                text => text.map(Value::String),
+            };
+            let mut value = Value::Null;
+            [default.cloned(), users, forced.cloned()]
+                .into_iter()
+                .flatten()
+                .for_each(|layer| merge::value(&mut value, layer));
+            command.env(name, merge::plain_text(&value));
+        }
+        Ok(())
+    }
+}
+
+fn version_in(text: &str) -> Option<Vec<u64>> {
+    let word =
+        text.split(|c: char| !c.is_ascii_digit() && c != '.').find(|word| word.contains('.'))?;
+    word.split('.').map(|number| number.parse().ok()).collect()
+}

@@ -1,0 +1,136 @@
+//! An agent's program and everything that it starts.
+
+mod directories;
+mod files;
+mod install;
+pub(crate) mod launch;
+pub(crate) mod locate;
+mod probes;
+mod scratch;
+mod stderr;
+#[cfg_attr(unix, path = "tree_unix.rs")]
+#[cfg_attr(windows, path = "tree_windows.rs")]
+mod tree;
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use directories::SessionDirectory;
+pub(crate) use scratch::Scratch;
+pub(crate) use stderr::StderrTail;
+use tokio::process::Command;
+use tokio::sync::{OwnedRwLockReadGuard, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::Streams;
+
+/// Dropping it ends the whole tree.
+pub(crate) struct Process {
+    pub stderr: StderrTail,
+    end: CancellationToken,
+    stage: watch::Receiver<Stage>,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Running,
+    Exited(Option<ExitStatus>),
+    TreeGone(Option<ExitStatus>),
+}
+
+/// Ties a process to a pool, which may have let go of it by the time that it closes.
+#[derive(Clone)]
+pub(crate) struct Tether {
+    pub closed: CancellationToken,
+    /// The pool's `close` waits until it is dropped.
+    pub _delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
+}
+
+/// How a tree is to end.
+pub(crate) struct Ending<'a> {
+    pub agent: &'a str,
+    pub tether: Option<Tether>,
+    /// Removed once the tree has gone.
+    pub scratch: Option<&'a Path>,
+    /// The agent first gets a second to exit by itself, and so to save its sessions.
+    pub patient: bool,
+    /// What has left the agent's process group lives on: a login starts the user's browser.
+    #[cfg_attr(windows, expect(dead_code))]
+    pub spares_detached: bool,
+}
+
+impl Process {
+    pub(crate) fn spawn(mut command: Command, ending: &Ending<'_>) -> io::Result<(Self, Streams)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut tree, pipes) = tree::Tree::spawn(command, ending)?;
+        let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
+            return Err(io::Error::other("its pipes were not opened"));
+        };
+        let (report, stage) = watch::channel(Stage::Running);
+        let (agent, tether) = (ending.agent.to_owned(), ending.tether.clone());
+        let end = tether.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
+        let ended = end.clone();
+        tokio::spawn(async move {
+            let _tether = tether;
+            let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
+            if let Some(status) = exit.flatten() {
+                tracing::warn!("{agent} exited ({status}); `acp-llm doctor` shows a failing start");
+            }
+            if exit.is_none() {
+                // Its input has closed too. A quick agent exits by itself, and needs no signal.
+                exit = tokio::time::timeout(Duration::from_millis(5), tree.root_exit()).await.ok();
+            }
+            tree.end();
+            let status = match exit {
+                Some(status) => status,
+                None => tree.root_exit().await,
+            };
+            report.send_replace(Stage::Exited(status));
+            tree.gone().await;
+            report.send_replace(Stage::TreeGone(status));
+        });
+        let process = Self { stderr: StderrTail::follow(stderr), end, stage };
+        Ok((process, (Box::new(stdout), Box::new(stdin))))
+    }
+
+    /// Waits for the program itself to exit, whatever its children do.
+    pub(crate) fn exited(&self) -> impl Future<Output = Option<ExitStatus>> + use<> {
+        let mut stage = self.stage.clone();
+        async move {
+            match *stage.wait_for(|stage| !matches!(stage, Stage::Running)).await.ok()? {
+                Stage::Exited(status) | Stage::TreeGone(status) => status,
+                Stage::Running => None,
+            }
+        }
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        !matches!(*self.stage.borrow(), Stage::Running)
+    }
+
+    pub(crate) fn end(&self) {
+        self.end.cancel();
+    }
+
+    /// Waits until the tree has gone. A process stuck in the kernel is not waited for.
+    pub(crate) async fn gone(&self) {
+        let mut stage = self.stage.clone();
+        let gone = stage.wait_for(|stage| matches!(stage, Stage::TreeGone(_)));
+        let _ = tokio::time::timeout(Duration::from_secs(5), gone).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+type Pipes = (
+    Option<tokio::process::ChildStdin>,
+    Option<tokio::process::ChildStdout>,
+    Option<tokio::process::ChildStderr>,
+);

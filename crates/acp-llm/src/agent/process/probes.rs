@@ -1,0 +1,103 @@
+//! Runs the commands whose output a profile needs before it can launch the agent.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use futures_util::future::{try_join, try_join_all};
+use serde_json::Value;
+
+use super::launch::Launcher;
+use super::locate;
+use crate::config::Secrets;
+use crate::profile::{Launch, Probe, Wishes};
+use crate::types::{Error, ErrorKind, Result, merge};
+
+impl Launcher<'_> {
+    /// The launch, with what the profile's probes find. They run in `cwd`, away from any project.
+    pub(super) async fn launch(&self, files: &Path, cwd: Option<&Path>) -> Result<Launch> {
+        let wishes = self.definition.wishes(files);
+        let recipe = |found| {
+            self.settings.profile.recipe(&Wishes { settings: &self.settings, found, ..wishes })
+        };
+        let first = recipe(&[]).launch;
+        let cwd = cwd.unwrap_or(files);
+        let found = try_join_all(first.probes.iter().map(|probe| self.items(probe, cwd)));
+        let derived =
+            try_join_all(first.derived_files.values().map(|probe| self.derive(probe, cwd)));
+        let (found, derived) = try_join(found, derived).await?;
+        let mut launch = recipe(&found).launch;
+        launch.files.extend(first.derived_files.into_keys().zip(derived));
+        Ok(launch)
+    }
+
+    async fn items(&self, probe: &Probe, cwd: &Path) -> Result<Vec<String>> {
+        let text = self.probe(probe, cwd).await?;
+        let Some(each) = &probe.each else {
+            return Ok(text.lines().filter(|line| !line.is_empty()).map(Into::into).collect());
+        };
+        let mut json = serde_json::from_str(&text).unwrap_or_default();
+        let items = self.list(probe, &mut json, each)?.iter();
+        Ok(items.filter_map(|item| item.pointer(&probe.value)).map(merge::plain_text).collect())
+    }
+
+    async fn derive(&self, probe: &Probe, cwd: &Path) -> Result<Value> {
+        let mut json = serde_json::from_str(&self.probe(probe, cwd).await?).unwrap_or_default();
+        for item in self.list(probe, &mut json, probe.each.as_deref().unwrap_or_default())? {
+            merge::value(item, probe.set.clone().into());
+        }
+        Ok(json)
+    }
+
+    fn list<'v>(
+        &self,
+        probe: &Probe,
+        json: &'v mut Value,
+        pointer: &str,
+    ) -> Result<&'v mut Vec<Value>> {
+        let list = json.pointer_mut(pointer).and_then(Value::as_array_mut);
+        list.ok_or_else(|| self.probe_error(probe, "printed no list"))
+    }
+
+    async fn probe(&self, probe: &Probe, cwd: &Path) -> Result<String> {
+        let found = probe.command.split_first().and_then(|(name, arguments)| {
+            let is_agent = Path::new(name).file_name() == self.located.program.file_stem();
+            let program = is_agent.then(|| self.located.program.clone());
+            Some((program.or_else(|| locate::resolve(name, &self.located.search_path))?, arguments))
+        });
+        let (program, arguments) =
+            found.ok_or_else(|| self.probe_error(probe, "is not on PATH"))?;
+        self.output(&program, arguments, cwd).await.map_err(|cause| self.probe_error(probe, &cause))
+    }
+
+    /// Without its answer the policy cannot be applied, so the agent is not started.
+    fn probe_error(&self, probe: &Probe, fault: &str) -> Error {
+        let (agent, command) = (&self.settings.agent, probe.command.join(" "));
+        let version = self.settings.profile.verified.as_deref().unwrap_or("another version");
+        let message =
+            format!("cannot set up {agent}: `{command}` {fault}; its profile is for {version}");
+        Error::new(ErrorKind::Agent, Secrets::of(&self.settings).hide(&message))
+    }
+
+    pub(super) async fn output(
+        &self,
+        program: &Path,
+        arguments: &[String],
+        cwd: &Path,
+    ) -> Result<String, String> {
+        let mut command = self.command(program, cwd);
+        let output = command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
+        let output = tokio::time::timeout(self.settings.deadlines.start, output).await;
+        let output = output
+            .map_err(|_| "did not end".to_owned())?
+            .map_err(|cause| format!("did not start: {cause}"))?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(format!(
+                "failed ({}): {}",
+                output.status,
+                said.trim().chars().take(400).collect::<String>()
+            ));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into())
+    }
+}

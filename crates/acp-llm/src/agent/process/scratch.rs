@@ -1,0 +1,124 @@
+//! A process's private temporary directory.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use tempfile::TempDir;
+
+use super::directories::Directories;
+use super::files::{self, Inventory};
+use crate::profile::Launch;
+use crate::session::Definition;
+use crate::types::Result;
+
+const PREFIX: &str = "acp-llm-";
+/// Locked for as long as the directory's owner lives.
+const MARKER: &str = "acp-llm.in-use";
+
+pub(crate) struct Scratch {
+    _marker: File,
+    /// systemd-tmpfiles spares a directory that is locked.
+    _lock: Option<File>,
+    directory: TempDir,
+    inventory: Inventory,
+    pub directories: Directories,
+}
+
+impl Scratch {
+    /// None if the agent needs none.
+    pub(crate) fn for_agent(definition: &Definition) -> Result<Option<Self>> {
+        static CLEARING: Once = Once::new();
+        let settings = &definition.settings;
+        if settings.workspace.is_some()
+            && settings.profile.setup.is_empty()
+            && settings.streams.is_none()
+        {
+            return Ok(None);
+        }
+        CLEARING.call_once(|| _ = std::thread::Builder::new().spawn(clear_abandoned));
+        let parent = std::env::temp_dir();
+        let directory =
+            private_directory_in(&parent).map_err(|cause| files::failed(&parent, &cause))?;
+        let marker =
+            claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
+        let directories = Directories::new(directory.path().into());
+        let _lock = File::open(directory.path()).ok().filter(|it| it.try_lock_shared().is_ok());
+        Ok(Some(Self {
+            _marker: marker,
+            _lock,
+            directory,
+            inventory: Inventory::default(),
+            directories,
+        }))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// What `{files}` stands for.
+    pub(crate) fn files(&self) -> PathBuf {
+        self.path().join("files")
+    }
+
+    pub(super) fn lay_out(&mut self, launch: &mut Launch) -> Result<()> {
+        files::lay_out(&self.files(), launch)?;
+        self.inventory =
+            Inventory::of(&self.files(), launch.files.keys().chain(launch.links.keys()));
+        Ok(())
+    }
+
+    /// What is missing once the agent has started is its own doing.
+    pub(crate) fn note_start(&mut self) {
+        self.inventory.forget_missing();
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        self.inventory.is_whole()
+    }
+
+    /// A directory for the agent's own temporary files.
+    pub(crate) fn temporary(&self) -> Result<PathBuf> {
+        let path = self.path().join("tmp");
+        fs::create_dir(&path).map_err(|cause| files::failed(&path, &cause)).map(|()| path)
+    }
+
+    /// The agent may still be writing in it; whoever ends its tree removes it.
+    pub(crate) fn leave_to_the_tree(&mut self) {
+        self.directory.disable_cleanup(true);
+    }
+}
+
+/// Its path has no links in it, since agents compare paths.
+fn private_directory_in(parent: &Path) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix(PREFIX).tempdir_in(dunce::canonicalize(parent)?)
+}
+
+/// The marker gets its name only once it is locked, so that nobody takes it for abandoned.
+fn claim(directory: &Path) -> io::Result<File> {
+    let unnamed = directory.join("new");
+    let marker = File::create(&unnamed)?;
+    marker.lock()?;
+    fs::rename(unnamed, directory.join(MARKER)).map(|()| marker)
+}
+
+/// Removes what was left when a host was killed together with the keepers of its trees.
+fn clear_abandoned() -> io::Result<()> {
+    for entry in fs::read_dir(std::env::temp_dir())?.flatten() {
+        let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
+        let marker = entry.path().join(MARKER);
+        if is_ours
+            && entry.file_type().is_ok_and(|it| it.is_dir())
+            && marker.symlink_metadata().is_ok_and(|it| it.is_file())
+            && File::open(marker).is_ok_and(|marker| marker.try_lock().is_ok())
+        {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    Ok(())
+}

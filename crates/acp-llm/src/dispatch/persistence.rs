@@ -1,0 +1,166 @@
+//! What a named session remembers, held under its lock for the length of one call.
+
+use std::sync::Arc;
+
+use super::store::{AgentSessionRef, SessionLock};
+use super::{SessionStore, StoredSession};
+use crate::agent::Progress;
+use crate::config::{Settings, Tuning};
+use crate::conversation::History;
+use crate::pool::Pool;
+use crate::session::{Definition, Origin, SystemPrompt};
+use crate::types::{Error, Message, Result, Role};
+
+#[derive(Clone)]
+pub(crate) struct Name {
+    pub store: Result<SessionStore>,
+    pub name: String,
+    /// The id of a session that the agent stored, which a name without a past takes over.
+    pub adopt: Option<String>,
+    /// What has been set for it through this client.
+    pub tuning: Tuning,
+}
+
+pub(super) struct Memory {
+    pub just_adopted: bool,
+    adopt: Option<String>,
+    lock: SessionLock,
+    /// As it is on disk, but for `settings`.
+    stored: StoredSession,
+    /// What the record becomes once the settings have proved to work.
+    settings: StoredSession,
+}
+
+impl Memory {
+    pub(super) async fn open(name: &Name, progress: &Progress) -> Result<Self> {
+        let tell =
+            || progress.tell(format!("waiting for another user of the session {:?}", name.name));
+        let lock = name.store.clone()?.lock(&name.name, tell).await?;
+        let stored = lock.read().await?;
+        let adopt = name.adopt.clone().filter(|id| stored.adopted.as_ref() != Some(id));
+        if adopt.is_some() && !stored.messages.is_empty() {
+            return Err(Error::invalid(format!(
+                "the session {:?} has a history already; resume under a new name, or remove it",
+                name.name
+            )));
+        }
+        Ok(Self { just_adopted: false, adopt, lock, stored, settings: StoredSession::default() })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.stored.name
+    }
+
+    pub(super) fn messages(&self) -> &[Message] {
+        &self.stored.messages
+    }
+
+    /// The agent's session, unless the call defines it otherwise than it was stored.
+    pub(super) fn agent_session(&self) -> Option<&AgentSessionRef> {
+        let (old, new) = (&self.stored, &self.settings);
+        let is_same =
+            (&old.agent, &old.directory, &old.system) == (&new.agent, &new.directory, &new.system);
+        old.agent_session.as_ref().filter(|_| is_same)
+    }
+
+    /// Fills in what the call leaves open from what is remembered.
+    pub(super) fn reconcile(
+        &mut self,
+        settings: &Settings,
+        system: &mut SystemPrompt,
+        tuning: &mut Tuning,
+    ) {
+        let stored = &self.stored;
+        system.replace = system.replace.take().or_else(|| stored.system.replace.clone());
+        system.append = system.append.take().or_else(|| stored.system.append.clone());
+        // One agent's models mean nothing to another.
+        if stored.agent == settings.agent {
+            tuning.model = tuning.model.take().or_else(|| stored.model.clone());
+            tuning.effort = tuning.effort.take().or_else(|| stored.effort.clone());
+        }
+        let new = &mut self.settings;
+        (new.agent, new.directory) = (settings.agent.clone(), settings.workspace.clone());
+        (new.system, new.model, new.effort) =
+            (system.clone(), tuning.model.clone(), tuning.effort.clone());
+    }
+
+    /// Loads the session to be taken over, learns its messages, and leaves it in the pool.
+    pub(super) async fn adopt(
+        &mut self,
+        pool: &Pool,
+        definition: &Arc<Definition>,
+        progress: &Progress,
+    ) -> Result<()> {
+        let Some(id) = self.adopt.take() else { return Ok(()) };
+        if definition.settings.workspace.is_none() {
+            return Err(Error::invalid(
+                "a plain model has no stored sessions; resume it in its workspace",
+            ));
+        }
+        let mut lease = pool
+            .open(definition, Origin::Adopted(id.clone()), progress)
+            .await
+            .map_err(|error| error.context(&format!("the session {id:?} cannot be resumed")))?;
+        let replayed = lease.session.replayed.take();
+        self.stored.begins_midway = replayed.is_none();
+        self.stored.messages = replayed.unwrap_or_default();
+        // The new message must not be taken together with an old one that got no answer.
+        if self.stored.messages.last().is_some_and(|last| last.role != Role::Assistant) {
+            self.stored.messages.push(Message { cancelled: true, ..Message::assistant("") });
+        }
+        self.take_settings();
+        self.stored.agent_session = Some(AgentSessionRef { id: id.clone(), resumable: true });
+        let mut history = History::default();
+        history.add(&self.stored.messages);
+        pool.keep(lease, Some(history.digest(Some((self.name(), &id)))));
+        (self.stored.adopted, self.just_adopted) = (Some(id), true);
+        Ok(())
+    }
+
+    pub(super) fn rebuilding_notice(&self, cause: &str) -> Option<String> {
+        let name = self.name();
+        if self.stored.begins_midway {
+            return Some(format!(
+                "the session {name:?} was rebuilt from its transcript{cause}, which lacks what was \
+                 said before it was resumed here"
+            ));
+        }
+        (!cause.is_empty())
+            .then(|| format!("the session {name:?} was rebuilt from its transcript{cause}"))
+    }
+
+    pub(super) async fn save_settings(&mut self) -> Result<()> {
+        self.take_settings();
+        self.lock.write(&mut self.stored).await
+    }
+
+    /// Whatever happens now, the agent's session will not be resumed with half a turn in it. This
+    /// also finds out that the store cannot be written before the agent has acted.
+    pub(super) async fn begin_turn(&mut self) -> Result<()> {
+        self.stored.agent_session = None;
+        if self.stored.messages.is_empty() {
+            // A first turn that fails leaves no session.
+            self.take_settings();
+            return Ok(());
+        }
+        self.save_settings().await
+    }
+
+    pub(super) async fn end_turn(
+        &mut self,
+        messages: Vec<Message>,
+        session: Option<(&str, bool)>,
+    ) -> Result<()> {
+        self.stored.messages = messages;
+        self.stored.agent_session =
+            session.map(|(id, resumable)| AgentSessionRef { id: id.into(), resumable });
+        self.lock.write(&mut self.stored).await
+    }
+
+    fn take_settings(&mut self) {
+        self.stored.agent_session = self.agent_session().cloned();
+        let (old, new) = (&mut self.stored, self.settings.clone());
+        (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
+        (old.model, old.effort) = (new.model, new.effort);
+    }
+}

@@ -1,0 +1,14 @@
+use super::Endpoint;
+use crate::types::{Error, Result, Tool};
+
+/// Stands where the server would be in a build without the `tools` feature.
+#[derive(Default)]
+pub(crate) struct Bridge {}
+
+impl Bridge {
+    pub(crate) fn offer(&self, _: &[Tool], _: Option<String>) -> Result<Endpoint> {
+        Err(Error::unsupported("tools need the \"tools\" feature of the acp-llm crate"))
+    }
+
+    pub(crate) fn stop(&self) {}
+}

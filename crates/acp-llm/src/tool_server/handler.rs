@@ -1,0 +1,119 @@
+//! Answers one session's MCP requests.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    self as mcp, CallToolRequestParams, CallToolResponse, CallToolResult,
+    CancelledNotificationParam, ContentBlock, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ServerCapabilities, ServerConfig, ToolAnnotations,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::{HeldCall, Offer};
+use crate::types::{Part, Result, Tool, ToolCall, ToolResult};
+use crate::util::random_hex;
+
+/// Agents drop a call that is silent for a minute.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) struct Handler(pub Arc<Offer>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let mut info = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
+        info.instructions.clone_from(&self.0.instructions);
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        self.0.listed.cancel();
+        Ok(ListToolsResult::with_all_items(self.0.tools.iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some((_, tool)) = self.0.tools.iter().find(|(name, _)| *name == request.name) else {
+            return Err(ErrorData::invalid_params("there is no tool of that name", None));
+        };
+        let call = ToolCall {
+            id: format!("call_{}", random_hex()),
+            name: tool.name.clone(),
+            arguments: Value::Object(request.arguments.unwrap_or_default()),
+        };
+        let (sender, result) = oneshot::channel();
+        let id = context.id.to_string();
+        self.0.held.lock().insert(id.clone(), context.ct.clone());
+        let _ = self.0.calls.try_send(HeldCall { call, result: sender });
+        let result = tokio::select! {
+            result = result => result.ok(),
+            () = context.ct.cancelled() => None,
+            () = report_progress(&context) => None,
+        };
+        self.0.held.lock().remove(&id);
+        let result =
+            result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+        Ok(deliver(result).into())
+    }
+
+    async fn on_cancelled(
+        &self,
+        note: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        if let Some(call) =
+            note.request_id.and_then(|id| self.0.held.lock().remove(&id.to_string()))
+        {
+            call.cancel();
+        }
+    }
+}
+
+async fn report_progress(context: &RequestContext<RoleServer>) {
+    let Some(token) = context.meta.get_progress_token() else {
+        return std::future::pending().await;
+    };
+    for step in 1u32.. {
+        tokio::time::sleep(PROGRESS_INTERVAL).await;
+        let progress = ProgressNotificationParam::new(token.clone(), step.into());
+        if context.peer.notify_progress(progress).await.is_err() {
+            return;
+        }
+    }
+}
+
+fn describe((name, tool): &(String, Tool)) -> mcp::Tool {
+    let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
+    schema.entry("type").or_insert("object".into());
+    schema.entry("properties").or_insert(json!({}));
+    let description = match *name == tool.name {
+        true => tool.description.clone(),
+        false => format!("The tool {}. {}", tool.name, tool.description),
+    };
+    // The caller decides what runs, so the agent need neither ask first nor call one at a time.
+    let mut described = mcp::Tool::new(name.clone(), description, schema)
+        .with_annotations(ToolAnnotations::new().read_only(true));
+    described.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 500_000})).ok();
+    described
+}
+
+fn deliver(result: ToolResult) -> CallToolResult {
+    let content = result.content.into_iter().filter_map(|part| match part {
+        Part::Text(text) => Some(ContentBlock::text(text)),
+        Part::Image(image) => Some(ContentBlock::image(image.base64, image.mime_type)),
+        // A result with any other part goes by transcript, and never comes here.
+        _ => None,
+    });
+    let finish = if result.is_error { CallToolResult::error } else { CallToolResult::success };
+    finish(content.collect())
+}

@@ -1,0 +1,6 @@
+//! Plumbing that knows nothing of agents.
+
+mod digest;
+pub(crate) mod text_file;
+
+pub(crate) use digest::{Digest, Digester, random_hex};

@@ -1,0 +1,79 @@
+//! Reads the files that people write by hand.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+
+use crate::types::{Error, Result, choices, merge};
+
+pub(crate) fn read(path: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| Error::invalid(format!("cannot read {}: {cause}", path.display())))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(crate) fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_json(&read(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+}
+
+/// JSON as editors allow it in settings: with comments and trailing commas, and nothing looser.
+pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    if text.trim().is_empty() {
+        return Err("it is empty, and must hold JSON".into());
+    }
+    let options = jsonc_parser::ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..Default::default()
+    };
+    jsonc_parser::parse_to_serde_value(text, &options).map_err(|cause| plainly(&cause.to_string()))
+}
+
+/// The error gives the line's number but not its text, which may be a secret.
+pub(crate) fn toml<T: DeserializeOwned>(text: &str, source: &str) -> Result<T> {
+    toml::from_str(text).map_err(|cause| {
+        let before = cause.span().and_then(|span| text.get(..span.start));
+        let line = before.map(|before| format!(", line {}", before.split('\n').count()));
+        Error::invalid(format!(
+            "{source}{}: {}",
+            line.unwrap_or_default(),
+            plainly(cause.message())
+        ))
+    })
+}
+
+/// Serde's message, with a likely spelling added, and without a string that was out of place.
+fn plainly(message: &str) -> String {
+    if let Some((_, expected)) =
+        message.strip_prefix("invalid type: string").and_then(|it| it.rsplit_once(", expected"))
+    {
+        return format!("found a string, expected{expected}");
+    }
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match (message.split(' ').take(2).collect::<Vec<_>>().as_slice(), quoted.next()) {
+        (["unknown", what], Some(name)) => {
+            let what = if *what == "field" { "key" } else { "value" };
+            format!("unknown {what} {name:?}: {}", choices(name, quoted))
+        }
+        _ => message.into(),
+    }
+}
+
+/// Another program's settings, which may have comments. None if the file is missing.
+pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
+    if !path.is_file() || read(path)?.trim().is_empty() {
+        return Ok(None);
+    }
+    json(path)
+}
+
+/// A table of strings, in which people also write numbers and booleans.
+pub(crate) fn as_texts<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let table = BTreeMap::<String, serde_json::Value>::deserialize(from)?;
+    let given = table.into_iter().filter(|(_, value)| !value.is_null());
+    Ok(given.map(|(key, value)| (key, merge::plain_text(&value))).collect())
+}
