@@ -7,8 +7,8 @@ mod running;
 
 pub use connection::mend_json;
 pub(crate) use connection::{
-    Chunk, Connection, Decoder, Inbound, Inbox, Question, Reply, RpcError, Speaker,
+    Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
 pub(crate) use process::launch::{Launcher, Progress, check_workspace};
-pub(crate) use process::{Process, Scratch, SessionDirectory, StderrTail, Tether, locate};
-pub(crate) use running::{Refused, Running, with_stderr};
+pub(crate) use process::{PoolLink, Process, Scratch, SessionDirectory, StderrTail, locate};
+pub(crate) use running::{Refused, RunningAgent, with_stderr};

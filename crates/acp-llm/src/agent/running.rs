@@ -12,13 +12,13 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use super::{Connection, Launcher, Process, Progress, Scratch, StderrTail, Tether, classify};
+use super::{Connection, Launcher, PoolLink, Process, Progress, Scratch, StderrTail, classify};
 use crate::config::{Secrets, Settings};
-use crate::session::Definition;
+use crate::session::SessionSpec;
 use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
 
 /// Dropping it ends the agent.
-pub(crate) struct Running {
+pub(crate) struct RunningAgent {
     pub connection: Connection,
     pub info: AgentInfo,
     process: Option<Process>,
@@ -30,17 +30,17 @@ pub(crate) struct Running {
 /// What the agent would not do without a login.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Refused {
-    Opening,
+    Session,
     Prompt,
 }
 
-impl Running {
+impl RunningAgent {
     pub(crate) async fn start(
-        definition: &Definition,
+        spec: &SessionSpec,
         progress: &Progress,
-        tether: Option<Tether>,
+        pool_link: Option<PoolLink>,
     ) -> Result<Arc<Self>> {
-        let settings = &definition.settings;
+        let settings = &spec.settings;
         if let Some(streams) = &settings.streams {
             let streams = streams.unopened.lock().take().ok_or_else(|| {
                 let message = "the connection to the agent has ended; make a client with a new one";
@@ -48,15 +48,14 @@ impl Running {
             })?;
             let connection =
                 Connection::open(streams, settings.recorder.clone(), std::future::pending());
-            return Self::introduce(settings, connection, None, Scratch::for_agent(definition)?)
-                .await;
+            return Self::introduce(settings, connection, None, Scratch::for_agent(spec)?).await;
         }
-        let mut launcher = Launcher::find(definition, progress).await?;
-        let mut started = Self::launch(&launcher, settings, tether.clone()).await;
+        let mut launcher = Launcher::find(spec, progress).await?;
+        let mut started = Self::launch(&launcher, settings, pool_link.clone()).await;
         if started.as_ref().is_err_and(|error| error.kind() == ErrorKind::AgentExited) {
             launcher.adapt_to_version().await;
             // Nothing has been asked of it yet, so one more try can do no harm.
-            started = Self::launch(&launcher, settings, tether).await;
+            started = Self::launch(&launcher, settings, pool_link).await;
         }
         match started {
             Err(error) => Err(launcher.explain(error).await),
@@ -67,9 +66,9 @@ impl Running {
     async fn launch(
         launcher: &Launcher<'_>,
         settings: &Settings,
-        tether: Option<Tether>,
+        pool_link: Option<PoolLink>,
     ) -> Result<Arc<Self>> {
-        let (process, streams, scratch) = launcher.spawn(tether).await?;
+        let (process, streams, scratch) = launcher.spawn(pool_link).await?;
         let exited = process.exited();
         let connection =
             Connection::open(streams, settings.recorder.clone(), async { _ = exited.await });
@@ -150,7 +149,7 @@ impl Running {
         let usable = self.info.auth_methods.iter().find(|method| {
             let mut known = settings.profile.auth.iter().filter(|known| known.method == method.id);
             known.any(|known| {
-                (refused == Refused::Opening || !known.only_at_open)
+                (refused == Refused::Session || !known.only_at_open)
                     && known.env.iter().any(|name| is_set(name))
             })
         });
@@ -213,7 +212,7 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningAgent {
     fn drop(&mut self) {
         // After an exit the keeper may have been and gone, foiled by a session that we were opening.
         let is_running = self.process.as_ref().is_some_and(|process| !process.has_exited());

@@ -76,17 +76,17 @@ impl Session {
 
     /// Sends new messages and gives the events as they happen; see [`Client::stream`].
     pub fn stream(&self, request: impl Into<Request>) -> EventStream {
-        self.client.start(request.into(), Some(self.tuned()))
+        self.client.start(request.into(), Some(self.with_choices()))
     }
 
     /// Starts the agent and reopens the session, without a prompt.
     pub async fn prepare(&self) -> Result<()> {
-        self.set_up(self.tuned(), false).await.map(drop)
+        self.set_up(self.with_choices(), false).await.map(drop)
     }
 
     /// What the agent can do, and how this session is set.
     pub async fn info(&self) -> Result<AgentInfo> {
-        self.set_up(self.tuned(), true).await
+        self.set_up(self.with_choices(), true).await
     }
 
     /// Changes the model from the next turn on. It is remembered with the session.
@@ -106,7 +106,7 @@ impl Session {
 
     /// Changes an option, for the turns that this client and its clones make.
     pub async fn set_option(&self, id: &str, value: &str) -> Result<()> {
-        let mut name = self.tuned();
+        let mut name = self.with_choices();
         name.tuning.set(id.into(), value.into());
         self.set_up(name, false).await?;
         self.client
@@ -128,7 +128,7 @@ impl Session {
         Box::pin(self.client.exchange(Some(name)).prepare(Request::default(), await_commands)).await
     }
 
-    fn tuned(&self) -> Name {
+    fn with_choices(&self) -> Name {
         let tuning = self.client.set_for_sessions.lock().get(self.name()).cloned();
         Name { tuning: tuning.unwrap_or_default(), ..self.name.clone() }
     }

@@ -9,9 +9,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Client;
-use crate::agent::{Launcher, Progress, Running, check_workspace, classify, locate, with_stderr};
+use crate::agent::{
+    Launcher, Progress, RunningAgent, check_workspace, classify, locate, with_stderr,
+};
 use crate::config::Settings;
-use crate::session::{AgentSession, Definition, Origin};
+use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::types::{AgentInfo, AuthMethod, Error, ErrorKind, Result, list_at};
 
 /// What [`Client::doctor`] found.
@@ -70,8 +72,8 @@ impl Client {
             verified: settings.profile.verified.clone(),
             ..Report::default()
         };
-        let definition = self.apart(|settings| settings.never_install = true);
-        report.problem = Box::pin(examine(&definition, &mut report)).await.err();
+        let spec = self.apart(|settings| settings.never_install = true);
+        report.problem = Box::pin(examine(&spec, &mut report)).await.err();
         if report.problem.as_ref().is_some_and(|it| it.kind() == ErrorKind::LoginNeeded) {
             report.logged_in = Some(false);
         }
@@ -95,7 +97,8 @@ impl Client {
 
     /// The ways in which a person can log in, those that need a terminal among them.
     pub async fn login_methods(&self) -> Result<Vec<AuthMethod>> {
-        let agent = Box::pin(Running::start(&self.for_login(), &Progress::default(), None)).await?;
+        let agent =
+            Box::pin(RunningAgent::start(&self.for_login(), &Progress::default(), None)).await?;
         agent.end();
         agent.gone().await;
         Ok(agent.info.auth_methods.clone())
@@ -103,8 +106,8 @@ impl Client {
 
     /// Runs the agent's own login. It may open a browser or take over the terminal.
     pub async fn login(&self, method: &AuthMethod) -> Result<()> {
-        let definition = self.for_login();
-        let (settings, progress) = (&definition.settings, Progress::default());
+        let spec = self.for_login();
+        let (settings, progress) = (&spec.settings, Progress::default());
         let raw = &method.raw;
         let known = settings
             .profile
@@ -113,7 +116,7 @@ impl Client {
             .map(|words| json!({"command": words.first(), "args": words.get(1..)}));
         let terminal = [raw, &raw["_meta"]].into_iter().find(|it| it["type"] == "terminal");
         let Some(how) = known.as_ref().or(terminal).or(raw["_meta"].get("terminal-auth")) else {
-            let agent = Box::pin(Running::start(&definition, &progress, None)).await?;
+            let agent = Box::pin(RunningAgent::start(&spec, &progress, None)).await?;
             let done = agent
                 .call(settings, "authenticate", &AuthenticateRequest::new(method.id.clone()))
                 .await;
@@ -122,7 +125,7 @@ impl Client {
             return done.map(drop).map_err(|error| with_stderr(error, agent.stderr(), settings));
         };
         let mut command =
-            Launcher::find(&definition, &progress).await?.interactive(how["command"].as_str());
+            Launcher::find(&spec, &progress).await?.interactive(how["command"].as_str());
         let variables = how["env"].as_object().into_iter().flatten();
         command.envs(variables.filter_map(|(name, value)| Some((name, value.as_str()?))));
         let fault = match command
@@ -138,40 +141,36 @@ impl Client {
     }
 
     /// Without the profile's setup, so that the login goes where the agent itself looks for it.
-    fn for_login(&self) -> Arc<Definition> {
+    fn for_login(&self) -> Arc<SessionSpec> {
         self.apart(|settings| {
             settings.profile.setup.clear();
             settings.logs_in = true;
         })
     }
 
-    fn apart(&self, change: impl FnOnce(&mut Settings)) -> Arc<Definition> {
+    fn apart(&self, change: impl FnOnce(&mut Settings)) -> Arc<SessionSpec> {
         let mut settings = Settings::clone(&self.settings);
         change(&mut settings);
         let (system, tuning) = (settings.system.clone(), settings.tuning.clone());
-        Definition::new(&Arc::new(settings), system, Vec::new(), &tuning, false)
+        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, false)
     }
 }
 
-async fn examine(definition: &Arc<Definition>, report: &mut Report) -> Result<()> {
-    let settings = &definition.settings;
+async fn examine(spec: &Arc<SessionSpec>, report: &mut Report) -> Result<()> {
+    let settings = &spec.settings;
     let elapsed = |since: Instant| Some(since.elapsed().as_millis() as u64);
-    definition.check()?;
-    check_workspace(definition)?;
+    spec.check()?;
+    check_workspace(spec)?;
     let began = Instant::now();
-    let agent = Running::start(definition, &Progress::default(), None).await?;
+    let agent = RunningAgent::start(spec, &Progress::default(), None).await?;
     (report.start_ms, report.info) = (elapsed(began), Some(agent.info.clone()));
     let open = async {
         let began = Instant::now();
-        let mut session = AgentSession::open(
-            agent.clone(),
-            definition.clone(),
-            &Origin::New,
-            &Default::default(),
-        )
-        .await?;
+        let mut session =
+            AgentSession::open(agent.clone(), spec.clone(), &Origin::New, &Default::default())
+                .await?;
         (report.open_ms, report.info) = (elapsed(began), Some(session.info()));
-        session.tune(settings, &settings.tuning).await?;
+        session.configure(settings, &settings.tuning).await?;
         report.info = Some(session.info());
         let status = tokio::time::timeout(Duration::from_secs(5), async {
             agent.call(settings, "auth/status", &json!({})).await

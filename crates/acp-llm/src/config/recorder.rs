@@ -56,7 +56,7 @@ impl Recorder {
         let text = || String::from_utf8_lossy(line).trim_end().into();
         let mut frame: Value = serde_json::from_slice(line).unwrap_or_else(|_| text());
         let servers = frame.pointer_mut("/params/mcpServers").and_then(Value::as_array_mut);
-        // Any part of a server's entry can hold a secret, the bridge's own among them.
+        // Any part of a server's entry can hold a secret, the tool server's own among them.
         for server in servers.into_iter().flatten().filter_map(Value::as_object_mut) {
             let secret = server
                 .iter_mut()

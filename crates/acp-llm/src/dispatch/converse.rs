@@ -110,8 +110,7 @@ impl Exchange {
         let (mut retries, mut first_shortfall) = (0, None);
         loop {
             let stop = turn.run(session, output, &caller).await;
-            output.response.model =
-                session.options.model().or_else(|| call.definition.model_at_launch());
+            output.response.model = session.options.model().or_else(|| call.spec.model_at_launch());
             output.response.usage =
                 if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
             let (reason, was_cut) = match stop? {

@@ -24,7 +24,7 @@ use crate::config::{Settings, Tuning};
 use crate::conversation::{Conversation, History, check_tools, nothing_to_ask, take_system};
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::session::{Definition, join};
+use crate::session::{SessionSpec, join};
 use crate::types::{
     AgentInfo, Continuity, ErrorKind, Event, FinishReason, Message, Request, Response, Result,
     ToolChoice,
@@ -50,7 +50,7 @@ pub(crate) struct Exchange {
 struct Call {
     request: Request,
     tuning: Tuning,
-    definition: Arc<Definition>,
+    spec: Arc<SessionSpec>,
     memory: Option<Memory>,
 }
 
@@ -132,13 +132,13 @@ impl Exchange {
             }
             // A waiting turn is left alone; the change comes with the next prompt.
             let tuned = match lease.waiting {
-                None => lease.session.tune(&self.settings, &call.tuning).await,
+                None => lease.session.configure(&self.settings, &call.tuning).await,
                 Some(_) => Ok(()),
             };
             let info = lease.session.info();
             self.put_back(lease, &call, &history, knows);
             tuned?;
-            self.pool.expect_more(&call.definition);
+            self.pool.expect_more(&call.spec);
             if let Some(memory) = &mut call.memory {
                 memory.save_settings().await?;
             }
@@ -167,11 +167,11 @@ impl Exchange {
         // A request's own choices are for that request, and are not remembered.
         let tuning = std::mem::take(&mut request.tuning).or(&tuning);
         let is_stored = memory.is_some() && self.settings.workspace.is_some();
-        let definition = Definition::new(&self.settings, system, tools, &tuning, is_stored);
+        let spec = SessionSpec::new(&self.settings, system, tools, &tuning, is_stored);
         if let Some(memory) = &mut memory {
-            memory.adopt(&self.pool, &definition, &self.progress).await?;
+            memory.adopt(&self.pool, &spec, &self.progress).await?;
         }
-        Ok(Call { request, tuning, definition, memory })
+        Ok(Call { request, tuning, spec, memory })
     }
 
     async fn run(&mut self, request: Request) -> Result<()> {
@@ -222,7 +222,7 @@ impl Exchange {
         let session_id = lease.session.id();
         if let Some(memory) = &mut call.memory {
             messages.push(self.output.message());
-            let resumable = lease.waiting.is_none() && call.definition.is_resumable();
+            let resumable = lease.waiting.is_none() && call.spec.is_resumable();
             memory.end_turn(messages, is_intact.then_some((session_id, resumable))).await?;
         }
         let history =
@@ -232,7 +232,7 @@ impl Exchange {
         } else {
             drop(lease);
         }
-        self.pool.replenish(&call.definition, &call.tuning);
+        self.pool.replenish(&call.spec, &call.tuning);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use crate::agent::Progress;
 use crate::config::{Settings, Tuning};
 use crate::conversation::History;
 use crate::pool::Pool;
-use crate::session::{Definition, Origin, SystemPrompt};
+use crate::session::{Origin, SessionSpec, SystemPrompt};
 use crate::types::{Error, Message, Result, Role};
 
 #[derive(Clone)]
@@ -88,17 +88,17 @@ impl Memory {
     pub(super) async fn adopt(
         &mut self,
         pool: &Pool,
-        definition: &Arc<Definition>,
+        spec: &Arc<SessionSpec>,
         progress: &Progress,
     ) -> Result<()> {
         let Some(id) = self.adopt.take() else { return Ok(()) };
-        if definition.settings.workspace.is_none() {
+        if spec.settings.workspace.is_none() {
             return Err(Error::invalid(
                 "a plain model has no stored sessions; resume it in its workspace",
             ));
         }
         let mut lease = pool
-            .open(definition, Origin::Adopted(id.clone()), progress)
+            .open(spec, Origin::Adopted(id.clone()), progress)
             .await
             .map_err(|error| error.context(&format!("the session {id:?} cannot be resumed")))?;
         let replayed = lease.session.replayed.take();

@@ -16,12 +16,12 @@ impl Exchange {
         history: &History,
         has_earlier: bool,
     ) -> Result<(Lease, Continuity)> {
-        let (definition, memory) = (&call.definition, call.memory.as_ref());
+        let (spec, memory) = (&call.spec, call.memory.as_ref());
         let owner =
             memory.and_then(|memory| Some((memory.name(), memory.agent_session()?.id.as_str())));
         if !self.needs_new_session
             && (owner.is_some() || (has_earlier && memory.is_none()))
-            && let Some(lease) = self.pool.take(definition, history.digest(owner)).await
+            && let Some(lease) = self.pool.take(spec, history.digest(owner)).await
         {
             let is_just_adopted = memory.is_some_and(|memory| memory.just_adopted);
             return Ok((
@@ -33,11 +33,7 @@ impl Exchange {
         if let Some(stored) =
             memory.and_then(Memory::agent_session).filter(|stored| stored.resumable)
         {
-            match self
-                .pool
-                .open(definition, Origin::Stored(stored.id.clone()), &self.progress)
-                .await
-            {
+            match self.pool.open(spec, Origin::Stored(stored.id.clone()), &self.progress).await {
                 Ok(lease) => return Ok((lease, Continuity::Resumed)),
                 Err(error)
                     if matches!(
@@ -51,8 +47,8 @@ impl Exchange {
             }
         }
         let lease = match self.needs_new_session {
-            true => self.pool.open(definition, Origin::New, &self.progress).await?,
-            false => self.pool.blank(definition, &self.progress).await?,
+            true => self.pool.open(spec, Origin::New, &self.progress).await?,
+            false => self.pool.blank(spec, &self.progress).await?,
         };
         if let Some(notice) = memory.and_then(|memory| memory.rebuilding_notice(&why_not)) {
             self.output.publish(Event::Notice(notice))?;
@@ -77,7 +73,7 @@ impl Exchange {
         });
         if resumed == Some(false) {
             drop(lease);
-            lease = self.pool.blank(&call.definition, &self.progress).await?;
+            lease = self.pool.blank(&call.spec, &self.progress).await?;
             continuity = Continuity::Transcript;
         }
         let session = &mut lease.session;
@@ -88,7 +84,7 @@ impl Exchange {
             if resumed == Some(true) {
                 return Ok(None);
             }
-            session.tune(&self.settings, &call.tuning).await?;
+            session.configure(&self.settings, &call.tuning).await?;
             if let Some(command) = &call.request.command {
                 session.check_command(&self.settings, command).await?;
             }
@@ -118,7 +114,7 @@ impl Exchange {
         }
         Prompt::write(&self.settings, session.agent.info.capabilities, |prompt| {
             if matches!(continuity, Continuity::New | Continuity::Transcript) {
-                call.definition.system_by_prompt().iter().for_each(|text| prompt.system(text));
+                call.spec.system_by_prompt().iter().for_each(|text| prompt.system(text));
                 prompt.earlier(conversation.earlier)?;
             }
             prompt.new_messages(conversation.new)?;

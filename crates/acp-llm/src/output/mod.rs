@@ -44,14 +44,14 @@ pub(crate) struct Output {
     activity: Vec<Arc<Activity>>,
     activity_index: HashMap<String, usize>,
     cutter: Cutter,
-    route: Route,
+    mode: TextMode,
     kept_bytes: usize,
     /// The text before that of the response; None if all is kept.
     discarded: Option<Box<AnswerText>>,
 }
 
 /// What becomes of answer text.
-enum Route {
+enum TextMode {
     Direct,
     /// Held until it is known to go with the tool call that was required.
     Held(String),
@@ -66,7 +66,7 @@ impl Output {
             activity: Vec::new(),
             activity_index: HashMap::new(),
             cutter: Cutter::new(Vec::new(), None),
-            route: Route::Direct,
+            mode: TextMode::Direct,
             kept_bytes: 0,
             discarded: None,
         }
@@ -75,15 +75,15 @@ impl Output {
     /// Makes ready for an attempt at `request`; what an earlier attempt held back is dropped.
     pub(crate) fn expect(&mut self, request: &Request) -> Result<()> {
         self.cutter = Cutter::new(request.stop.clone(), request.max_tokens);
-        match (&mut self.route, &request.tool_choice) {
-            (route, ToolChoice::Required | ToolChoice::Named(_)) => {
-                *route = Route::Held(String::new())
+        match (&mut self.mode, &request.tool_choice) {
+            (mode, ToolChoice::Required | ToolChoice::Named(_)) => {
+                *mode = TextMode::Held(String::new())
             }
-            (Route::Json(answer), _) => answer.restart(),
-            (route, _) => {
+            (TextMode::Json(answer), _) => answer.restart(),
+            (mode, _) => {
                 let answer =
                     JsonAnswer::new(request, self.events.is_some() && !request.whole_json)?;
-                *route = answer.map_or(Route::Direct, |answer| Route::Json(Box::new(answer)));
+                *mode = answer.map_or(TextMode::Direct, |answer| TextMode::Json(Box::new(answer)));
             }
         }
         Ok(())
@@ -91,7 +91,7 @@ impl Output {
 
     /// Keeps only a digest of the text, unless something still needs the text itself.
     pub(crate) fn discard_text(&mut self) {
-        if self.events.is_some() && matches!(self.route, Route::Direct) {
+        if self.events.is_some() && matches!(self.mode, TextMode::Direct) {
             self.discarded = Some(Box::default());
         }
     }
@@ -103,7 +103,7 @@ impl Output {
     pub(crate) fn emit(&mut self, event: Event) -> Result<(), Halt> {
         let Event::Text(text) = event else { return Ok(self.publish(event)?) };
         let (text, cut) = self.cutter.push(text);
-        self.route_text(text)?;
+        self.take_text(text)?;
         match cut {
             None => Ok(()),
             Some(Cut::Length) => Err(Halt::Cut(FinishReason::MaxTokens)),
@@ -114,15 +114,15 @@ impl Output {
         }
     }
 
-    fn route_text(&mut self, text: String) -> Result<()> {
+    fn take_text(&mut self, text: String) -> Result<()> {
         self.keep(text.len())?;
-        let text = match &mut self.route {
-            Route::Direct => text,
-            Route::Held(held) => {
+        let text = match &mut self.mode {
+            TextMode::Direct => text,
+            TextMode::Held(held) => {
                 held.push_str(&text);
                 return Ok(());
             }
-            Route::Json(answer) => answer.push(&text),
+            TextMode::Json(answer) => answer.push(&text),
         };
         self.publish(Event::Text(text))
     }
@@ -163,7 +163,7 @@ impl Output {
                     self.keep(queue::size(&event))?;
                     self.activity_index.insert(activity.id.clone(), self.activity.len());
                     self.activity.push(activity.clone());
-                    if let Route::Json(answer) = &mut self.route {
+                    if let TextMode::Json(answer) = &mut self.mode {
                         answer.begin_message();
                     }
                 }
@@ -176,8 +176,8 @@ impl Output {
 
     pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
         let rest = self.cutter.flush();
-        self.route_text(rest)?;
-        if let Route::Held(held) = &mut self.route {
+        self.take_text(rest)?;
+        if let TextMode::Held(held) = &mut self.mode {
             let text = std::mem::take(held);
             self.publish(Event::Text(text))?;
         }
@@ -188,23 +188,23 @@ impl Output {
     /// Ends an attempt. Returns how the answer falls short of what was required, if it does.
     pub(crate) fn end(&mut self, reason: FinishReason) -> Result<Option<String>> {
         let rest = self.cutter.flush();
-        self.route_text(rest)?;
+        self.take_text(rest)?;
         let was_cut = matches!(reason, FinishReason::MaxTokens | FinishReason::StopSequence);
         self.response.finish_reason = reason;
-        match &mut self.route {
+        match &mut self.mode {
             _ if self.response.finish_reason == FinishReason::Cancelled => {}
-            Route::Direct => {}
-            Route::Held(_) => return Ok(Some("it has no tool call".into())),
-            Route::Json(_) if self.response.finish_reason == FinishReason::Refusal => {
+            TextMode::Direct => {}
+            TextMode::Held(_) => return Ok(Some("it has no tool call".into())),
+            TextMode::Json(_) if self.response.finish_reason == FinishReason::Refusal => {
                 return Ok(Some("the model refused".into()));
             }
             // Only a number can be cut and still be JSON.
-            Route::Json(answer)
+            TextMode::Json(answer)
                 if was_cut && answer.raw.ends_with(|c: char| c.is_ascii_digit()) =>
             {
                 return Ok(Some("the answer was cut off".into()));
             }
-            Route::Json(answer) => match answer.conclude(&self.response.text) {
+            TextMode::Json(answer) => match answer.conclude(&self.response.text) {
                 Ok(rest) => self.publish(Event::Text(rest))?,
                 Err(fault) => return Ok(Some(fault)),
             },
@@ -242,11 +242,11 @@ impl Output {
     /// The response so far, with the text as the agent wrote it.
     pub(crate) fn take_partial(&mut self) -> Response {
         let mut partial = self.take_response();
-        match &mut self.route {
-            Route::Direct if self.discarded.is_some() => return partial,
-            Route::Direct => {}
-            Route::Held(held) => partial.text = std::mem::take(held),
-            Route::Json(answer) => partial.text = std::mem::take(&mut answer.raw),
+        match &mut self.mode {
+            TextMode::Direct if self.discarded.is_some() => return partial,
+            TextMode::Direct => {}
+            TextMode::Held(held) => partial.text = std::mem::take(held),
+            TextMode::Json(answer) => partial.text = std::mem::take(&mut answer.raw),
         }
         partial.text += &self.cutter.flush();
         partial

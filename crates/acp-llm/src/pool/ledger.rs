@@ -9,16 +9,16 @@ use tokio::time::Instant;
 use super::pending::PendingSession;
 use super::slot::{Seat, Slot};
 use super::{PoolLimits, PoolStatus};
-use crate::agent::Running;
-use crate::session::{AgentSession, Definition, Origin};
+use crate::agent::RunningAgent;
+use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::turn::Waiting;
 use crate::util::Digest;
 
-const MAX_REMEMBERED_DEFINITIONS: usize = 1024;
+const MAX_REMEMBERED_SPECS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Key {
-    pub definition: Digest,
+    pub spec: Digest,
     /// None for a spare.
     pub history: Option<Digest>,
 }
@@ -54,7 +54,7 @@ pub(super) struct Ledger {
     slots: Vec<Arc<Slot>>,
     /// The oldest first.
     resting: VecDeque<Entry>,
-    /// How often, and when last, a blank session was wanted for each definition.
+    /// How often, and when last, a blank session was wanted for each spec.
     demand: HashMap<Digest, (u8, Instant)>,
     /// The profiles whose agents have been seen to write after a reply.
     pub late_writers: HashSet<Digest>,
@@ -82,33 +82,33 @@ impl Ledger {
         self.resting.push_back(Entry { key, seat, rest, since: Instant::now() });
     }
 
-    pub(super) fn note_demand(&mut self, definition: Digest, weight: u8) {
-        if self.demand.len() >= MAX_REMEMBERED_DEFINITIONS {
+    pub(super) fn note_demand(&mut self, spec: Digest, weight: u8) {
+        if self.demand.len() >= MAX_REMEMBERED_SPECS {
             // Prompts with a timestamp in them never come again.
             self.demand.retain(|_, (count, _)| *count > 1);
-            if self.demand.len() >= MAX_REMEMBERED_DEFINITIONS / 2 {
+            if self.demand.len() >= MAX_REMEMBERED_SPECS / 2 {
                 self.demand.clear();
             }
         }
-        let (count, at) = self.demand.entry(definition).or_insert((0, Instant::now()));
+        let (count, at) = self.demand.entry(spec).or_insert((0, Instant::now()));
         (*count, *at) = (count.saturating_add(weight), Instant::now());
     }
 
     pub(super) fn wants_spare(&self, key: Key) -> bool {
-        self.demand.get(&key.definition).is_some_and(|(count, _)| *count > 1)
+        self.demand.get(&key.spec).is_some_and(|(count, _)| *count > 1)
             && !self.resting.iter().rev().any(|entry| entry.key == key)
     }
 
     /// The process for one more session, evicting what must go. None if all is in use.
     pub(super) fn place(
         &mut self,
-        definition: &Definition,
+        spec: &SessionSpec,
         origin: &Origin,
         limits: &PoolLimits,
         urgency: Urgency,
         evicted: &mut Evicted,
     ) -> Option<Arc<Slot>> {
-        let settings = &definition.settings;
+        let settings = &spec.settings;
         if let Origin::Stored(id) | Origin::Adopted(id) = origin {
             let stale = self.slots.iter().filter(|slot| slot.has_held(id));
             stale.filter_map(|slot| slot.agent()).for_each(|agent| agent.retire());
@@ -123,17 +123,16 @@ impl Ledger {
         while self.seats(|_| true) >= limits.sessions {
             self.evict_oldest(|_| true, urgency, evicted)?;
         }
-        let key = definition.process_key();
+        let key = spec.process_key();
         let can_share = |slot: &&Arc<Slot>| slot.key == key && !slot.exclusive && slot.is_fit();
-        if let Some(slot) =
-            self.slots.iter().find(can_share).filter(|_| !definition.needs_own_process())
+        if let Some(slot) = self.slots.iter().find(can_share).filter(|_| !spec.needs_own_process())
         {
             return Some(slot.clone());
         }
         while self.slots.iter().filter(|slot| slot.can_restart).count() >= limits.processes {
             self.evict_process(urgency, evicted)?;
         }
-        self.slots.push(Arc::new(Slot::new(definition)));
+        self.slots.push(Arc::new(Slot::new(spec)));
         self.slots.last().cloned()
     }
 
@@ -153,7 +152,7 @@ impl Ledger {
         }));
     }
 
-    pub(super) fn into_agents(self) -> Vec<Arc<Running>> {
+    pub(super) fn into_agents(self) -> Vec<Arc<RunningAgent>> {
         self.slots.iter().filter_map(|slot| slot.agent().cloned()).collect()
     }
 

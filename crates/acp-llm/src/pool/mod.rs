@@ -17,7 +17,7 @@ use ledger::{Evicted, Key, Ledger, Rest, Urgency};
 pub use limits::{PoolLimits, PoolStatus};
 use parking_lot::Mutex;
 use pending::{PendingSession, Purpose};
-use queue::Lane;
+use queue::AgentQueue;
 use slot::Seat;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
 use tokio::task::JoinHandle;
@@ -25,8 +25,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::Progress;
 use crate::config::Tuning;
-use crate::session::{AgentSession, Definition, Origin};
-use crate::tool_server::Bridge;
+use crate::session::{AgentSession, Origin, SessionSpec};
+use crate::tool_server::ToolServer;
 use crate::turn::{Turn, Waiting};
 use crate::types::{Error, ErrorKind, Result};
 use crate::util::Digest;
@@ -39,13 +39,13 @@ pub struct Pool(Arc<Inner>);
 struct Inner {
     limits: PoolLimits,
     ledger: Mutex<Ledger>,
-    lanes: Mutex<HashMap<String, Arc<Lane>>>,
+    queues: Mutex<HashMap<String, Arc<AgentQueue>>>,
     /// Told whenever a seat may have come free.
     changed: Arc<Notify>,
     closed: CancellationToken,
     /// Read by all that `close` waits for: each process, and each turn that has a session to store.
     unfinished: Arc<RwLock<()>>,
-    bridge: Arc<Bridge>,
+    tool_server: Arc<ToolServer>,
     backoff: Arc<Backoff>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
 }
@@ -77,11 +77,11 @@ impl Pool {
         Self(Arc::new(Inner {
             limits,
             ledger: Mutex::default(),
-            lanes: Mutex::default(),
+            queues: Mutex::default(),
             changed: Arc::default(),
             unfinished: Arc::default(),
             closed: CancellationToken::new(),
-            bridge: Arc::default(),
+            tool_server: Arc::default(),
             backoff: Arc::default(),
             sweeper: Mutex::default(),
         }))
@@ -89,7 +89,7 @@ impl Pool {
 
     /// What it holds now.
     pub fn status(&self) -> PoolStatus {
-        let queued = self.0.lanes.lock().values().map(|lane| lane.queued.load(SeqCst)).sum();
+        let queued = self.0.queues.lock().values().map(|queue| queue.queued.load(SeqCst)).sum();
         PoolStatus { queued, ..self.0.ledger.lock().status() }
     }
 
@@ -114,8 +114,8 @@ impl Pool {
     }
 
     /// The session that has seen exactly `history`, if there is one.
-    pub(crate) async fn take(&self, definition: &Definition, history: Digest) -> Option<Lease> {
-        let key = Key { definition: definition.digest, history: Some(history) };
+    pub(crate) async fn take(&self, spec: &SessionSpec, history: Digest) -> Option<Lease> {
+        let key = Key { spec: spec.digest, history: Some(history) };
         loop {
             let (seat, rest) = self.0.ledger.lock().take(key)?;
             if let Ok(Some(lease)) = self.wake(seat, rest).await {
@@ -127,35 +127,35 @@ impl Pool {
     /// A session that has seen nothing: the spare one, or else a new one.
     pub(crate) async fn blank(
         &self,
-        definition: &Arc<Definition>,
+        spec: &Arc<SessionSpec>,
         progress: &Progress,
     ) -> Result<Lease> {
         let spare = {
             let mut ledger = self.0.ledger.lock();
-            ledger.note_demand(definition.digest, 1);
-            ledger.take(Key { definition: definition.digest, history: None })
+            ledger.note_demand(spec.digest, 1);
+            ledger.take(Key { spec: spec.digest, history: None })
         };
         if let Some((seat, rest)) = spare
             && let Some(lease) = self.wake(seat, rest).await?
         {
             return Ok(lease);
         }
-        self.open(definition, Origin::New, progress).await
+        self.open(spec, Origin::New, progress).await
     }
 
     pub(crate) async fn open(
         &self,
-        definition: &Arc<Definition>,
+        spec: &Arc<SessionSpec>,
         origin: Origin,
         progress: &Progress,
     ) -> Result<Lease> {
-        definition.check()?;
+        spec.check()?;
         let mut may_retry = true;
         loop {
-            let seat = self.seat(definition, &origin).await?;
+            let seat = self.seat(spec, &origin).await?;
             let was_running = seat.slot.agent().is_some();
             let purpose = Purpose::Call(origin.clone(), progress.clone());
-            match PendingSession::begin(self, &seat.slot, definition, purpose).session().await {
+            match PendingSession::begin(self, &seat.slot, spec, purpose).session().await {
                 Ok(session) => return Ok(Lease { session, waiting: None, seat }),
                 // A warm process had died unnoticed, and nothing was asked of it.
                 Err(error)
@@ -171,11 +171,11 @@ impl Pool {
     /// Keeps a session for the request that brings `history`; without one, as the spare.
     pub(crate) fn keep(&self, lease: Lease, history: Option<Digest>) {
         let Lease { mut session, waiting, seat } = lease;
-        let key = Key { definition: session.definition.digest, history };
+        let key = Key { spec: session.spec.digest, history };
         let rest = match waiting {
             Some(turn) => Rest::Waiting(Waiting::new(session, turn)),
             None if !session.agent.is_fit() => return,
-            None if session.answered.is_some() && session.definition.opening().one_turn => return,
+            None if session.answered.is_some() && session.spec.setup().one_turn => return,
             None => {
                 session.rest();
                 Rest::Idle(Box::new(session))
@@ -185,25 +185,24 @@ impl Pool {
         self.0.changed.notify_waiters();
     }
 
-    /// Marks a definition as one that should always have a spare.
-    pub(crate) fn expect_more(&self, definition: &Definition) {
-        self.0.ledger.lock().note_demand(definition.digest, 2);
+    /// Marks a spec as one that should always have a spare.
+    pub(crate) fn expect_more(&self, spec: &SessionSpec) {
+        self.0.ledger.lock().note_demand(spec.digest, 2);
     }
 
     /// Opens a spare if one is due. It comes after a turn, so as not to slow the turn's start.
-    pub(crate) fn replenish(&self, definition: &Arc<Definition>, tuning: &Tuning) {
+    pub(crate) fn replenish(&self, spec: &Arc<SessionSpec>, tuning: &Tuning) {
         // A named session's spare would stay, empty, in the agent's own history.
-        if !self.0.limits.spares || definition.named || self.0.closed.is_cancelled() {
+        if !self.0.limits.spares || spec.named || self.0.closed.is_cancelled() {
             return;
         }
-        let key = Key { definition: definition.digest, history: None };
+        let key = Key { spec: spec.digest, history: None };
         self.with_ledger(|ledger, evicted| {
             if ledger.wants_spare(key)
-                && let Some(seat) =
-                    self.place(ledger, definition, &Origin::New, Urgency::Spare, evicted)
+                && let Some(seat) = self.place(ledger, spec, &Origin::New, Urgency::Spare, evicted)
             {
                 let purpose = Purpose::Spare(tuning.clone());
-                let opening = PendingSession::begin(self, &seat.slot, definition, purpose);
+                let opening = PendingSession::begin(self, &seat.slot, spec, purpose);
                 ledger.keep(key, seat, Rest::Opening(opening), evicted);
             }
         });
@@ -213,7 +212,7 @@ impl Pool {
     pub(crate) fn expects_late_text(&self, session: &AgentSession) -> bool {
         let mut ledger = self.0.ledger.lock();
         ledger.learn_of_late_writers();
-        ledger.late_writers.contains(&session.definition.settings.profile.digest)
+        ledger.late_writers.contains(&session.spec.settings.profile.digest)
     }
 
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
@@ -271,7 +270,7 @@ pub(crate) fn closed_error() -> Error {
 impl Inner {
     fn shut(&self) {
         self.closed.cancel();
-        self.bridge.stop();
+        self.tool_server.stop();
         let ledger = std::mem::take(&mut *self.ledger.lock());
         ledger.into_agents().iter().for_each(|agent| agent.end());
     }

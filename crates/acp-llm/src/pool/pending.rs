@@ -11,10 +11,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::backoff::Backoff;
 use super::slot::Slot;
 use super::{Pool, closed_error};
-use crate::agent::{Progress, Running, Tether, check_workspace, with_stderr};
+use crate::agent::{PoolLink, Progress, RunningAgent, check_workspace, with_stderr};
 use crate::config::Tuning;
-use crate::session::{AgentSession, Definition, Origin};
-use crate::tool_server::Bridge;
+use crate::session::{AgentSession, Origin, SessionSpec};
+use crate::tool_server::ToolServer;
 use crate::types::{Error, ErrorKind, Result};
 
 pub(super) enum Purpose {
@@ -30,10 +30,10 @@ pub(super) struct PendingSession {
 
 struct Opener {
     slot: Arc<Slot>,
-    definition: Arc<Definition>,
-    bridge: Arc<Bridge>,
+    spec: Arc<SessionSpec>,
+    tool_server: Arc<ToolServer>,
     backoff: Arc<Backoff>,
-    tether: Tether,
+    pool_link: PoolLink,
     given_up: CancellationToken,
 }
 
@@ -41,16 +41,19 @@ impl PendingSession {
     pub(super) fn begin(
         pool: &Pool,
         slot: &Arc<Slot>,
-        definition: &Arc<Definition>,
+        spec: &Arc<SessionSpec>,
         purpose: Purpose,
     ) -> Self {
         let (given_up, closed) = (CancellationToken::new(), pool.0.closed.clone());
         let opener = Opener {
             slot: slot.clone(),
-            definition: definition.clone(),
-            bridge: pool.0.bridge.clone(),
+            spec: spec.clone(),
+            tool_server: pool.0.tool_server.clone(),
             backoff: pool.0.backoff.clone(),
-            tether: Tether { closed: closed.clone(), _delay: pool.delay_close().map(Arc::new) },
+            pool_link: PoolLink {
+                closed: closed.clone(),
+                _delay: pool.delay_close().map(Arc::new),
+            },
             given_up: given_up.clone(),
         };
         let task = tokio::spawn(async move {
@@ -74,12 +77,12 @@ impl Opener {
             Purpose::Call(origin, progress) => (origin, progress, None),
             Purpose::Spare(tuning) => (Origin::New, Progress::default(), Some(tuning)),
         };
-        let started = match check_workspace(&self.definition) {
+        let started = match check_workspace(&self.spec) {
             Ok(()) => {
                 let start = async {
                     self.backoff.check(self.slot.key)?;
-                    let tether = Some(self.tether.clone());
-                    let started = Box::pin(Running::start(&self.definition, &progress, tether));
+                    let pool_link = Some(self.pool_link.clone());
+                    let started = Box::pin(RunningAgent::start(&self.spec, &progress, pool_link));
                     started.await.inspect_err(|error| self.note_failure(error))
                 };
                 self.slot.start(start, &self.given_up).await?
@@ -93,7 +96,7 @@ impl Opener {
         };
         let hung = async {
             self.given_up.cancelled().await;
-            falls_silent(&agent, self.definition.settings.deadlines.cancel).await;
+            falls_silent(&agent, self.spec.settings.deadlines.cancel).await;
         };
         tokio::select! {
             biased;
@@ -108,13 +111,13 @@ impl Opener {
 
     async fn open_on(
         &self,
-        agent: &Arc<Running>,
+        agent: &Arc<RunningAgent>,
         origin: &Origin,
         tuning: Option<Tuning>,
     ) -> Result<AgentSession> {
-        let settings = &self.definition.settings;
+        let settings = &self.spec.settings;
         let opened =
-            AgentSession::open(agent.clone(), self.definition.clone(), origin, &self.bridge);
+            AgentSession::open(agent.clone(), self.spec.clone(), origin, &self.tool_server);
         let opened = opened.await.map_err(|error| with_stderr(error, agent.stderr(), settings));
         let mut session = opened.inspect_err(|error| self.note_failure(error))?;
         if self.slot.take_first_outcome() {
@@ -122,7 +125,7 @@ impl Opener {
         }
         self.slot.note_session(&session);
         if let Some(tuning) = tuning {
-            session.tune(settings, &tuning).await?;
+            session.configure(settings, &tuning).await?;
         }
         session.rest();
         Ok(session)
@@ -141,7 +144,7 @@ impl Opener {
 }
 
 /// Waits until the agent has written nothing, for any session, in a whole `period`.
-async fn falls_silent(agent: &Running, period: Duration) {
+async fn falls_silent(agent: &RunningAgent, period: Duration) {
     loop {
         let before = agent.connection.lines_read();
         tokio::time::sleep(period).await;

@@ -6,19 +6,19 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::Pool;
 use super::ledger::{Evicted, Ledger, Urgency};
 use super::slot::Seat;
-use crate::session::{Definition, Origin};
+use crate::session::{Origin, SessionSpec};
 use crate::types::{Error, ErrorKind, Result};
 
 /// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
 #[derive(Default)]
-pub(super) struct Lane {
+pub(super) struct AgentQueue {
     front: tokio::sync::Mutex<()>,
     pub queued: AtomicUsize,
 }
 
-struct InLane<'a>(&'a Lane);
+struct InQueue<'a>(&'a AgentQueue);
 
-impl Drop for InLane<'_> {
+impl Drop for InQueue<'_> {
     fn drop(&mut self) {
         self.0.queued.fetch_sub(1, SeqCst);
     }
@@ -26,20 +26,20 @@ impl Drop for InLane<'_> {
 
 impl Pool {
     /// Room for one more session, in the order of asking.
-    pub(super) async fn seat(&self, definition: &Definition, origin: &Origin) -> Result<Seat> {
+    pub(super) async fn seat(&self, spec: &SessionSpec, origin: &Origin) -> Result<Seat> {
         self.keep_sweeping();
         let place = || {
             self.with_ledger(|ledger, evicted| {
-                self.place(ledger, definition, origin, Urgency::Call, evicted)
+                self.place(ledger, spec, origin, Urgency::Call, evicted)
             })
         };
-        let agent = &definition.settings.agent;
-        let lane = self.0.lanes.lock().entry(agent.clone()).or_default().clone();
-        if let Some(seat) = (lane.queued.load(SeqCst) == 0).then(place).flatten() {
+        let agent = &spec.settings.agent;
+        let queue = self.0.queues.lock().entry(agent.clone()).or_default().clone();
+        if let Some(seat) = (queue.queued.load(SeqCst) == 0).then(place).flatten() {
             return Ok(seat);
         }
-        let ahead = lane.queued.fetch_add(1, SeqCst);
-        let _queued = InLane(&lane);
+        let ahead = queue.queued.fetch_add(1, SeqCst);
+        let _queued = InQueue(&queue);
         if ahead >= self.0.limits.queue {
             return Err(Error::new(
                 ErrorKind::Overloaded,
@@ -49,7 +49,7 @@ impl Pool {
                 ),
             ));
         }
-        let _front = lane.front.lock().await;
+        let _front = queue.front.lock().await;
         loop {
             let changed = self.0.changed.notified();
             match place() {
@@ -62,12 +62,12 @@ impl Pool {
     pub(super) fn place(
         &self,
         ledger: &mut Ledger,
-        definition: &Definition,
+        spec: &SessionSpec,
         origin: &Origin,
         urgency: Urgency,
         evicted: &mut Evicted,
     ) -> Option<Seat> {
-        let slot = ledger.place(definition, origin, &self.0.limits, urgency, evicted)?;
+        let slot = ledger.place(spec, origin, &self.0.limits, urgency, evicted)?;
         Some(Seat::new(slot, self.0.changed.clone()))
     }
 }

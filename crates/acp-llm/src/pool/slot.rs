@@ -11,8 +11,8 @@ use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::Running;
-use crate::session::{AgentSession, Definition};
+use crate::agent::RunningAgent;
+use crate::session::{AgentSession, SessionSpec};
 use crate::types::Result;
 use crate::util::Digest;
 
@@ -27,7 +27,7 @@ pub(super) struct Slot {
     pub exclusive: bool,
     /// False for the caller's own connection, which is therefore never evicted.
     pub can_restart: bool,
-    agent: OnceCell<Result<Arc<Running>>>,
+    agent: OnceCell<Result<Arc<RunningAgent>>>,
     seats: AtomicUsize,
     opened: AtomicUsize,
     has_outcome: AtomicBool,
@@ -37,13 +37,13 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn new(definition: &Definition) -> Self {
+    pub(super) fn new(spec: &SessionSpec) -> Self {
         Self {
-            key: definition.process_key(),
-            agent_name: definition.settings.agent.clone(),
-            profile: definition.settings.profile.digest,
-            exclusive: definition.needs_own_process(),
-            can_restart: definition.settings.streams.is_none(),
+            key: spec.process_key(),
+            agent_name: spec.settings.agent.clone(),
+            profile: spec.settings.profile.digest,
+            exclusive: spec.needs_own_process(),
+            can_restart: spec.settings.streams.is_none(),
             agent: OnceCell::new(),
             seats: AtomicUsize::new(0),
             opened: AtomicUsize::new(0),
@@ -56,9 +56,9 @@ impl Slot {
     /// None if it is given up while it waits for another's start. Its own start always goes on.
     pub(super) async fn start(
         &self,
-        start: impl Future<Output = Result<Arc<Running>>>,
+        start: impl Future<Output = Result<Arc<RunningAgent>>>,
         given_up: &CancellationToken,
-    ) -> Option<Result<Arc<Running>>> {
+    ) -> Option<Result<Arc<RunningAgent>>> {
         let is_starter = AtomicBool::new(false);
         let mut agent = pin!(self.agent.get_or_init(|| {
             is_starter.store(true, SeqCst);
@@ -74,7 +74,7 @@ impl Slot {
         }
     }
 
-    pub(super) fn agent(&self) -> Option<&Arc<Running>> {
+    pub(super) fn agent(&self) -> Option<&Arc<RunningAgent>> {
         self.agent.get()?.as_ref().ok()
     }
 
@@ -84,8 +84,8 @@ impl Slot {
     }
 
     pub(super) fn note_session(&self, session: &AgentSession) {
-        let (agent, profile) = (&session.agent, &session.definition.settings.profile);
-        if session.definition.named {
+        let (agent, profile) = (&session.agent, &session.spec.settings.profile);
+        if session.spec.named {
             self.stored.lock().insert(session.id().into());
         }
         let unclosable =

@@ -6,11 +6,11 @@ mod rules;
 mod setup;
 mod template;
 
-pub(crate) use recipe::{Launch, Opening, Recipe, Wishes};
+pub(crate) use recipe::{Facts, Launch, Recipe, SessionSetup};
 pub(crate) use rules::{Counts, LateText, Rules, ToolRules, UsageRules};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-pub(crate) use setup::{Import, Probe, Sign, Wish};
+pub(crate) use setup::{Condition, Import, Marker, Probe};
 
 use crate::types::{Error, Result, merge};
 use crate::util::{Digest, text_file};

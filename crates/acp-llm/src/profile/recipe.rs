@@ -1,4 +1,4 @@
-//! Turns wishes into arguments, variables, files and session parameters. No I/O.
+//! Turns facts into arguments, variables, files and session parameters. No I/O.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,16 +7,16 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::Rules;
-use super::setup::{Call, Import, Probe, Setup, Sign, Wish};
+use super::setup::{Condition, Import, Marker, Probe, SessionRequest, Setup};
 use super::template::Template;
 use crate::config::Settings;
 use crate::types::merge;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Wishes<'a> {
+pub(crate) struct Facts<'a> {
     pub settings: &'a Settings,
     /// The one of no-tools, reads-only, asks and approve-all that holds.
-    pub access: Wish,
+    pub access: Condition,
     pub files: &'a Path,
     pub system: Option<&'a str>,
     pub append_system: Option<&'a str>,
@@ -28,24 +28,26 @@ pub(crate) struct Wishes<'a> {
     pub found: &'a [Vec<String>],
 }
 
-impl Wishes<'_> {
-    fn holds(&self, wish: Wish) -> bool {
+impl Facts<'_> {
+    fn holds(&self, condition: Condition) -> bool {
         let settings = self.settings;
-        match wish {
-            Wish::NoTools | Wish::ReadsOnly | Wish::Asks | Wish::ApproveAll => wish == self.access,
-            Wish::Plain => settings.workspace.is_none(),
-            Wish::Trusted => settings.trusted,
-            Wish::System => self.system.is_some(),
-            Wish::AppendSystem => self.append_system.is_some(),
-            Wish::AllowedTools => settings.allowed_tools.is_some(),
-            Wish::MaxTurns => settings.max_turns.is_some(),
-            Wish::Model => self.model.is_some(),
-            Wish::Effort => self.effort.is_some(),
-            Wish::Named => self.named,
-            Wish::Mcp => !settings.mcp_servers.is_empty(),
-            Wish::Tools => self.tools,
-            Wish::Unix => cfg!(unix),
-            Wish::Windows => cfg!(windows),
+        match condition {
+            Condition::NoTools | Condition::ReadsOnly | Condition::Asks | Condition::ApproveAll => {
+                condition == self.access
+            }
+            Condition::Plain => settings.workspace.is_none(),
+            Condition::Trusted => settings.trusted,
+            Condition::System => self.system.is_some(),
+            Condition::AppendSystem => self.append_system.is_some(),
+            Condition::AllowedTools => settings.allowed_tools.is_some(),
+            Condition::MaxTurns => settings.max_turns.is_some(),
+            Condition::Model => self.model.is_some(),
+            Condition::Effort => self.effort.is_some(),
+            Condition::Named => self.named,
+            Condition::Mcp => !settings.mcp_servers.is_empty(),
+            Condition::Tools => self.tools,
+            Condition::Unix => cfg!(unix),
+            Condition::Windows => cfg!(windows),
         }
     }
 }
@@ -53,11 +55,11 @@ impl Wishes<'_> {
 #[derive(Default)]
 pub(crate) struct Recipe {
     pub launch: Launch,
-    pub opening: Opening,
-    /// The wishes that some rule has taken care of.
-    pub handled: Vec<Wish>,
-    /// Reasons to refuse, each with the signs that it depends on, if any.
-    pub refusals: Vec<(String, Vec<Sign>)>,
+    pub session: SessionSetup,
+    /// The conditions that some rule has taken care of.
+    pub handled: Vec<Condition>,
+    /// Reasons to refuse, each with the markers that it depends on, if any.
+    pub refusals: Vec<(String, Vec<Marker>)>,
 }
 
 /// What is done once for a process.
@@ -77,41 +79,45 @@ pub(crate) struct Launch {
 
 /// What is done for each session.
 #[derive(Default)]
-pub(crate) struct Opening {
-    pub session: Map<String, Value>,
+pub(crate) struct SessionSetup {
+    pub params: Map<String, Value>,
     pub directory_files: Map<String, Value>,
     pub mode: Option<String>,
     pub options: BTreeMap<String, String>,
-    pub calls: Vec<Call>,
-    /// The wishes whose text goes in our MCP server's instructions.
-    pub by_mcp: Vec<Wish>,
+    pub calls: Vec<SessionRequest>,
+    /// The conditions whose text goes in our MCP server's instructions.
+    pub by_mcp: Vec<Condition>,
     pub one_turn: bool,
 }
 
 impl Rules {
-    /// Whether any rule depends on `wish`.
-    pub(crate) fn names(&self, wish: Wish) -> bool {
-        self.setup.iter().flat_map(wanted_by).any(|wanted| wanted == wish)
+    /// Whether any rule depends on `condition`.
+    pub(crate) fn names(&self, condition: Condition) -> bool {
+        self.setup.iter().flat_map(wanted_by).any(|wanted| wanted == condition)
     }
 
-    pub(crate) fn recipe(&self, wishes: &Wishes<'_>) -> Recipe {
+    pub(crate) fn recipe(&self, facts: &Facts<'_>) -> Recipe {
         let mut recipe = Recipe::default();
         let applies = |setup: &&Setup| {
-            setup.when.iter().all(|it| it.0.iter().any(|(wish, must)| wishes.holds(*wish) == *must))
+            setup
+                .when
+                .iter()
+                .all(|it| it.0.iter().any(|(condition, must)| facts.holds(*condition) == *must))
         };
         for setup in self.setup.iter().filter(applies) {
-            let met: Vec<Wish> = wanted_by(setup).filter(|wish| wishes.holds(*wish)).collect();
-            let filled = |item| Template { wishes, item }.fill(json!(setup));
+            let met: Vec<Condition> =
+                wanted_by(setup).filter(|condition| facts.holds(*condition)).collect();
+            let filled = |item| Template { facts, item }.fill(json!(setup));
             let mut whole = parse(filled(None));
             if let Some(probe) = whole.for_each.take() {
-                let items = wishes.found.get(recipe.launch.probes.len()).into_iter().flatten();
+                let items = facts.found.get(recipe.launch.probes.len()).into_iter().flatten();
                 let mut all = json!({});
                 items.for_each(|item| merge::appending(&mut all, filled(Some(item))));
                 recipe.launch.probes.push(probe);
                 whole = parse(all);
             }
             if whole.system_by_mcp {
-                recipe.opening.by_mcp.extend(&met);
+                recipe.session.by_mcp.extend(&met);
             }
             recipe.handled.extend(met);
             recipe.add(whole);
@@ -120,8 +126,13 @@ impl Rules {
     }
 }
 
-fn wanted_by(setup: &Setup) -> impl Iterator<Item = Wish> {
-    setup.when.iter().flat_map(|it| &it.0).filter(|(_, must)| *must).map(|(wish, _)| *wish)
+fn wanted_by(setup: &Setup) -> impl Iterator<Item = Condition> {
+    setup
+        .when
+        .iter()
+        .flat_map(|it| &it.0)
+        .filter(|(_, must)| *must)
+        .map(|(condition, _)| *condition)
 }
 
 /// A list or a number can have been filled in where text belongs.
@@ -134,7 +145,7 @@ fn parse(filled: Value) -> Setup {
 
 impl Recipe {
     fn add(&mut self, setup: Setup) {
-        let Self { launch, opening, .. } = self;
+        let Self { launch, session, .. } = self;
         for arg in &setup.args {
             let words = arg.as_array().map_or(std::slice::from_ref(arg), Vec::as_slice);
             launch.args.extend(words.iter().map(merge::plain_text));
@@ -147,12 +158,12 @@ impl Recipe {
         launch.links.extend(setup.links);
         launch.imports.extend(setup.imports);
         launch.derived_files.extend(setup.derived_files);
-        merge::fields(&mut opening.session, setup.session.into());
-        merge::fields(&mut opening.directory_files, setup.directory_files.into());
-        opening.mode = setup.mode.or(opening.mode.take());
-        opening.options.extend(setup.options);
-        opening.calls.extend(setup.calls);
-        opening.one_turn |= setup.one_turn;
+        merge::fields(&mut session.params, setup.session.into());
+        merge::fields(&mut session.directory_files, setup.directory_files.into());
+        session.mode = setup.mode.or(session.mode.take());
+        session.options.extend(setup.options);
+        session.calls.extend(setup.calls);
+        session.one_turn |= setup.one_turn;
         self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));
     }
 }

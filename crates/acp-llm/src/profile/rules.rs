@@ -131,7 +131,7 @@ pub(crate) struct Older {
 pub(crate) struct Retries {
     /// A line that has the session's id. The first group is the cause.
     pub stderr: Option<Pattern>,
-    pub update: Option<Mark>,
+    pub update: Option<Matcher>,
     /// Points to the cause in such an update.
     #[serde(default)]
     pub cause: String,
@@ -190,13 +190,13 @@ pub(crate) struct TextRules {
     pub failures: Patterns,
     pub echoes: Patterns,
     pub banner: Option<String>,
-    pub failed_when: Option<Mark>,
+    pub failed_when: Option<Matcher>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct ToolRules {
-    pub named_by: Vec<Mark>,
+    pub named_by: Vec<Matcher>,
     pub never_asks: bool,
     pub parallel: bool,
     pub gather_ms: u64,
@@ -225,14 +225,14 @@ impl Default for ToolRules {
 /// A value at a JSON pointer, by its whole or its start.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Mark {
+pub(crate) struct Matcher {
     pointer: String,
     equals: Option<Value>,
     #[serde(default)]
     prefix: String,
 }
 
-impl Mark {
+impl Matcher {
     pub(crate) fn is_in(&self, value: &Value) -> bool {
         value.pointer(&self.pointer).is_some_and(|found| {
             found.as_str().unwrap_or_default().starts_with(&self.prefix)

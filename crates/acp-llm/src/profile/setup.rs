@@ -1,4 +1,4 @@
-//! One `[[setup]]` rule: what to do for the agent when certain wishes hold.
+//! One `[[setup]]` rule: what to do for the agent when certain conditions hold.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::types::Result;
 /// Something that holds for a session, and that a rule can depend on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Wish {
+pub(crate) enum Condition {
     Plain,
     NoTools,
     ReadsOnly,
@@ -30,18 +30,18 @@ pub(crate) enum Wish {
     Windows,
 }
 
-/// Alternatives such as `a|!b`: each a wish, and whether it must hold or must not.
+/// Alternatives such as `a|!b`: each a condition, and whether it must hold or must not.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Condition(pub Vec<(Wish, bool)>);
+pub(crate) struct AnyOf(pub Vec<(Condition, bool)>);
 
-impl TryFrom<String> for Condition {
+impl TryFrom<String> for AnyOf {
     type Error = serde_json::Error;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let alternatives = text.split('|').map(str::trim).map(|word| {
             Ok((
-                Wish::deserialize(Value::from(word.trim_start_matches('!')))?,
+                Condition::deserialize(Value::from(word.trim_start_matches('!')))?,
                 !word.starts_with('!'),
             ))
         });
@@ -54,7 +54,7 @@ impl TryFrom<String> for Condition {
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Setup {
     #[serde(skip_serializing)]
-    pub when: Vec<Condition>,
+    pub when: Vec<AnyOf>,
     pub for_each: Option<Probe>,
     pub args: Vec<Value>,
     pub env: Map<String, Value>,
@@ -69,11 +69,11 @@ pub(crate) struct Setup {
     pub session: Map<String, Value>,
     pub mode: Option<String>,
     pub options: BTreeMap<String, String>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<SessionRequest>,
     pub system_by_mcp: bool,
     pub one_turn: bool,
     pub refuse: Option<String>,
-    pub if_found: Vec<Sign>,
+    pub if_found: Vec<Marker>,
 }
 
 /// A command whose output a rule needs.
@@ -104,7 +104,7 @@ pub(crate) struct Import {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Call {
+pub(crate) struct SessionRequest {
     pub method: String,
     #[serde(default)]
     pub params: Map<String, Value>,
@@ -113,7 +113,7 @@ pub(crate) struct Call {
 /// A path in the workspace or above it; with `keys`, a JSON file that has one of them.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Sign {
+pub(crate) struct Marker {
     pub path: String,
     #[serde(default)]
     pub keys: Vec<String>,

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::Wishes;
+use super::Facts;
 
 pub(super) struct Template<'a> {
-    pub wishes: &'a Wishes<'a>,
+    pub facts: &'a Facts<'a>,
     pub item: Option<&'a str>,
 }
 
@@ -34,7 +34,7 @@ impl Template<'_> {
 
     /// The placeholders that are no text when they stand alone.
     fn whole(&self, text: &str) -> Option<Value> {
-        let settings = self.wishes.settings;
+        let settings = self.facts.settings;
         match text {
             "{null}" => Some(Value::Null),
             "{max_turns}" => settings.max_turns.map(Into::into),
@@ -57,7 +57,7 @@ impl Template<'_> {
     }
 
     fn lookup(&self, name: &str) -> Option<String> {
-        let Wishes { settings, files, system, append_system, model, effort, .. } = *self.wishes;
+        let Facts { settings, files, system, append_system, model, effort, .. } = *self.facts;
         let home = || {
             let given = settings.variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
             given.or_else(|| Some(std::env::home_dir()?.to_str()?.into())).unwrap_or_default()

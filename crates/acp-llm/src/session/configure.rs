@@ -7,19 +7,19 @@ use serde_json::json;
 
 use super::AgentSession;
 use crate::config::{Settings, Tuning};
-use crate::profile::Wish;
+use crate::profile::Condition;
 use crate::types::{Category, Error, Result, SessionOption, Setter, choices};
 
 impl AgentSession {
     /// Brings the session to `wanted`. What an earlier call set and this one does not goes back.
-    pub(crate) async fn tune(&mut self, settings: &Settings, wanted: &Tuning) -> Result<()> {
-        let definition = self.definition.clone();
+    pub(crate) async fn configure(&mut self, settings: &Settings, wanted: &Tuning) -> Result<()> {
+        let spec = self.spec.clone();
         let unless_at_launch =
-            |wish, value: &Option<String>| value.clone().filter(|_| !definition.handles(wish));
+            |condition, value: &Option<String>| value.clone().filter(|_| !spec.handles(condition));
         // The model goes first, as changing it can reset the rest.
         let named = [
-            ("model", unless_at_launch(Wish::Model, &wanted.model)),
-            ("effort", unless_at_launch(Wish::Effort, &wanted.effort)),
+            ("model", unless_at_launch(Condition::Model, &wanted.model)),
+            ("effort", unless_at_launch(Condition::Effort, &wanted.effort)),
             ("mode", wanted.mode.clone()),
         ];
         let mut chosen = Vec::new();
@@ -49,10 +49,10 @@ impl AgentSession {
     /// Sets what the profile says the policy needs. An agent can change these itself, so this
     /// comes before every turn.
     async fn pin(&mut self, settings: &Settings, with_mode: bool) -> Result<()> {
-        let definition = self.definition.clone();
-        let opening = definition.opening();
-        let mode = opening.mode.iter().filter(|_| with_mode).map(|mode| ("mode", mode));
-        let options = opening.options.iter().map(|(id, value)| (id.as_str(), value));
+        let spec = self.spec.clone();
+        let setup = spec.setup();
+        let mode = setup.mode.iter().filter(|_| with_mode).map(|mode| ("mode", mode));
+        let options = setup.options.iter().map(|(id, value)| (id.as_str(), value));
         for (name, value) in mode.chain(options) {
             let (option, value) = self.resolve(settings, name, value).map_err(|cause| {
                 Error::unsupported(format!("the permission policy cannot be applied: {cause}"))
@@ -107,9 +107,9 @@ impl AgentSession {
         option: &SessionOption,
         value: &str,
     ) -> Result<()> {
-        let opening = self.definition.opening();
+        let setup = self.spec.setup();
         let is_mode = self.option("mode").is_some_and(|mode| mode.id == option.id);
-        let is_safe = |value: &str| match opening.options.get(&option.id) {
+        let is_safe = |value: &str| match setup.options.get(&option.id) {
             Some(pinned) => pinned == value,
             None if is_mode && !settings.is_unrestricted() => settings.profile.is_safe_mode(value),
             None => true,

@@ -9,7 +9,7 @@ use crate::profile::LateText;
 impl AgentSession {
     pub(crate) fn rest(&mut self) {
         self.inbox().set_resting(true);
-        self.overhear_waiting();
+        self.absorb_ready();
         // A conversation that has gone on once will again, and should not have to wait then.
         if self.has_gone_on {
             self.send_barrier();
@@ -24,13 +24,13 @@ impl AgentSession {
             // The runtime has not looked at the pipes if the caller blocked it in the meantime.
             tokio::task::yield_now().await;
             self.send_barrier();
-            self.overhear_waiting();
+            self.absorb_ready();
             if let Barrier::Sent(id) = self.barrier {
                 let _ = timeout(QUIET, self.reply_to(id)).await;
             }
         }
         self.barrier = Barrier::Due;
-        self.overhear_waiting();
+        self.absorb_ready();
         let has_directory = self.link.parts().directory.as_ref().is_none_or(|it| it.is_whole());
         if !self.agent.has_its_files() {
             self.agent.retire();
@@ -42,7 +42,7 @@ impl AgentSession {
     }
 
     fn may_write_late(&self) -> bool {
-        self.answered.is_some() && self.definition.settings.profile.late_text == LateText::Unknown
+        self.answered.is_some() && self.spec.settings.profile.late_text == LateText::Unknown
     }
 
     fn send_barrier(&mut self) {

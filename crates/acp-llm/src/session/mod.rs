@@ -18,11 +18,13 @@ pub(crate) use open::Origin;
 pub(crate) use options::Options;
 use serde::Serialize;
 use serde_json::Value;
-pub(crate) use spec::{Definition, SystemPrompt, join};
+pub(crate) use spec::{SessionSpec, SystemPrompt, join};
 use tokio::time::{Instant, timeout};
 pub(crate) use usage::{Meter, Totals};
 
-use crate::agent::{Decoder, Inbound, Inbox, Reply, Running, SessionDirectory, Speaker, classify};
+use crate::agent::{
+    Decoder, Inbound, Inbox, Reply, RunningAgent, SessionDirectory, Speaker, classify,
+};
 use crate::config::{Settings, Tuning};
 use crate::tool_server::Endpoint;
 use crate::types::{AgentInfo, Message, Result};
@@ -34,8 +36,8 @@ pub(crate) const LONGEST_QUIET_WAIT: Duration = Duration::from_secs(5);
 
 /// Dropping it cancels any running prompt, then closes the session.
 pub(crate) struct AgentSession {
-    pub agent: Arc<Running>,
-    pub definition: Arc<Definition>,
+    pub agent: Arc<RunningAgent>,
+    pub spec: Arc<SessionSpec>,
     pub options: Options,
     pub totals: Totals,
     /// What it was last brought to.
@@ -68,7 +70,7 @@ pub(crate) struct Link {
 pub(crate) struct Parts {
     pub inbox: Inbox,
     pub endpoint: Option<Endpoint>,
-    agent: Arc<Running>,
+    agent: Arc<RunningAgent>,
     directory: Option<Arc<SessionDirectory>>,
 }
 
@@ -169,13 +171,13 @@ impl AgentSession {
         loop {
             match self.inbox().next().await? {
                 Inbound::Reply(id, reply) if id == request => return Some(*reply),
-                other => self.overhear(other),
+                other => self.absorb(other),
             }
         }
     }
 
     /// Takes in what arrives outside a turn. None of it joins an answer.
-    fn overhear(&mut self, inbound: Inbound) {
+    fn absorb(&mut self, inbound: Inbound) {
         match inbound {
             Inbound::Update(update) => {
                 self.options.observe(&update);
@@ -192,7 +194,7 @@ impl AgentSession {
                     open::record_replay(messages, chunk.speaker, &text);
                 } else if chunk.speaker == Speaker::Answer
                     && self.notices.len() < 16
-                    && !self.definition.settings.profile.text.ignored.any_match(&text)
+                    && !self.spec.settings.profile.text.ignored.any_match(&text)
                 {
                     self.notices.push(text);
                 }
@@ -205,18 +207,18 @@ impl AgentSession {
         }
     }
 
-    fn overhear_waiting(&mut self) {
+    fn absorb_ready(&mut self) {
         while let Some(inbound) = self.inbox().ready() {
-            self.overhear(inbound);
+            self.absorb(inbound);
         }
     }
 
     /// Listens until `done`, or until the agent has been silent for `quiet`.
-    async fn overhear_until(&mut self, quiet: Duration, done: impl Fn(&Self) -> bool) {
+    async fn absorb_until(&mut self, quiet: Duration, done: impl Fn(&Self) -> bool) {
         let listen = async {
             while !done(self) {
                 let Ok(Some(inbound)) = timeout(quiet, self.inbox().next()).await else { return };
-                self.overhear(inbound);
+                self.absorb(inbound);
             }
         };
         let _ = timeout(LONGEST_QUIET_WAIT, listen).await;
@@ -225,7 +227,7 @@ impl AgentSession {
     /// Agents announce their commands a little after a session opens, and some never do.
     pub(crate) async fn await_commands(&mut self) {
         let patience = Duration::from_secs(2);
-        self.overhear_until(patience, |session| session.options.commands.is_some()).await;
+        self.absorb_until(patience, |session| session.options.commands.is_some()).await;
         self.options.commands.get_or_insert_default();
     }
 }

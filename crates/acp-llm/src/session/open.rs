@@ -8,10 +8,10 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{AgentSession, Barrier, Definition, Link, Options, Parts, QUIET, Totals};
-use crate::agent::{Inbox, Refused, Running, SessionDirectory, Speaker, classify};
-use crate::profile::{LateText, Opening};
-use crate::tool_server::{Bridge, Endpoint, SERVER_NAME};
+use super::{AgentSession, Barrier, Link, Options, Parts, QUIET, SessionSpec, Totals};
+use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, Speaker, classify};
+use crate::profile::{LateText, SessionSetup};
+use crate::tool_server::{Endpoint, SERVER_NAME, ToolServer};
 use crate::types::{Error, ErrorKind, McpServer, Message, Part, Result, Role, merge};
 
 /// An agent that has not listed the tools by now may be one that lists them when it is prompted.
@@ -28,16 +28,16 @@ pub(crate) enum Origin {
 
 impl AgentSession {
     pub(crate) async fn open(
-        agent: Arc<Running>,
-        definition: Arc<Definition>,
+        agent: Arc<RunningAgent>,
+        spec: Arc<SessionSpec>,
         origin: &Origin,
-        bridge: &Bridge,
+        tool_server: &ToolServer,
     ) -> Result<Self> {
-        let attempt = || Self::try_open(&agent, &definition, origin, bridge);
+        let attempt = || Self::try_open(&agent, &spec, origin, tool_server);
         match attempt().await {
             Err(error)
                 if error.kind() == ErrorKind::LoginNeeded
-                    && agent.authenticate(&definition.settings, Refused::Opening).await =>
+                    && agent.authenticate(&spec.settings, Refused::Session).await =>
             {
                 attempt().await.inspect_err(|_| agent.retire())
             }
@@ -46,22 +46,22 @@ impl AgentSession {
     }
 
     async fn try_open(
-        agent: &Arc<Running>,
-        definition: &Arc<Definition>,
+        agent: &Arc<RunningAgent>,
+        spec: &Arc<SessionSpec>,
         origin: &Origin,
-        bridge: &Bridge,
+        tool_server: &ToolServer,
     ) -> Result<Self> {
-        let settings = &definition.settings;
-        let opening = definition.recipe(&agent.files()).opening;
-        let endpoint = endpoint(agent, definition, bridge)?;
-        let (cwd, directory) = directory(agent, definition, &opening)?;
-        let servers = servers(agent, definition, endpoint.as_ref())?;
+        let settings = &spec.settings;
+        let setup = spec.recipe(&agent.files()).session;
+        let endpoint = endpoint(agent, spec, tool_server)?;
+        let (cwd, directory) = directory(agent, spec, &setup)?;
+        let servers = servers(agent, spec, endpoint.as_ref())?;
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
-        merge::value(&mut params, Value::Object(opening.session.clone()));
+        merge::value(&mut params, Value::Object(setup.params.clone()));
 
         let assemble = |inbox: Inbox| Self {
             agent: agent.clone(),
-            definition: definition.clone(),
+            spec: spec.clone(),
             options: Options::default(),
             totals: Totals::new(*origin == Origin::New),
             tuning: Default::default(),
@@ -81,11 +81,11 @@ impl AgentSession {
         };
         let (mut session, reply) = match origin {
             Origin::New => {
-                let (reply, inbox) = new_session(agent, definition, &params).await?;
+                let (reply, inbox) = new_session(agent, spec, &params).await?;
                 (assemble(inbox), reply)
             }
             Origin::Stored(id) | Origin::Adopted(id) => {
-                let method = reopening_method(agent, definition, origin)?;
+                let method = reopening_method(agent, spec, origin)?;
                 params["sessionId"] = id.as_str().into();
                 let mut session = assemble(agent.connection.listen(id));
                 let reply = session.reopen(method, &params).await?;
@@ -100,26 +100,26 @@ impl AgentSession {
         let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
         session.banner = banner.and_then(Value::as_str).map(Into::into);
         session.apply_policy(settings).await?;
-        for call in opening.calls {
+        for call in setup.calls {
             let mut params = Value::Object(call.params);
             params["sessionId"] = session.id().into();
             // These only save work, and an agent of another version may not know them.
             let _ = session.call(settings, &call.method, &params).await;
         }
-        if !definition.tools.is_empty() && !settings.profile.tools.listed_on_prompt {
+        if !spec.tools.is_empty() && !settings.profile.tools.listed_on_prompt {
             session.await_listing().await;
         }
         Ok(session)
     }
 
     async fn reopen(&mut self, method: &str, params: &Value) -> Result<Value> {
-        let settings = self.definition.settings.clone();
+        let settings = self.spec.settings.clone();
         self.replayed = Some(Vec::new());
         let reply = self.call(&settings, method, params).await?;
         if method != "session/load" {
             self.replayed = None;
         } else if settings.profile.late_text != LateText::Never {
-            self.overhear_until(QUIET, |_| false).await;
+            self.absorb_until(QUIET, |_| false).await;
         }
         Ok(reply)
     }
@@ -130,7 +130,7 @@ impl AgentSession {
         };
         let listen = async {
             while let Some(inbound) = self.inbox().next().await {
-                self.overhear(inbound);
+                self.absorb(inbound);
             }
         };
         let _ = timeout(LONGEST_LISTING_WAIT, listed.run_until_cancelled(listen)).await;
@@ -138,11 +138,11 @@ impl AgentSession {
 }
 
 async fn new_session(
-    agent: &Running,
-    definition: &Definition,
+    agent: &RunningAgent,
+    spec: &SessionSpec,
     params: &Value,
 ) -> Result<(Value, Inbox)> {
-    let settings = &definition.settings;
+    let settings = &spec.settings;
     let limit = settings.deadlines.open;
     match timeout(limit, agent.connection.new_session(params)).await {
         Ok(Some(opened)) => opened.map_err(|error| classify::from_agent(settings, error)),
@@ -155,8 +155,8 @@ async fn new_session(
 }
 
 fn reopening_method(
-    agent: &Running,
-    definition: &Definition,
+    agent: &RunningAgent,
+    spec: &SessionSpec,
     origin: &Origin,
 ) -> Result<&'static str> {
     let can = agent.info.capabilities;
@@ -165,38 +165,41 @@ fn reopening_method(
         (true, true) if wants_replay => Ok("session/load"),
         (true, _) => Ok("session/resume"),
         (false, true) => Ok("session/load"),
-        (false, false) => Err(Error::unsupported(format!(
-            "{} cannot reopen a session",
-            definition.settings.agent
-        ))),
+        (false, false) => {
+            Err(Error::unsupported(format!("{} cannot reopen a session", spec.settings.agent)))
+        }
     }
 }
 
-fn endpoint(agent: &Running, definition: &Definition, bridge: &Bridge) -> Result<Option<Endpoint>> {
-    let instructions = definition.system_by_mcp();
-    if definition.tools.is_empty() && instructions.is_none() {
+fn endpoint(
+    agent: &RunningAgent,
+    spec: &SessionSpec,
+    tool_server: &ToolServer,
+) -> Result<Option<Endpoint>> {
+    let instructions = spec.system_by_mcp();
+    if spec.tools.is_empty() && instructions.is_none() {
         return Ok(None);
     }
     if !agent.info.capabilities.mcp_http {
         return Err(Error::unsupported(format!(
             "{} cannot call your tools, as it has no MCP over HTTP; choose another agent",
-            definition.settings.agent
+            spec.settings.agent
         )));
     }
-    bridge.offer(&definition.tools, instructions).map(Some)
+    tool_server.offer(&spec.tools, instructions).map(Some)
 }
 
 /// The session's directory, and its guard if it is a temporary one.
 fn directory(
-    agent: &Running,
-    definition: &Definition,
-    opening: &Opening,
+    agent: &RunningAgent,
+    spec: &SessionSpec,
+    setup: &SessionSetup,
 ) -> Result<(PathBuf, Option<Arc<SessionDirectory>>)> {
-    let settings = &definition.settings;
-    let leaks = definition.has_mcp() && settings.profile.mcp_leaks_between_sessions;
+    let settings = &spec.settings;
+    let leaks = spec.has_mcp() && settings.profile.mcp_leaks_between_sessions;
     let may_share = settings.profile.shares_directory && !leaks;
     let scratch = agent.scratch.as_ref().filter(|_| settings.workspace.is_none());
-    let directory = scratch.map(|it| it.directories.get(&opening.directory_files, may_share));
+    let directory = scratch.map(|it| it.directories.get(&setup.directory_files, may_share));
     // The process has just died, or a cleaner of temporary files has taken what it needs.
     if !agent.has_its_files() {
         let message = format!("{} has lost its temporary files", settings.agent);
@@ -209,14 +212,13 @@ fn directory(
 }
 
 fn servers(
-    agent: &Running,
-    definition: &Definition,
+    agent: &RunningAgent,
+    spec: &SessionSpec,
     endpoint: Option<&Endpoint>,
 ) -> Result<Vec<acp::McpServer>> {
     let can = agent.info.capabilities;
-    let takes_stdio = !definition.settings.profile.drops_stdio_servers;
-    let users =
-        definition.settings.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
+    let takes_stdio = !spec.settings.profile.drops_stdio_servers;
+    let users = spec.settings.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
     let all = users.chain(endpoint.map(|endpoint| (SERVER_NAME, &endpoint.server)));
     all.map(|(name, server)| {
         let headers = || server.pairs().iter().map(|(k, v)| acp::HttpHeader::new(k, v)).collect();
@@ -225,7 +227,7 @@ fn servers(
             let has: Vec<_> = has.iter().filter(|(has, _)| *has).map(|(_, name)| *name).collect();
             Err(Error::unsupported(format!(
                 "{} cannot reach the MCP server {name:?} over {transport}; its transports are: {}",
-                definition.settings.agent,
+                spec.settings.agent,
                 has.join(", ")
             )))
         };

@@ -1,4 +1,4 @@
-//! Everything that makes a session what it is. Only equal definitions can share one.
+//! Everything that makes a session what it is. Only equal specs can share one.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use crate::config::{Settings, Tuning};
-use crate::profile::{Opening, Recipe, Wish, Wishes};
+use crate::profile::{Condition, Facts, Recipe, SessionSetup};
 use crate::tool_server::{SERVER_NAME, offered_names};
 use crate::types::{Error, Policy, Result, Tool};
 use crate::util::Digest;
@@ -18,7 +18,7 @@ pub(crate) struct SystemPrompt {
     pub append: Option<String>,
 }
 
-pub(crate) struct Definition {
+pub(crate) struct SessionSpec {
     pub settings: Arc<Settings>,
     pub tools: Vec<Tool>,
     pub named: bool,
@@ -31,7 +31,7 @@ pub(crate) struct Definition {
     process_key: OnceLock<Digest>,
 }
 
-impl Definition {
+impl SessionSpec {
     pub(crate) fn new(
         settings: &Arc<Settings>,
         mut system: SystemPrompt,
@@ -43,10 +43,13 @@ impl Definition {
             // A plain model has no prompt of its own to append to.
             system.replace = join(system.replace, system.append.take());
         }
-        let if_at_launch =
-            |wish, value: &Option<String>| value.clone().filter(|_| settings.profile.names(wish));
-        let at_launch =
-            (if_at_launch(Wish::Model, &tuning.model), if_at_launch(Wish::Effort, &tuning.effort));
+        let if_at_launch = |condition, value: &Option<String>| {
+            value.clone().filter(|_| settings.profile.names(condition))
+        };
+        let at_launch = (
+            if_at_launch(Condition::Model, &tuning.model),
+            if_at_launch(Condition::Effort, &tuning.effort),
+        );
         let mut sorted = tools.clone();
         sorted.iter_mut().for_each(|tool| tool.parameters.sort_all_objects());
         let digest = Digest::of(&(settings.digest(), &system, sorted, &at_launch, named));
@@ -56,18 +59,18 @@ impl Definition {
     }
 
     pub(crate) fn recipe(&self, files: &Path) -> Recipe {
-        self.settings.profile.recipe(&self.wishes(files))
+        self.settings.profile.recipe(&self.facts(files))
     }
 
-    pub(crate) fn wishes<'a>(&'a self, files: &'a Path) -> Wishes<'a> {
+    pub(crate) fn facts<'a>(&'a self, files: &'a Path) -> Facts<'a> {
         let settings = &*self.settings;
         let access = match settings.policy {
-            _ if settings.on_permission.is_some() => Wish::Asks,
-            Policy::DenyAll => Wish::NoTools,
-            Policy::ApproveReads => Wish::ReadsOnly,
-            Policy::ApproveAll => Wish::ApproveAll,
+            _ if settings.on_permission.is_some() => Condition::Asks,
+            Policy::DenyAll => Condition::NoTools,
+            Policy::ApproveReads => Condition::ReadsOnly,
+            Policy::ApproveAll => Condition::ApproveAll,
         };
-        Wishes {
+        Facts {
             settings,
             access,
             files,
@@ -85,35 +88,35 @@ impl Definition {
         self.outline.get_or_init(|| self.recipe("".as_ref()))
     }
 
-    pub(crate) fn opening(&self) -> &Opening {
-        &self.outline().opening
+    pub(crate) fn setup(&self) -> &SessionSetup {
+        &self.outline().session
     }
 
     pub(crate) fn model_at_launch(&self) -> Option<String> {
-        self.at_launch.0.clone().filter(|_| self.handles(Wish::Model))
+        self.at_launch.0.clone().filter(|_| self.handles(Condition::Model))
     }
 
-    pub(crate) fn handles(&self, wish: Wish) -> bool {
-        self.outline().handled.contains(&wish)
+    pub(crate) fn handles(&self, condition: Condition) -> bool {
+        self.outline().handled.contains(&condition)
     }
 
     /// Refuses what the agent's profile has no way to do.
     pub(crate) fn check(&self) -> Result<()> {
         let settings = &self.settings;
         if let Some((reason, _)) =
-            self.outline().refusals.iter().find(|(_, signs)| signs.is_empty())
+            self.outline().refusals.iter().find(|(_, markers)| markers.is_empty())
         {
             return Err(Error::unsupported(reason));
         }
         let limits = [
             (
-                Wish::AllowedTools,
+                Condition::AllowedTools,
                 settings.allowed_tools.is_some() && settings.has_own_tools(),
                 "a list of allowed tools",
             ),
-            (Wish::MaxTurns, settings.max_turns.is_some(), "a limit on turns"),
+            (Condition::MaxTurns, settings.max_turns.is_some(), "a limit on turns"),
         ];
-        match limits.iter().find(|(wish, given, _)| *given && !self.handles(*wish)) {
+        match limits.iter().find(|(condition, given, _)| *given && !self.handles(*condition)) {
             Some((.., what)) => Err(Error::unsupported(format!(
                 "{} cannot be given {what}; it can be limited by a permission policy and a timeout",
                 settings.agent
@@ -142,13 +145,13 @@ impl Definition {
     }
 
     pub(crate) fn is_resumable(&self) -> bool {
-        self.named && !self.opening().one_turn
+        self.named && !self.setup().one_turn
     }
 
     pub(crate) fn has_mcp(&self) -> bool {
         !self.tools.is_empty()
             || !self.settings.mcp_servers.is_empty()
-            || !self.opening().by_mcp.is_empty()
+            || !self.setup().by_mcp.is_empty()
     }
 
     pub(crate) fn needs_own_process(&self) -> bool {
@@ -160,21 +163,22 @@ impl Definition {
     }
 
     pub(crate) fn system_by_mcp(&self) -> Option<String> {
-        let text = |wish, text: &Option<String>| {
-            text.clone().filter(|_| self.opening().by_mcp.contains(&wish))
+        let text = |condition, text: &Option<String>| {
+            text.clone().filter(|_| self.setup().by_mcp.contains(&condition))
         };
         join(
-            text(Wish::System, &self.system.replace),
-            text(Wish::AppendSystem, &self.system.append),
+            text(Condition::System, &self.system.replace),
+            text(Condition::AppendSystem, &self.system.append),
         )
     }
 
     /// What of the system prompt the profile has no channel for.
     pub(crate) fn system_by_prompt(&self) -> Option<String> {
-        let text = |wish, text: &Option<String>| text.clone().filter(|_| !self.handles(wish));
+        let text =
+            |condition, text: &Option<String>| text.clone().filter(|_| !self.handles(condition));
         join(
-            text(Wish::System, &self.system.replace),
-            text(Wish::AppendSystem, &self.system.append),
+            text(Condition::System, &self.system.replace),
+            text(Condition::AppendSystem, &self.system.append),
         )
     }
 

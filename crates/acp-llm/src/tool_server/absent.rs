@@ -3,9 +3,9 @@ use crate::types::{Error, Result, Tool};
 
 /// Stands where the server would be in a build without the `tools` feature.
 #[derive(Default)]
-pub(crate) struct Bridge {}
+pub(crate) struct ToolServer {}
 
-impl Bridge {
+impl ToolServer {
     pub(crate) fn offer(&self, _: &[Tool], _: Option<String>) -> Result<Endpoint> {
         Err(Error::unsupported("tools need the \"tools\" feature of the acp-llm crate"))
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use names::offered_names;
 use parking_lot::Mutex;
-pub(crate) use server::Bridge;
+pub(crate) use server::ToolServer;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -42,7 +42,7 @@ struct Offer {
 
 type Offers = Arc<Mutex<HashMap<blake3::Hash, Arc<Offer>>>>;
 
-/// One session's end of the bridge. Its secret stops working when it is dropped.
+/// One session's end of the tool server. Its secret stops working when it is dropped.
 pub(crate) struct Endpoint {
     pub server: McpServer,
     pub calls: mpsc::Receiver<HeldCall>,

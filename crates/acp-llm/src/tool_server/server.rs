@@ -28,7 +28,7 @@ const MAX_UNSEEN_CALLS: usize = 256;
 const BACKLOG: u32 = 4096;
 
 #[derive(Default)]
-pub(crate) struct Bridge {
+pub(crate) struct ToolServer {
     offers: Offers,
     listener: Mutex<Option<Listener>>,
 }
@@ -39,7 +39,7 @@ struct Listener {
     _stop: DropGuard,
 }
 
-impl Bridge {
+impl ToolServer {
     pub(crate) fn offer(&self, tools: &[Tool], instructions: Option<String>) -> Result<Endpoint> {
         let address = self.address().map_err(|cause| {
             Error::unsupported(format!("cannot listen on loopback to offer the tools: {cause}"))

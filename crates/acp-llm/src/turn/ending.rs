@@ -18,16 +18,16 @@ impl Turn {
         caller: &Caller<'_>,
     ) -> Result<Stop, Halt> {
         let settings = caller.settings;
-        self.gate.cancel_all();
+        self.permissions.cancel_all();
         let was_cancelled = session.link.cancel_sent;
         if reply.is_ok() && !was_cancelled {
             self.read_late_text(session, output, caller.expects_late_text).await?;
         }
         session.answered = Some(Instant::now());
         session.inbox().note_answered();
-        let reported = self.reading.end_prompt(reply.is_err());
+        let reported = self.reader.end_prompt(reply.is_err());
         self.pass_on(output)?;
-        self.reading.meter.read_reply(reply.as_ref().unwrap_or(&Value::Null), &mut session.totals);
+        self.reader.meter.read_reply(reply.as_ref().unwrap_or(&Value::Null), &mut session.totals);
         if was_cancelled {
             return Ok(Stop::Ended(FinishReason::Cancelled));
         }
@@ -45,11 +45,11 @@ impl Turn {
         }
         let reason = text_at(&reply, "stopReason").map(FinishReason::from).unwrap_or_default();
         if let Some((refusal, said_before)) = &self.refusal
-            && (reason == FinishReason::Cancelled || *said_before == self.reading.pieces_said)
+            && (reason == FinishReason::Cancelled || *said_before == self.reader.pieces_said)
         {
             return Err(refusal.error(settings).into());
         }
-        if reason == FinishReason::EndTurn && !self.reading.has_output && !caller.is_command {
+        if reason == FinishReason::EndTurn && !self.reader.has_output && !caller.is_command {
             let words = "it ended its turn without an answer; check its model and settings";
             return Err(classify::from_words(settings, words.into()).into());
         }
@@ -72,9 +72,9 @@ impl Turn {
                 ready => ready,
             };
             let Some(inbound) = inbound else { break };
-            let said_before = self.reading.pieces_said;
+            let said_before = self.reader.pieces_said;
             self.read(inbound, session);
-            if self.reading.pieces_said > said_before {
+            if self.reader.pieces_said > said_before {
                 session.agent.connection.note_late_text();
             }
             self.pass_on(output)?;

@@ -11,18 +11,18 @@ use crate::profile::Rules;
 use crate::session::{AgentSession, Meter};
 use crate::types::{Activity, Event, Plan, PlanEntry, Status, list_at, text_at};
 
-pub(super) struct Reading {
+pub(super) struct EventReader {
     pub meter: Meter,
     /// Events that the turn has not passed on yet.
     pub events: Vec<Event>,
-    /// The agent's reports of the calls that it makes to the bridge and has not finished.
+    /// The agent's reports of the calls that it makes to the tool server and has not finished.
     pub announced_calls: Vec<String>,
     /// Whether there has been answer text or activity.
     pub has_output: bool,
     /// How many pieces of answer text there have been.
     pub pieces_said: usize,
     pub activities: Activities,
-    bridge_calls: HashSet<String>,
+    caller_tool_calls: HashSet<String>,
     answer: Paragraphs,
     reasoning: Paragraphs,
     /// A chunk that looks like a report of a failure. Only what follows it can tell.
@@ -39,7 +39,7 @@ struct Suspect {
     fails_the_turn: bool,
 }
 
-impl Reading {
+impl EventReader {
     pub(super) fn new(meter: Meter) -> Self {
         Self {
             meter,
@@ -48,7 +48,7 @@ impl Reading {
             has_output: false,
             pieces_said: 0,
             activities: Activities::default(),
-            bridge_calls: HashSet::new(),
+            caller_tool_calls: HashSet::new(),
             answer: Paragraphs::default(),
             reasoning: Paragraphs::default(),
             suspect: None,
@@ -117,8 +117,8 @@ impl Reading {
     }
 
     pub(super) fn update(&mut self, update: Value, session: &mut AgentSession) {
-        let definition = session.definition.clone();
-        let profile = &definition.settings.profile;
+        let spec = session.spec.clone();
+        let profile = &spec.settings.profile;
         if profile.text.failed_when.as_ref().is_some_and(|mark| mark.is_in(&update)) {
             self.failure.get_or_insert_default();
         }
@@ -149,7 +149,7 @@ impl Reading {
     /// This call is the agent's own, whatever it is named: the model can choose a command's title.
     pub(super) fn take_for_activity(&mut self, call: &Value) {
         let id = text_at(call, "toolCallId").unwrap_or_default();
-        self.bridge_calls.remove(&id);
+        self.caller_tool_calls.remove(&id);
         self.announced_calls.retain(|announced| *announced != id);
         self.activities.add(id);
     }
@@ -161,25 +161,25 @@ impl Reading {
         session: &AgentSession,
     ) -> Option<Arc<Activity>> {
         let id = text_at(&update, "toolCallId").unwrap_or_default();
-        let is_new = !self.activities.contains(&id) && !self.bridge_calls.contains(&id);
+        let is_new = !self.activities.contains(&id) && !self.caller_tool_calls.contains(&id);
         if is_new {
             self.clear_suspect();
             self.has_output = true;
             self.meter.used_tools = true;
             self.answer.interrupted = true;
             self.reasoning.interrupted = true;
-            if session.definition.is_call_of_our_tool(&update) {
-                self.bridge_calls.insert(id.clone());
+            if session.spec.is_call_of_our_tool(&update) {
+                self.caller_tool_calls.insert(id.clone());
                 self.announced_calls.push(id.clone());
             }
         }
-        if self.bridge_calls.contains(&id) {
+        if self.caller_tool_calls.contains(&id) {
             if text_at(&update, "status").is_some_and(|status| Status::from(status).is_final()) {
                 self.announced_calls.retain(|announced| *announced != id);
             }
             return None;
         }
-        let printed = session.definition.settings.profile.printed_output.as_ref();
+        let printed = session.spec.settings.profile.printed_output.as_ref();
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));
         let (activity, event) = self.activities.merge(id, update, printed);

@@ -14,14 +14,14 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
 use calls::Calls;
-use events::Reading;
-use permissions::{Gate, Outcome, Refusal};
+use events::EventReader;
+use permissions::{Outcome, Permissions, Refusal};
 use retries::RetryWatch;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 pub(crate) use waiting::Waiting;
 
-use crate::agent::{Inbound, Question, Reply, classify};
+use crate::agent::{Inbound, PendingPermission, Reply, classify};
 use crate::config::Settings;
 use crate::output::{Halt, Output};
 use crate::session::{AgentSession, Meter};
@@ -29,8 +29,8 @@ use crate::tool_server::{Endpoint, HeldCall};
 use crate::types::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage};
 
 pub(crate) struct Turn {
-    reading: Reading,
-    gate: Gate,
+    reader: EventReader,
+    permissions: Permissions,
     calls: Calls,
     /// The last refusal, and how much the agent had said by then.
     refusal: Option<(Refusal, usize)>,
@@ -63,10 +63,10 @@ pub(crate) enum Stop {
 
 impl Turn {
     pub(crate) fn new(session: &AgentSession) -> Self {
-        let meter = Meter::new(session.definition.settings.profile.usage, &session.totals);
+        let meter = Meter::new(session.spec.settings.profile.usage, &session.totals);
         Self {
-            reading: Reading::new(meter),
-            gate: Gate::default(),
+            reader: EventReader::new(meter),
+            permissions: Permissions::default(),
             calls: Calls::default(),
             refusal: None,
             results_unheard: false,
@@ -75,28 +75,28 @@ impl Turn {
     }
 
     pub(crate) fn prompt(&mut self, session: &mut AgentSession, blocks: Vec<ContentBlock>) -> u64 {
-        self.reading.begin_response();
+        self.reader.begin_response();
         let notices = session.notices.drain(..).filter(|notice| !notice.trim().is_empty());
-        self.reading.events.extend(notices.map(|notice| Event::Notice(notice.trim().into())));
+        self.reader.events.extend(notices.map(|notice| Event::Notice(notice.trim().into())));
         session.prompt(blocks)
     }
 
     /// Hands the agent the results that it waits for. False if they must go by transcript.
     pub(crate) fn resume(&mut self, session: &AgentSession, results: &[&ToolResult]) -> bool {
-        self.reading.begin_response();
+        self.reader.begin_response();
         // The agent's reports that they are done are still to come.
-        let announced = &mut self.reading.announced_calls;
+        let announced = &mut self.reader.announced_calls;
         announced.drain(..results.len().min(announced.len()));
         self.results_unheard = true;
-        self.calls.resolve(results, &session.definition.settings.profile.tools)
+        self.calls.resolve(results, &session.spec.settings.profile.tools)
     }
 
     pub(crate) fn usage(&self) -> Usage {
-        self.reading.meter.total()
+        self.reader.meter.total()
     }
 
     pub(crate) fn has_output(&self) -> bool {
-        self.reading.has_output
+        self.reader.has_output
     }
 
     /// Runs until the agent replies or waits for the caller.
@@ -107,7 +107,7 @@ impl Turn {
         caller: &Caller<'_>,
     ) -> Result<Stop> {
         let stop = self.listen(session, output, caller).await;
-        let told = self.reading.activities.release().try_for_each(|event| output.publish(event));
+        let told = self.reader.activities.release().try_for_each(|event| output.publish(event));
         match stop {
             Ok(stop) => told.map(|()| stop),
             Err(Halt::Cut(reason)) => told.map(|()| Stop::Cut(reason)),
@@ -127,7 +127,7 @@ impl Turn {
         let mut cancelled = pin!(caller.cancel.cancelled());
         let mut silence = pin!(sleep(settings.deadlines.silence));
         let mut last_heard = Instant::now();
-        self.reading.command_output = caller.is_command.then(String::new);
+        self.reader.command_output = caller.is_command.then(String::new);
         let mut retries = RetryWatch::new(session, settings);
         let mut gathering = self.patience(settings);
         loop {
@@ -137,7 +137,7 @@ impl Turn {
             tokio::select! {
                 biased;
                 () = &mut cancelled, if !cancelling => self.cancel(session, silence.as_mut(), settings),
-                () = &mut silence, if cancelling || !self.gate.is_busy() => {
+                () = &mut silence, if cancelling || !self.permissions.is_busy() => {
                     let left = settings.deadlines.silence.saturating_sub(last_heard.elapsed());
                     if cancelling || left.is_zero() {
                         return Err(overdue(session, settings).into());
@@ -145,13 +145,13 @@ impl Turn {
                     silence.set(sleep(left));
                     continue;
                 }
-                outcome = self.gate.answer_next(settings, &session_id), if self.gate.is_busy() => match outcome {
+                outcome = self.permissions.answer_next(settings, &session_id), if self.permissions.is_busy() => match outcome {
                     Outcome::Allowed => {}
                     Outcome::CancelTurn => self.cancel(session, silence.as_mut(), settings),
                     Outcome::Refused(refusal) => self.refused(refusal, settings)?,
                 },
-                () = moment(self.reading.activities.release_at) => {
-                    self.reading.release_activity();
+                () = moment(self.reader.activities.release_at) => {
+                    self.reader.release_activity();
                     continue;
                 }
                 inbound = parts.inbox.next() => {
@@ -176,8 +176,8 @@ impl Turn {
     /// How long to wait for more before the caller is told of the calls; None if that is not due.
     fn patience(&mut self, settings: &Settings) -> Option<Duration> {
         self.calls.untold.retain(|held| !held.result.is_closed());
-        let is_due = !self.calls.untold.is_empty() && !self.gate.is_busy();
-        let announced = self.reading.announced_calls.len();
+        let is_due = !self.calls.untold.is_empty() && !self.permissions.is_busy();
+        let announced = self.reader.announced_calls.len();
         is_due.then(|| self.calls.patience(announced, &settings.profile.tools))
     }
 
@@ -188,7 +188,7 @@ impl Turn {
         settings: &Settings,
     ) {
         session.link.cancel();
-        self.gate.cancel_all();
+        self.permissions.cancel_all();
         self.calls = Calls::default();
         timer.set(sleep(settings.deadlines.cancel));
     }
@@ -197,8 +197,8 @@ impl Turn {
         if settings.fail_on_refusal {
             return Err(refusal.error(settings));
         }
-        self.reading.events.push(Event::Notice(refusal.describe(settings)));
-        self.refusal = Some((refusal, self.reading.pieces_said));
+        self.reader.events.push(Event::Notice(refusal.describe(settings)));
+        self.refusal = Some((refusal, self.reader.pieces_said));
         Ok(())
     }
 
@@ -238,18 +238,13 @@ impl Turn {
         self.results_unheard = false;
         match inbound {
             Inbound::Chunk(chunk) => {
-                self.reading.chunk(
-                    chunk,
-                    &session.definition.settings.profile,
-                    &mut session.banner,
-                );
+                self.reader.chunk(chunk, &session.spec.settings.profile, &mut session.banner);
             }
-            Inbound::Update(update) => self.reading.update(*update, session),
+            Inbound::Update(update) => self.reader.update(*update, session),
             Inbound::Permission(question) => self.question(question, session),
             Inbound::Damaged => {
                 let words = "it wrote a damaged message, so a part of its answer may be missing";
-                self.damage =
-                    Some(classify::from_words(&session.definition.settings, words.into()));
+                self.damage = Some(classify::from_words(&session.spec.settings, words.into()));
             }
             Inbound::Reply(id, reply) => {
                 return session.link.prompt.take_if(|prompt| *prompt == id).map(|_| *reply);
@@ -258,7 +253,7 @@ impl Turn {
         None
     }
 
-    fn question(&mut self, question: Box<Question>, session: &AgentSession) {
+    fn question(&mut self, question: Box<PendingPermission>, session: &AgentSession) {
         if session.link.cancel_sent || session.link.prompt.is_none() {
             return;
         }
@@ -267,19 +262,19 @@ impl Turn {
         if let Some(fields) = call.as_object_mut() {
             fields.retain(|_, it| *it != serde_json::json!([]) && *it != serde_json::json!({}));
         }
-        let id_at = session.definition.settings.profile.permission_call_id.as_ref();
+        let id_at = session.spec.settings.profile.permission_call_id.as_ref();
         if let Some(id) =
             id_at.and_then(|pointer| call.pointer(pointer)).filter(|id| id.is_string())
         {
             call = serde_json::json!({"toolCallId": id});
         }
-        if session.definition.settings.profile.tools.never_asks {
-            self.reading.take_for_activity(&call);
+        if session.spec.settings.profile.tools.never_asks {
+            self.reader.take_for_activity(&call);
         }
-        match self.reading.tool_call(call, session) {
+        match self.reader.tool_call(call, session) {
             Some(activity) => {
-                self.reading.release_activity();
-                self.gate.push(question, activity);
+                self.reader.release_activity();
+                self.permissions.push(question, activity);
             }
             // The caller decides whether to run its own tools.
             None => _ = permissions::grant(*question, true),
@@ -287,7 +282,7 @@ impl Turn {
     }
 
     fn pass_on(&mut self, output: &mut Output) -> Result<(), Halt> {
-        self.reading.events.drain(..).try_for_each(|event| output.emit(event))?;
+        self.reader.events.drain(..).try_for_each(|event| output.emit(event))?;
         self.damage.take().map_or(Ok(()), |error| Err(error.into()))
     }
 }

@@ -8,15 +8,15 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::policy;
-use crate::agent::Question;
+use crate::agent::PendingPermission;
 use crate::config::Settings;
 use crate::types::{Activity, ActivityKind, Decision, Error, ErrorKind, PermissionRequest, Signal};
 
-const MAX_WAITING_QUESTIONS: usize = 1024;
+const MAX_WAITING_REQUESTS: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Gate {
-    waiting: VecDeque<(Box<Question>, Arc<Activity>)>,
+pub(super) struct Permissions {
+    waiting: VecDeque<(Box<PendingPermission>, Arc<Activity>)>,
     /// The callback, at work on the first that waits.
     asking: Option<(JoinHandle<Option<Decision>>, DropGuard)>,
     always: HashMap<ActivityKind, bool>,
@@ -40,9 +40,9 @@ enum RefusedBy {
     NoOptionForOnce,
 }
 
-impl Gate {
-    pub(super) fn push(&mut self, question: Box<Question>, activity: Arc<Activity>) {
-        if self.waiting.len() < MAX_WAITING_QUESTIONS {
+impl Permissions {
+    pub(super) fn push(&mut self, question: Box<PendingPermission>, activity: Arc<Activity>) {
+        if self.waiting.len() < MAX_WAITING_REQUESTS {
             self.waiting.push_back((question, activity));
         }
     }
@@ -91,7 +91,7 @@ impl Gate {
 
     fn answer(
         &mut self,
-        question: Question,
+        question: PendingPermission,
         activity: Arc<Activity>,
         decision: Option<Decision>,
         settings: &Settings,
@@ -118,7 +118,7 @@ impl Gate {
 }
 
 /// Answers the agent. Tells whether it was allowed.
-pub(super) fn grant(question: Question, allow: bool) -> bool {
+pub(super) fn grant(question: PendingPermission, allow: bool) -> bool {
     let allowing = allow.then(|| policy::option(&question.params, true)).flatten();
     let allowed = allowing.is_some();
     let option = allowing.or_else(|| policy::option(&question.params, false));

@@ -53,15 +53,14 @@ impl Turn {
     /// begun are kept for the next response.
     fn moves_on(&mut self, inbound: Inbound, session: &mut AgentSession) -> bool {
         const MAX_KEPT_EVENTS: usize = 256;
-        let (announced, known) =
-            (self.reading.announced_calls.len(), self.reading.activities.len());
+        let (announced, known) = (self.reader.announced_calls.len(), self.reader.activities.len());
         let replied = self.read(inbound, session).is_some();
-        let events = &self.reading.events;
+        let events = &self.reader.events;
         replied
             || self.damage.is_some()
-            || self.gate.is_busy()
-            || self.reading.announced_calls.len() < announced
-            || self.reading.activities.len() > known
+            || self.permissions.is_busy()
+            || self.reader.announced_calls.len() < announced
+            || self.reader.activities.len() > known
             || matches!(events.last(), Some(Event::Text(_) | Event::Reasoning(_)))
             || events.len() > MAX_KEPT_EVENTS
     }

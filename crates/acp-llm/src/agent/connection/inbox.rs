@@ -18,27 +18,27 @@ const CAPACITY: usize = 256;
 pub(crate) enum Inbound {
     Chunk(Chunk),
     Update(Box<Value>),
-    Permission(Box<Question>),
+    Permission(Box<PendingPermission>),
     Reply(u64, Box<Reply>),
     /// An update that could not be read.
     Damaged,
 }
 
 /// A permission request. Dropping it unanswered tells the agent that it was cancelled.
-pub(crate) struct Question {
+pub(crate) struct PendingPermission {
     pub params: Value,
     pub(super) id: Box<RawValue>,
     pub(super) connection: Connection,
     pub(super) selected: Option<String>,
 }
 
-impl Question {
+impl PendingPermission {
     pub(crate) fn answer(mut self, option: Option<String>) {
         self.selected = option;
     }
 }
 
-impl Drop for Question {
+impl Drop for PendingPermission {
     fn drop(&mut self) {
         let outcome = self.selected.take().map_or(RequestPermissionOutcome::Cancelled, |option| {
             RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option))
@@ -48,7 +48,7 @@ impl Drop for Question {
 }
 
 /// The reader's end of an inbox.
-pub(super) struct Route {
+pub(super) struct InboxSender {
     sender: mpsc::Sender<Inbound>,
     flags: Arc<Flags>,
 }
@@ -60,7 +60,7 @@ struct Flags {
     overflowed: AtomicBool,
 }
 
-impl Route {
+impl InboxSender {
     /// Waits for room only while somebody reads: a resting session must not hold up the others.
     pub(super) async fn deliver(&self, inbound: Inbound) {
         if !self.flags.resting.load(SeqCst) {
@@ -89,10 +89,13 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
-    pub(super) fn new(connection: Connection, session_id: String) -> (Self, Route) {
+    pub(super) fn new(connection: Connection, session_id: String) -> (Self, InboxSender) {
         let (sender, receiver) = mpsc::channel(CAPACITY);
         let flags = Arc::<Flags>::default();
-        (Self { session_id, receiver, flags: flags.clone(), connection }, Route { sender, flags })
+        (
+            Self { session_id, receiver, flags: flags.clone(), connection },
+            InboxSender { sender, flags },
+        )
     }
 
     /// None when the connection has closed.
@@ -122,13 +125,13 @@ impl Inbox {
 impl Drop for Inbox {
     fn drop(&mut self) {
         let mut state = self.connection.0.state.lock();
-        let route = state.routes.get(&self.session_id);
-        if route.is_some_and(|route| Arc::ptr_eq(&route.flags, &self.flags)) {
-            let route = state.routes.remove(&self.session_id);
+        let sender = state.inboxes.get(&self.session_id);
+        if sender.is_some_and(|sender| Arc::ptr_eq(&sender.flags, &self.flags)) {
+            let sender = state.inboxes.remove(&self.session_id);
             // An agent may never answer a method that it does not know.
-            if let Some(route) = route.filter(|route| Arc::strong_count(route) > 1) {
+            if let Some(sender) = sender.filter(|sender| Arc::strong_count(sender) > 1) {
                 state.pending.retain(
-                    |_, it| !matches!(it, Pending::InSession(to) if Arc::ptr_eq(to, &route)),
+                    |_, it| !matches!(it, Pending::InSession(to) if Arc::ptr_eq(to, &sender)),
                 );
             }
         }

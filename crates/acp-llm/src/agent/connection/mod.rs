@@ -15,8 +15,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use frame::{Chunk, Reply, RpcError, Speaker};
-use inbox::Route;
-pub(crate) use inbox::{Inbound, Inbox, Question};
+use inbox::InboxSender;
+pub(crate) use inbox::{Inbound, Inbox, PendingPermission};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
@@ -54,7 +54,7 @@ struct Shared {
 struct State {
     last_id: u64,
     pending: HashMap<u64, Pending>,
-    routes: HashMap<String, Arc<Route>>,
+    inboxes: HashMap<String, Arc<InboxSender>>,
     /// Updates for sessions whose `session/new` has not been answered yet.
     early: Vec<(String, Inbound)>,
 }
@@ -62,7 +62,7 @@ struct State {
 enum Pending {
     Call(oneshot::Sender<Reply>),
     NewSession(oneshot::Sender<Result<(Value, Inbox), RpcError>>),
-    InSession(Arc<Route>),
+    InSession(Arc<InboxSender>),
 }
 
 impl Connection {
@@ -106,13 +106,13 @@ impl Connection {
 
     /// Starts to collect what arrives for a session.
     pub(crate) fn listen(&self, session_id: &str) -> Inbox {
-        let (inbox, route) = Inbox::new(self.clone(), session_id.into());
+        let (inbox, sender) = Inbox::new(self.clone(), session_id.into());
         let mut state = self.0.state.lock();
         for (_, inbound) in state.early.extract_if(.., |(id, _)| id == session_id) {
-            route.offer(inbound);
+            sender.offer(inbound);
         }
         if !self.is_closed() {
-            state.routes.insert(session_id.into(), Arc::new(route));
+            state.inboxes.insert(session_id.into(), Arc::new(sender));
         }
         inbox
     }
@@ -120,7 +120,7 @@ impl Connection {
     /// Sends a request whose reply will come to `inbox`, and returns its id.
     pub(crate) fn send(&self, inbox: &Inbox, method: &str, params: &impl Serialize) -> u64 {
         self.request(method, params, |state| {
-            state.routes.get(&inbox.session_id).cloned().map(Pending::InSession)
+            state.inboxes.get(&inbox.session_id).cloned().map(Pending::InSession)
         })
     }
 

@@ -14,15 +14,18 @@ const MAX_TRIES: usize = 8;
 const LONGEST_REMEMBERED_FRAME: usize = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Sieve {
+pub(super) struct NoiseFilter {
     /// The last frame that was passed on, until its twin has come.
     last: Vec<u8>,
     last_was_quoted: bool,
 }
 
-impl Sieve {
+impl NoiseFilter {
     /// The line's frames. There is nearly always one, which takes no allocation.
-    pub(super) fn sift<'a>(&mut self, line: &'a [u8]) -> impl Iterator<Item = Frame<'a>> + use<'a> {
+    pub(super) fn frames<'a>(
+        &mut self,
+        line: &'a [u8],
+    ) -> impl Iterator<Item = Frame<'a>> + use<'a> {
         let line = line.trim_ascii();
         let (whole, found) = match frame::parse(line) {
             Some(frame) => (self.unless_quoted(b"", line, frame), Vec::new()),

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use super::frame::{self, Frame};
-use super::noise::Sieve;
+use super::noise::NoiseFilter;
 use super::{
-    Connection, Inbound, Inbox, METHOD_NOT_FOUND, Pending, Question, REQUEST_PERMISSION, RpcError,
+    Connection, Inbound, Inbox, METHOD_NOT_FOUND, Pending, PendingPermission, REQUEST_PERMISSION,
+    RpcError,
 };
 use crate::types::Result;
 
@@ -40,7 +41,7 @@ impl Reader {
             exited.await;
             tokio::time::sleep(DRAIN).await;
         });
-        let (mut line, mut sieve) = (Vec::new(), Sieve::default());
+        let (mut line, mut noise_filter) = (Vec::new(), NoiseFilter::default());
         loop {
             let mut limited = (&mut input).take(MAX_FRAME_BYTES as u64 + 1);
             tokio::select! {
@@ -54,7 +55,7 @@ impl Reader {
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
             self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-            for frame in sieve.sift(&line) {
+            for frame in noise_filter.frames(&line) {
                 self.dispatch(frame).await;
             }
             line.clear();
@@ -74,14 +75,15 @@ impl Reader {
             }
             Frame::Notification { .. } => {}
             Frame::Damaged { session } => {
-                let all = || self.0.0.state.lock().routes.keys().cloned().collect();
+                let all = || self.0.0.state.lock().inboxes.keys().cloned().collect();
                 for session in session.map_or_else(all, |id| vec![id]) {
                     self.deliver(&session, Inbound::Damaged).await;
                 }
             }
             Frame::Request { id, method, params } if method == REQUEST_PERMISSION => {
                 let session = session_of(&params);
-                let question = Question { params, id, connection: self.0.clone(), selected: None };
+                let question =
+                    PendingPermission { params, id, connection: self.0.clone(), selected: None };
                 self.deliver(&session, Inbound::Permission(Box::new(question))).await;
             }
             Frame::Request { id, .. } => {
@@ -96,13 +98,13 @@ impl Reader {
     }
 
     async fn deliver(&self, session: &str, inbound: Inbound) {
-        let route = self.0.0.state.lock().routes.get(session).cloned();
-        match route {
-            Some(route) => {
-                if route.is_late(&inbound) {
+        let sender = self.0.0.state.lock().inboxes.get(session).cloned();
+        match sender {
+            Some(sender) => {
+                if sender.is_late(&inbound) {
                     self.0.note_late_text();
                 }
-                route.deliver(inbound).await;
+                sender.deliver(inbound).await;
             }
             None if matches!(inbound, Inbound::Permission(_)) => {}
             None => {
@@ -123,8 +125,8 @@ impl Reader {
         let read = |result: Box<RawValue>| frame::tree(&result);
         match pending {
             Some(Pending::Call(waiter)) => drop(waiter.send(reply.map(read))),
-            Some(Pending::InSession(route)) => {
-                route.deliver(Inbound::Reply(id, Box::new(reply.map(read)))).await;
+            Some(Pending::InSession(sender)) => {
+                sender.deliver(Inbound::Reply(id, Box::new(reply.map(read)))).await;
             }
             Some(Pending::NewSession(waiter)) => {
                 drop(waiter.send(reply.and_then(|it| self.opened(read(it)))))
@@ -137,7 +139,7 @@ impl Reader {
     fn opened(&self, reply: Value) -> Result<(Value, Inbox), RpcError> {
         let refuse = |message: &str| RpcError { code: None, message: message.into(), data: None };
         let id = reply["sessionId"].as_str().ok_or_else(|| refuse("it gave no session id"))?;
-        if self.0.0.state.lock().routes.contains_key(id) {
+        if self.0.0.state.lock().inboxes.contains_key(id) {
             return Err(refuse(
                 "it gave two sessions one id; set shares-process = false in its profile",
             ));
@@ -151,7 +153,7 @@ impl Drop for Reader {
     fn drop(&mut self) {
         self.0.close();
         let mut state = self.0.0.state.lock();
-        let waiters = (std::mem::take(&mut state.pending), std::mem::take(&mut state.routes));
+        let waiters = (std::mem::take(&mut state.pending), std::mem::take(&mut state.inboxes));
         state.early.clear();
         drop(state);
         drop(waiters);

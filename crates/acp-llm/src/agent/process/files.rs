@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::config::places;
-use crate::profile::{Import, Launch, Sign};
+use crate::profile::{Import, Launch, Marker};
 use crate::types::{Error, ErrorKind, Result, merge};
 use crate::util::text_file;
 
@@ -81,20 +81,20 @@ fn dotted<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
 
 /// Looks in the workspace and above it, up to the root of its repository. The user's home is
 /// theirs, and no project's.
-pub(crate) fn find_sign(workspace: &Path, signs: &[Sign]) -> Option<PathBuf> {
+pub(crate) fn find_marker(workspace: &Path, markers: &[Marker]) -> Option<PathBuf> {
     let root = workspace.ancestors().position(|folder| folder.join(".git").exists());
     let home = std::env::home_dir();
     let folders = workspace.ancestors().take(root.map_or(usize::MAX, |at| at + 1));
     folders.filter(|folder| Some(*folder) != home.as_deref()).find_map(|folder| {
-        signs.iter().find_map(|sign| {
-            let path = folder.join(&sign.path);
+        markers.iter().find_map(|marker| {
+            let path = folder.join(&marker.path);
             // A file that we cannot read may be one that the agent can.
             let has_key = || match text_file::foreign_json(&path) {
                 Ok(json) => json
-                    .is_some_and(|json| sign.keys.iter().any(|key| dotted(&json, key).is_some())),
+                    .is_some_and(|json| marker.keys.iter().any(|key| dotted(&json, key).is_some())),
                 Err(_) => true,
             };
-            (path.exists() && (sign.keys.is_empty() || has_key())).then_some(path.clone())
+            (path.exists() && (marker.keys.is_empty() || has_key())).then_some(path.clone())
         })
     })
 }

@@ -7,10 +7,10 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::locate::{self, Located};
-use super::{Ending, Process, Scratch, Tether, files, install};
+use super::{Ending, PoolLink, Process, Scratch, files, install};
 use crate::config::{Settings, Streams};
 use crate::profile::Launch;
-use crate::session::Definition;
+use crate::session::SessionSpec;
 use crate::types::{Error, ErrorKind, Result, merge};
 use crate::util::text_file;
 
@@ -30,10 +30,10 @@ impl Progress {
 }
 
 /// Refuses a workspace that brings something which the agent cannot be kept from running.
-pub(crate) fn check_workspace(definition: &Definition) -> Result<()> {
-    let Some(workspace) = &definition.settings.workspace else { return Ok(()) };
-    definition.outline().refusals.iter().try_for_each(|(reason, signs)| {
-        match files::find_sign(workspace, signs) {
+pub(crate) fn check_workspace(spec: &SessionSpec) -> Result<()> {
+    let Some(workspace) = &spec.settings.workspace else { return Ok(()) };
+    spec.outline().refusals.iter().try_for_each(|(reason, markers)| {
+        match files::find_marker(workspace, markers) {
             Some(path) => Err(Error::unsupported(format!("{reason} (found {})", path.display()))),
             None => Ok(()),
         }
@@ -41,7 +41,7 @@ pub(crate) fn check_workspace(definition: &Definition) -> Result<()> {
 }
 
 pub(crate) struct Launcher<'a> {
-    pub(super) definition: &'a Definition,
+    pub(super) spec: &'a SessionSpec,
     /// With the agent's PATH among the variables.
     pub(super) settings: Settings,
     pub(super) located: Located,
@@ -49,23 +49,18 @@ pub(crate) struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub(crate) async fn find(definition: &'a Definition, progress: &Progress) -> Result<Self> {
-        let located = locate::find_or_install(&definition.settings, progress).await?;
-        let mut settings = Settings::clone(&definition.settings);
+    pub(crate) async fn find(spec: &'a SessionSpec, progress: &Progress) -> Result<Self> {
+        let located = locate::find_or_install(&spec.settings, progress).await?;
+        let mut settings = Settings::clone(&spec.settings);
         settings.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
-        Ok(Self {
-            definition,
-            settings,
-            located,
-            arguments: &definition.settings.profile.command[1..],
-        })
+        Ok(Self { spec, settings, located, arguments: &spec.settings.profile.command[1..] })
     }
 
     pub(crate) async fn spawn(
         &self,
-        tether: Option<Tether>,
+        pool_link: Option<PoolLink>,
     ) -> Result<(Process, Streams, Option<Scratch>)> {
-        let mut scratch = Scratch::for_agent(self.definition)?;
+        let mut scratch = Scratch::for_agent(self.spec)?;
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
         let cwd = self.settings.workspace.as_deref().unwrap_or(&files);
         let mut launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
@@ -82,9 +77,9 @@ impl<'a> Launcher<'a> {
         self.set_variables(&mut command, launch)?;
         let ending = Ending {
             agent: &self.settings.agent,
-            tether,
+            pool_link,
             scratch: scratch.as_ref().map(Scratch::path),
-            patient: self.definition.named,
+            patient: self.spec.named,
             spares_detached: self.settings.logs_in,
         };
         let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
@@ -113,7 +108,7 @@ impl<'a> Launcher<'a> {
 
     /// After a failed start: takes the arguments of an older version, if that is what is there.
     pub(crate) async fn adapt_to_version(&mut self) {
-        let older = &self.definition.settings.profile.older;
+        let older = &self.spec.settings.profile.older;
         if older.is_empty() {
             return;
         }

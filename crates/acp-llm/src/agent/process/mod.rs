@@ -43,7 +43,7 @@ enum Stage {
 
 /// Ties a process to a pool, which may have let go of it by the time that it closes.
 #[derive(Clone)]
-pub(crate) struct Tether {
+pub(crate) struct PoolLink {
     pub closed: CancellationToken,
     /// The pool's `close` waits until it is dropped.
     pub _delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
@@ -52,7 +52,7 @@ pub(crate) struct Tether {
 /// How a tree is to end.
 pub(crate) struct Ending<'a> {
     pub agent: &'a str,
-    pub tether: Option<Tether>,
+    pub pool_link: Option<PoolLink>,
     /// Removed once the tree has gone.
     pub scratch: Option<&'a Path>,
     /// The agent first gets a second to exit by itself, and so to save its sessions.
@@ -70,11 +70,11 @@ impl Process {
             return Err(io::Error::other("its pipes were not opened"));
         };
         let (report, stage) = watch::channel(Stage::Running);
-        let (agent, tether) = (ending.agent.to_owned(), ending.tether.clone());
-        let end = tether.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
+        let (agent, pool_link) = (ending.agent.to_owned(), ending.pool_link.clone());
+        let end = pool_link.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
         let ended = end.clone();
         tokio::spawn(async move {
-            let _tether = tether;
+            let _pool_link = pool_link;
             let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
             if let Some(status) = exit.flatten() {
                 tracing::warn!("{agent} exited ({status}); `acp-llm doctor` shows a failing start");

@@ -9,15 +9,15 @@ use serde_json::Value;
 use super::launch::Launcher;
 use super::locate;
 use crate::config::Secrets;
-use crate::profile::{Launch, Probe, Wishes};
+use crate::profile::{Facts, Launch, Probe};
 use crate::types::{Error, ErrorKind, Result, merge};
 
 impl Launcher<'_> {
     /// The launch, with what the profile's probes find. They run in `cwd`, away from any project.
     pub(super) async fn launch(&self, files: &Path, cwd: Option<&Path>) -> Result<Launch> {
-        let wishes = self.definition.wishes(files);
+        let facts = self.spec.facts(files);
         let recipe = |found| {
-            self.settings.profile.recipe(&Wishes { settings: &self.settings, found, ..wishes })
+            self.settings.profile.recipe(&Facts { settings: &self.settings, found, ..facts })
         };
         let first = recipe(&[]).launch;
         let cwd = cwd.unwrap_or(files);

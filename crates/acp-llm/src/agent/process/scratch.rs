@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::directories::Directories;
 use super::files::{self, Inventory};
 use crate::profile::Launch;
-use crate::session::Definition;
+use crate::session::SessionSpec;
 use crate::types::Result;
 
 const PREFIX: &str = "acp-llm-";
@@ -28,9 +28,9 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     /// None if the agent needs none.
-    pub(crate) fn for_agent(definition: &Definition) -> Result<Option<Self>> {
+    pub(crate) fn for_agent(spec: &SessionSpec) -> Result<Option<Self>> {
         static CLEARING: Once = Once::new();
-        let settings = &definition.settings;
+        let settings = &spec.settings;
         if settings.workspace.is_some()
             && settings.profile.setup.is_empty()
             && settings.streams.is_none()

@@ -24,7 +24,7 @@ enum State {
     Prose,
     /// After three backticks or tildes: the fence's language so far.
     Label(String),
-    Reading(Candidate, Repairer),
+    EventReader(Candidate, Repairer),
     /// In the rest of a broken candidate.
     Skipping(Candidate, Remainder),
     /// After a candidate, to see whether its line goes on.
@@ -75,7 +75,7 @@ impl Preamble {
     /// The best candidate. The answer's last line must have been ended.
     pub(super) fn finish(self) -> Result<String, ExtractError> {
         match self.state {
-            State::Reading(..) => Err(ExtractError::CutOff),
+            State::EventReader(..) => Err(ExtractError::CutOff),
             State::Skipping(Candidate { json, .. }, _) => json,
             _ => self.best.map_or(Err(self.fallback), |(_, json)| json),
         }
@@ -97,7 +97,7 @@ impl Preamble {
                 self.apart = true;
                 return self.prose(c);
             }
-            State::Reading(candidate, repairer) => return self.read(candidate, repairer, c),
+            State::EventReader(candidate, repairer) => return self.read(candidate, repairer, c),
             State::Skipping(candidate, mut rest) => {
                 // A lone bracket in prose, as in ":-[", reaches no further than its line.
                 if c == '\n' && !candidate.looks_like_data || c == '`' && self.previous == '\n' {
@@ -158,7 +158,7 @@ impl Preamble {
         let spans_lines = c == '\n' && step == Ok(Step::More);
         candidate.looks_like_data |= repairer.looks_like_data() || spans_lines;
         self.state = match step {
-            Ok(Step::More) => State::Reading(candidate, repairer),
+            Ok(Step::More) => State::EventReader(candidate, repairer),
             Ok(Step::Done | Step::DoneBefore) => State::Ended(candidate),
             Err(_) if !candidate.kind.is_container() => {
                 self.neighbour = None;
