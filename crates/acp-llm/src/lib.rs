@@ -34,9 +34,9 @@ pub use client::{
 };
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
-pub use config::{Config, Deadlines, GatewayConfig, Preset, parse_duration, places};
+pub use config::{Config, Deadlines, GatewayConfig, PoolLimits, Preset, parse_duration, places};
 pub use dispatch::{SessionStore, StoredSession};
-pub use pool::{Pool, PoolLimits, PoolStatus};
+pub use pool::{Pool, PoolStatus};
 pub use profile::Profile;
 pub use types::{
     Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Capabilities, Choice,

@@ -2,13 +2,14 @@
 
 pub(crate) mod classify;
 mod connection;
+pub(crate) mod install;
 mod process;
 mod running;
 
-pub use connection::mend_json;
-pub(crate) use connection::{
+pub use self::connection::mend_json;
+pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
-pub(crate) use process::launch::{Launcher, Progress, check_workspace};
-pub(crate) use process::{PoolLink, Process, Scratch, SessionDirectory, StderrTail, locate};
-pub(crate) use running::{Refused, RunningAgent, with_stderr};
+pub(crate) use self::process::launch::{Launcher, Progress, check_workspace};
+pub(crate) use self::process::{PoolLink, Process, Scratch, SessionDirectory, StderrTail};
+pub(crate) use self::running::{Refused, RunningAgent, with_stderr};

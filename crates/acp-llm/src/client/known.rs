@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::agent::locate;
+use crate::agent::install;
 use crate::config::{Config, Settings};
 use crate::types::Result;
 
@@ -30,8 +30,8 @@ impl Config {
         self.agent_names().into_iter().map(|name| {
             let settings =
                 Settings { profile: self.profile(name)?.rules()?, ..Settings::default() };
-            let program = locate::find(&settings).map(|located| located.program);
-            let version = program.as_ref().and_then(|it| locate::package_version(&settings, it));
+            let program = install::find(&settings).map(|located| located.program);
+            let version = program.as_ref().and_then(|it| install::package_version(&settings, it));
             let (title, verified) = (settings.profile.title, settings.profile.verified);
             Ok(KnownAgent {
                 name: name.into(),

@@ -13,17 +13,17 @@ mod upkeep;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub use agent::Agent;
-pub use builder::ClientBuilder;
-pub use known::KnownAgent;
-pub use named::Session;
-#[cfg(feature = "schema")]
-pub use object::{Object, ObjectStream};
 use parking_lot::Mutex;
-pub use stream::{CancelHandle, EventStream};
 use tokio_util::sync::CancellationToken;
-pub use upkeep::Report;
 
+pub use self::agent::Agent;
+pub use self::builder::ClientBuilder;
+pub use self::known::KnownAgent;
+pub use self::named::Session;
+#[cfg(feature = "schema")]
+pub use self::object::{Object, ObjectStream};
+pub use self::stream::{CancelHandle, EventStream};
+pub use self::upkeep::Report;
 use crate::config::{Settings, Tuning};
 use crate::dispatch::{Exchange, Name};
 use crate::output::queue;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Client;
 use crate::agent::{
-    Launcher, Progress, RunningAgent, check_workspace, classify, locate, with_stderr,
+    Launcher, Progress, RunningAgent, check_workspace, classify, install, with_stderr,
 };
 use crate::config::Settings;
 use crate::session::{AgentSession, Origin, SessionSpec};
@@ -45,12 +45,12 @@ pub struct Report {
 impl Client {
     /// The agent's program, if it is on PATH or in the cache. It starts and installs nothing.
     pub fn program(&self) -> Option<PathBuf> {
-        locate::find(&self.settings).map(|located| located.program)
+        install::find(&self.settings).map(|located| located.program)
     }
 
     /// The version of the installed agent, where its npm package says. It starts nothing.
     pub fn installed_version(&self) -> Option<String> {
-        locate::package_version(&self.settings, &self.program()?)
+        install::package_version(&self.settings, &self.program()?)
     }
 
     /// Installs the agent unless it is there already, and gives its program.
@@ -59,7 +59,7 @@ impl Client {
         on_progress: impl Fn(String) + Send + Sync + 'static,
     ) -> Result<PathBuf> {
         let settings = Settings { never_install: false, ..Settings::clone(&self.settings) };
-        Ok(locate::find_or_install(&settings, &Progress::new(on_progress)).await?.program)
+        Ok(install::find_or_install(&settings, &Progress::new(on_progress)).await?.program)
     }
 
     /// Starts the agent apart from the pool, opens a session, and reports. It installs nothing

@@ -7,8 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{GatewayConfig, Preset, places};
-use crate::pool::PoolLimits;
+use super::{GatewayConfig, PoolLimits, Preset, places};
 use crate::profile::{Profile, Rules, builtin};
 use crate::types::{Error, ErrorKind, Result, choices, merge};
 use crate::util::text_file;

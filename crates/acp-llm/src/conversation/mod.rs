@@ -6,9 +6,8 @@ mod prompt;
 
 use std::collections::HashSet;
 
-pub(crate) use history::{AnswerText, History};
-pub(crate) use prompt::Prompt;
-
+pub(crate) use self::history::{AnswerText, History};
+pub(crate) use self::prompt::Prompt;
 use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
 
 /// The messages after the system prompt.

@@ -12,13 +12,13 @@ mod store;
 use std::pin::pin;
 use std::sync::Arc;
 
-use converse::Answered;
-use persistence::Memory;
-pub(crate) use persistence::Name;
-pub use store::{SessionStore, StoredSession};
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, Span};
 
+use self::converse::Answered;
+use self::persistence::Memory;
+pub(crate) use self::persistence::Name;
+pub use self::store::{SessionStore, StoredSession};
 use crate::agent::{Progress, StderrTail, with_stderr};
 use crate::config::{Settings, Tuning};
 use crate::conversation::{Conversation, History, check_tools, nothing_to_ask, take_system};

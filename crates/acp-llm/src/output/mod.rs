@@ -10,11 +10,10 @@ pub(crate) mod queue;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cut::{Cut, Cutter};
+use self::cut::{Cut, Cutter};
 #[cfg(feature = "schema")]
-pub(crate) use json::PartialValue;
-use json_answer::JsonAnswer;
-
+pub(crate) use self::json::PartialValue;
+use self::json_answer::JsonAnswer;
 use crate::conversation::AnswerText;
 use crate::types::{
     Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,

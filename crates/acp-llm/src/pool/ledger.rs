@@ -6,15 +6,29 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::PoolLimits;
 use super::pending::PendingSession;
 use super::slot::{Seat, Slot};
-use super::{PoolLimits, PoolStatus};
 use crate::agent::RunningAgent;
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::turn::Waiting;
 use crate::util::Digest;
 
 const MAX_REMEMBERED_SPECS: usize = 1024;
+
+/// What a [`Pool`](crate::Pool) holds at one moment.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStatus {
+    /// Agent processes.
+    pub processes: usize,
+    /// All live sessions.
+    pub sessions: usize,
+    /// Those that no call is using: idle, spare, or waiting for tool results.
+    pub resting: usize,
+    /// Calls that wait for a session.
+    pub queued: usize,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Key {

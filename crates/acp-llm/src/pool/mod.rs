@@ -2,7 +2,6 @@
 
 mod backoff;
 mod ledger;
-mod limits;
 mod pending;
 mod queue;
 mod slot;
@@ -12,19 +11,19 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use backoff::Backoff;
-use ledger::{Evicted, Key, Ledger, Rest, Urgency};
-pub use limits::{PoolLimits, PoolStatus};
 use parking_lot::Mutex;
-use pending::{PendingSession, Purpose};
-use queue::AgentQueue;
-use slot::Seat;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use self::backoff::Backoff;
+pub use self::ledger::PoolStatus;
+use self::ledger::{Evicted, Key, Ledger, Rest, Urgency};
+use self::pending::{PendingSession, Purpose};
+use self::queue::AgentQueue;
+use self::slot::Seat;
 use crate::agent::Progress;
-use crate::config::Tuning;
+use crate::config::{PoolLimits, Tuning};
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::tool_server::ToolServer;
 use crate::turn::{Turn, Waiting};

@@ -6,12 +6,12 @@ mod rules;
 mod setup;
 mod template;
 
-pub(crate) use recipe::{Facts, Launch, Recipe, SessionSetup};
-pub(crate) use rules::{Counts, LateText, Rules, ToolRules, UsageRules};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-pub(crate) use setup::{Condition, Import, Marker, Probe};
 
+pub(crate) use self::recipe::{Facts, Launch, Recipe, SessionSetup};
+pub(crate) use self::rules::{Counts, LateText, Rules, ToolRules, UsageRules};
+pub(crate) use self::setup::{Condition, Import, Marker, Probe};
 use crate::types::{Error, Result, merge};
 use crate::util::{Digest, text_file};
 

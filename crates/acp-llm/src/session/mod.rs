@@ -13,15 +13,15 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::{
     CancelNotification, CloseSessionRequest, ContentBlock, PromptRequest,
 };
-use idle::Barrier;
-pub(crate) use open::Origin;
-pub(crate) use options::Options;
 use serde::Serialize;
 use serde_json::Value;
-pub(crate) use spec::{SessionSpec, SystemPrompt, join};
 use tokio::time::{Instant, timeout};
-pub(crate) use usage::{Meter, Totals};
 
+use self::idle::Barrier;
+pub(crate) use self::open::Origin;
+pub(crate) use self::options::Options;
+pub(crate) use self::spec::{SessionSpec, SystemPrompt, join};
+pub(crate) use self::usage::{Meter, Totals};
 use crate::agent::{
     Decoder, Inbound, Inbox, Reply, RunningAgent, SessionDirectory, Speaker, classify,
 };

@@ -10,12 +10,12 @@ mod server;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-pub(crate) use names::offered_names;
 use parking_lot::Mutex;
-pub(crate) use server::ToolServer;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::names::offered_names;
+pub(crate) use self::server::ToolServer;
 use crate::types::{McpServer, Tool, ToolCall, ToolResult};
 
 /// The name under which the agent knows our server. Profiles spell it out.

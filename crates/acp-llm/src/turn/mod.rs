@@ -13,14 +13,14 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
-use calls::Calls;
-use events::EventReader;
-use permissions::{Outcome, Permissions, Refusal};
-use retries::RetryWatch;
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
-pub(crate) use waiting::Waiting;
 
+use self::calls::Calls;
+use self::events::EventReader;
+use self::permissions::{Outcome, Permissions, Refusal};
+use self::retries::RetryWatch;
+pub(crate) use self::waiting::Waiting;
 use crate::agent::{Inbound, PendingPermission, Reply, classify};
 use crate::config::Settings;
 use crate::output::{Halt, Output};

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{merge, open_enum, text_at};
+use super::{merge, text_at};
 
 open_enum! {
     /// What sort of thing a tool of the agent's does, as the agent declares it.

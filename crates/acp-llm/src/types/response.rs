@@ -1,6 +1,6 @@
 use serde::Serialize;
 
-use super::{Activity, Message, Part, Plan, Role, ToolCall, open_enum};
+use super::{Activity, Message, Part, Plan, Role, ToolCall};
 
 /// The whole of an answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]

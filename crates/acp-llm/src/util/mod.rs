@@ -3,4 +3,4 @@
 mod digest;
 pub(crate) mod text_file;
 
-pub(crate) use digest::{Digest, Digester, random_hex};
+pub(crate) use self::digest::{Digest, Digester, random_hex};

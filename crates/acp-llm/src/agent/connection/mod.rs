@@ -14,19 +14,19 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use frame::{Chunk, Reply, RpcError, Speaker};
-use inbox::InboxSender;
-pub(crate) use inbox::{Inbound, Inbox, PendingPermission};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-pub(crate) use text::Decoder;
-pub use text::mend_json;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::frame::{Chunk, Reply, RpcError, Speaker};
+use self::inbox::InboxSender;
+pub(crate) use self::inbox::{Inbound, Inbox, PendingPermission};
+pub(crate) use self::text::Decoder;
+pub use self::text::mend_json;
 use crate::config::{Recorder, Streams};
 use crate::types::Result;
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::locate::{self, Located};
-use super::{Ending, PoolLink, Process, Scratch, files, install};
+use super::{Ending, PoolLink, Process, Scratch, files};
+use crate::agent::install;
 use crate::config::{Settings, Streams};
 use crate::profile::Launch;
 use crate::session::SessionSpec;
@@ -44,13 +44,13 @@ pub(crate) struct Launcher<'a> {
     pub(super) spec: &'a SessionSpec,
     /// With the agent's PATH among the variables.
     pub(super) settings: Settings,
-    pub(super) located: Located,
+    pub(super) located: install::Located,
     arguments: &'a [String],
 }
 
 impl<'a> Launcher<'a> {
     pub(crate) async fn find(spec: &'a SessionSpec, progress: &Progress) -> Result<Self> {
-        let located = locate::find_or_install(&spec.settings, progress).await?;
+        let located = install::find_or_install(&spec.settings, progress).await?;
         let mut settings = Settings::clone(&spec.settings);
         settings.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
         Ok(Self { spec, settings, located, arguments: &spec.settings.profile.command[1..] })
@@ -101,7 +101,7 @@ impl<'a> Launcher<'a> {
             return command;
         };
         self.command(
-            &locate::resolve(program, &self.located.search_path).unwrap_or(program.into()),
+            &install::resolve(program, &self.located.search_path).unwrap_or(program.into()),
             &cwd,
         )
     }
@@ -125,7 +125,7 @@ impl<'a> Launcher<'a> {
     /// Too old a Node is the usual reason why an agent from npm exits at once.
     pub(crate) async fn explain(&self, error: Error) -> Error {
         let Some(source) = &self.settings.profile.install else { return error };
-        match install::check_node(source.node, &self.located.search_path).await {
+        match install::npm::check_node(source.node, &self.located.search_path).await {
             Err(cause) if error.kind() == ErrorKind::AgentExited => error.context(&cause),
             _ => error,
         }

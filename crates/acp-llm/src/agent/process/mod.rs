@@ -2,9 +2,7 @@
 
 mod directories;
 mod files;
-mod install;
 pub(crate) mod launch;
-pub(crate) mod locate;
 mod probes;
 mod scratch;
 mod stderr;
@@ -18,13 +16,13 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use directories::SessionDirectory;
-pub(crate) use scratch::Scratch;
-pub(crate) use stderr::StderrTail;
 use tokio::process::Command;
 use tokio::sync::{OwnedRwLockReadGuard, watch};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::directories::SessionDirectory;
+pub(crate) use self::scratch::Scratch;
+pub(crate) use self::stderr::StderrTail;
 use crate::config::Streams;
 
 /// Dropping it ends the whole tree.

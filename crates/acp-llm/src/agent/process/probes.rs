@@ -7,7 +7,7 @@ use futures_util::future::{try_join, try_join_all};
 use serde_json::Value;
 
 use super::launch::Launcher;
-use super::locate;
+use crate::agent::install;
 use crate::config::Secrets;
 use crate::profile::{Facts, Launch, Probe};
 use crate::types::{Error, ErrorKind, Result, merge};
@@ -62,7 +62,10 @@ impl Launcher<'_> {
         let found = probe.command.split_first().and_then(|(name, arguments)| {
             let is_agent = Path::new(name).file_name() == self.located.program.file_stem();
             let program = is_agent.then(|| self.located.program.clone());
-            Some((program.or_else(|| locate::resolve(name, &self.located.search_path))?, arguments))
+            Some((
+                program.or_else(|| install::resolve(name, &self.located.search_path))?,
+                arguments,
+            ))
         });
         let (program, arguments) =
             found.ok_or_else(|| self.probe_error(probe, "is not on PATH"))?;

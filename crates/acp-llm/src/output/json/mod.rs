@@ -14,11 +14,11 @@ mod tests;
 mod trailer;
 mod validate;
 
-pub(crate) use error::ExtractError;
-pub(crate) use extract::Extractor;
-pub(crate) use partial::PartialValue;
-pub(crate) use root::Root;
-pub(crate) use validate::Validator;
+pub(crate) use self::error::ExtractError;
+pub(crate) use self::extract::Extractor;
+pub(crate) use self::partial::PartialValue;
+pub(crate) use self::root::Root;
+pub(crate) use self::validate::Validator;
 
 /// Nesting this deep is refused, as it is by `serde_json`.
 const NESTING_LIMIT: usize = 128;

@@ -34,17 +34,3 @@ impl Default for PoolLimits {
         }
     }
 }
-
-/// What a [`Pool`](crate::Pool) holds at one moment.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolStatus {
-    /// Agent processes.
-    pub processes: usize,
-    /// All live sessions.
-    pub sessions: usize,
-    /// Those that no call is using: idle, spare, or waiting for tool results.
-    pub resting: usize,
-    /// Calls that wait for a session.
-    pub queued: usize,
-}

@@ -1,10 +1,11 @@
 //! Finds an agent's program: on PATH, else in our cache, else by installing it there.
 
+pub(super) mod npm;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::install;
-use super::launch::Progress;
+use super::Progress;
 use crate::config::{Settings, places};
 use crate::types::{Error, ErrorKind, Result};
 
@@ -19,7 +20,7 @@ pub(crate) fn find(settings: &Settings) -> Option<Located> {
     let path = user_path(settings);
     let installed = || {
         let programs =
-            install::installed(&settings.profile.install.as_ref()?.npm, &cache(settings).ok()?)?;
+            npm::installed(&settings.profile.install.as_ref()?.npm, &cache(settings).ok()?)?;
         // An agent may run another program of its own install, as pi-acp runs pi.
         let path = std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&path)));
         on_path(settings, path.ok()?)
@@ -52,7 +53,7 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
         progress.tell(format!("installing {} with {manager}", source.npm.join(" and ")))
     };
     let (cache, path) = (cache(settings)?, user_path(settings));
-    install::install(&source.npm, source.node, &cache, &path, announce).await.map_err(missing)?;
+    npm::install(&source.npm, source.node, &cache, &path, announce).await.map_err(missing)?;
     find(settings)
         .ok_or_else(|| missing(format!("{} has no program {program:?}", source.npm.join(" and "))))
 }

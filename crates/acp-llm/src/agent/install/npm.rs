@@ -143,7 +143,7 @@ fn find_manager(search_path: &OsStr) -> Result<(&'static str, Command), String> 
     })
 }
 
-pub(super) async fn check_node(least: u32, search_path: &OsStr) -> Result<(), String> {
+pub(crate) async fn check_node(least: u32, search_path: &OsStr) -> Result<(), String> {
     let advice = match least {
         0 => "install Node.js".to_owned(),
         _ => format!("install Node.js {least} or later"),
