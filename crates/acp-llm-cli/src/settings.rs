@@ -5,7 +5,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use acp_llm::{Error, ErrorKind, Policy, Preset, parse_duration};
+use acp_llm::internal::parse_duration;
+use acp_llm::{Error, ErrorKind, Policy, Preset};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
 // Which agent runs, and how.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use acp_llm::internal::Hints;
 use acp_llm::{
     Client, ClientBuilder, Config, Error, ErrorKind, Pool, PoolLimits, Preset, Profile, Session,
     SessionStore, StoredSession,
@@ -10,6 +11,16 @@ use acp_llm::{
 use crate::settings::{SessionArgs, from_variables, invalid};
 
 pub(crate) const DEMO: &str = "demo";
+
+/// The library's errors and notices name these as next steps.
+pub(crate) const FLAGS: Hints = Hints {
+    trust: "--trust",
+    plain: "--plain",
+    cwd: "--cwd",
+    approve_all: "--permissions approve-all",
+    install: "run \"acp-llm install {agent}\"",
+    login: "run \"acp-llm login {agent}\"",
+};
 
 /// The configuration, in which the demo agent is this very program.
 pub(crate) fn read_config(file: Option<&Path>) -> Result<Config, Error> {
@@ -67,7 +78,7 @@ impl Setup {
     /// A command has one conversation at most, so a spare session would never be used.
     pub(crate) fn builder(&self) -> Result<ClientBuilder, Error> {
         let pool = Pool::new(PoolLimits { spares: false, ..self.config.pool });
-        Ok(self.preset.builder(&self.config)?.pool(pool))
+        Ok(self.preset.builder(&self.config)?.hints(FLAGS).pool(pool))
     }
 
     pub(crate) fn client(&self) -> Result<Client, Error> {

@@ -14,30 +14,57 @@
 //! Start at [`Client`]. A [`Request`] adds history, tools and a [`Format`]; a [`Session`] keeps
 //! the history for you.
 
-mod agent;
+#![deny(clippy::disallowed_methods)]
+
+// These are the layers, from the top. Each imports only from those below it, and names the layer
+// in every import; `tests/library/layers.rs` reads this list and checks that.
 mod client;
-mod config;
-mod conversation;
+
 mod dispatch;
-mod output;
+
 mod pool;
-mod profile;
-mod session;
-mod tool_server;
+
 mod turn;
-mod types;
+
+mod session;
+
+mod output;
+
+mod conversation;
+
+mod tool_server;
+
+mod agent;
+
+mod config;
+
+mod profile;
+
 mod util;
 
-pub use agent::mend_json;
+mod types;
+
+/// What the other crates of acp-llm share with this one. It is no part of the API, and any release
+/// may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::agent::mend_json;
+    pub use crate::config::{Hints, parse_duration, places};
+}
+
 pub use client::{
     Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, Report, Session, blocking,
 };
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
-pub use config::{Config, Deadlines, GatewayConfig, PoolLimits, Preset, parse_duration, places};
+pub use config::{Config, Deadlines, GatewayConfig, PoolLimits, Preset};
 pub use dispatch::{SessionStore, StoredSession};
 pub use pool::{Pool, PoolStatus};
 pub use profile::Profile;
+/// The version of `schemars` whose `JsonSchema` typed answers need. To derive it through this
+/// path, add `#[schemars(crate = "acp_llm::schemars")]` to the type.
+#[cfg(feature = "schema")]
+pub use schemars;
 pub use types::{
     Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Capabilities, Choice,
     Continuity, Cost, Decision, Error, ErrorKind, Event, File, FinishReason, Format, Location,

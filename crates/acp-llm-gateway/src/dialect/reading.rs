@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use acp_llm::{GatewayConfig, Role, mend_json};
+use acp_llm::internal::mend_json;
+use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
 use super::responses::Store;

@@ -22,19 +22,20 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
     if let Some(detail) = detail.filter(|detail| !cause.contains(detail)) {
         cause = format!("{cause}: {detail}");
     }
-    let agent = &settings.agent;
-    if error.code.is_some() && settings.profile.errors.spent.any_match(&cause) {
+    let agent = settings.agent();
+    if error.code.is_some() && settings.profile().errors.spent.any_match(&cause) {
         let message = format!("{agent} has stopped working; the next call starts it again");
-        return Error::new(ErrorKind::AgentExited, message).with_cause(error.code, data);
+        return Error::new(ErrorKind::AgentExited, message).with_reply(error.code, data, cause);
     }
     let wording = format!("{cause} {}", data.as_ref().unwrap_or_default());
     let kind = classify(error.code, &wording);
     let message = match kind {
         ErrorKind::LoginNeeded => {
-            let step = match &settings.profile.login {
-                Some(other_way) => format!("run \"acp-llm login {agent}\", or {other_way}"),
+            let login = settings.call.hints.login.replace("{agent}", agent);
+            let step = match &settings.profile().login {
+                Some(other_way) => format!("{login}, or {other_way}"),
                 None if agent == CUSTOM_AGENT => "log in with its own program".into(),
-                None => format!("run \"acp-llm login {agent}\""),
+                None => login,
             };
             format!("{agent} is not logged in: {step} (it said: {cause})")
         }
@@ -44,12 +45,12 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
         }
         _ => format!("{agent} failed: {cause}"),
     };
-    Error::new(kind, message).with_cause(error.code, data)
+    Error::new(kind, message).with_reply(error.code, data, cause)
 }
 
 /// Whether the agent no longer has the session that it was asked about.
 pub(crate) fn is_lost_session(settings: &Settings, error: &Error) -> bool {
-    let is_known = || settings.profile.errors.lost_session.any_match(&error.to_string());
+    let is_known = || settings.profile().errors.lost_session.any_match(&error.to_string());
     error.code().is_some_and(|code| code == RESOURCE_NOT_FOUND || is_known())
 }
 
@@ -62,7 +63,7 @@ pub(crate) fn finish_reason(settings: &Settings, error: &RpcError) -> Option<Fin
 }
 
 pub(crate) fn finish_reason_in(settings: &Settings, wording: &str) -> Option<FinishReason> {
-    let mut finishes = settings.profile.finishes.iter();
+    let mut finishes = settings.profile().finishes.iter();
     finishes
         .find(|(_, pattern)| pattern.0.is_match(wording))
         .map(|(reason, _)| reason.clone().into())

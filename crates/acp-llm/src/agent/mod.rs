@@ -1,15 +1,22 @@
 //! One running agent: its process, the connection to it, and what its errors mean.
 
+mod auth;
 pub(crate) mod classify;
 mod connection;
+mod diagnosis;
 pub(crate) mod install;
 mod process;
+mod progress;
 mod running;
+mod spec;
+mod start;
 
+pub(crate) use self::auth::{Refused, log_in};
 pub use self::connection::mend_json;
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
-pub(crate) use self::process::launch::{Launcher, Progress, check_workspace};
-pub(crate) use self::process::{PoolLink, Process, Scratch, SessionDirectory, StderrTail};
-pub(crate) use self::running::{Refused, RunningAgent, with_stderr};
+pub(crate) use self::process::{PoolLink, SessionDirectory};
+pub(crate) use self::progress::Progress;
+pub(crate) use self::running::RunningAgent;
+pub(crate) use self::spec::ProcessSpec;

@@ -1,12 +1,10 @@
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::config::{CUSTOM_AGENT, GivenStreams};
 use crate::profile::{Profile, split_command};
 use crate::types::{Error, Result};
-use crate::util::random_hex;
 
 /// Which agent a client talks to. A string is the name of a known one, such as `"claude"`.
 #[derive(Clone)]
@@ -41,10 +39,7 @@ impl Agent {
         reader: impl AsyncRead + Send + Unpin + 'static,
         writer: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Self {
-        let streams = GivenStreams {
-            unopened: Mutex::new(Some((Box::new(reader), Box::new(writer)))),
-            identity: random_hex(),
-        };
+        let streams = GivenStreams::new((Box::new(reader), Box::new(writer)));
         Self {
             streams: Some(Arc::new(streams)),
             ..Self::with_profile(CUSTOM_AGENT, Profile::default())

@@ -64,6 +64,7 @@ impl ClientBuilder {
         let client = self.build()?;
         let runtime = Runtime::start().map_err(|cause| {
             Error::new(ErrorKind::Overloaded, format!("cannot start a thread: {cause}"))
+                .with_source(cause)
         })?;
         Ok(Client { client, runtime: Arc::new(runtime) })
     }

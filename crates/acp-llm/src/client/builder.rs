@@ -3,9 +3,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Agent, Client};
-use crate::config::{Config, Deadlines, Recorder, Secrets, Settings};
+use crate::config::{Config, Deadlines, Hints, Recorder, Secrets, Settings};
 use crate::pool::Pool;
-use crate::profile::Rules;
 use crate::tool_server::SERVER_NAME;
 use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result};
 
@@ -23,42 +22,43 @@ pub struct ClientBuilder {
     settings: Settings,
     config: Option<Config>,
     pool: Option<Pool>,
+    record: Option<PathBuf>,
 }
 
 impl ClientBuilder {
     pub(super) fn new(agent: Agent) -> Self {
-        let settings = Settings { workspace: Some(".".into()), ..Settings::default() };
-        Self { agent, settings, config: None, pool: None }
+        Self { agent, settings: Settings::default(), config: None, pool: None, record: None }
+            .cwd(".")
     }
 
     /// The workspace: the directory that the agent works in. The default is the current one.
     pub fn cwd(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.settings.workspace = Some(directory.into());
+        self.settings.process.workspace = Some(directory.into());
         self
     }
 
     /// Runs the agent as a plain model: in an empty directory, without its own tools and prompt,
     /// and granted nothing. The later of this and [`cwd`](Self::cwd) counts.
     pub fn plain(mut self) -> Self {
-        self.settings.workspace = None;
+        self.settings.process.workspace = None;
         self
     }
 
     /// Lets the agent load the workspace's own agent settings, which can run programs.
     pub fn trust(mut self, trusted: bool) -> Self {
-        self.settings.trusted = trusted;
+        self.settings.session.trusted = trusted;
         self
     }
 
     /// What the agent may do. The default is [`Policy::ApproveReads`].
     pub fn permissions(mut self, policy: Policy) -> Self {
-        self.settings.policy = policy;
+        self.settings.session.policy = policy;
         self
     }
 
     /// Fails the turn at the first refused permission, where the agent would else go on without.
     pub fn fail_on_refusal(mut self, fail: bool) -> Self {
-        self.settings.fail_on_refusal = fail;
+        self.settings.call.fail_on_refusal = fail;
         self
     }
 
@@ -79,7 +79,7 @@ impl ClientBuilder {
             + Send
             + 'static,
     {
-        self.settings.on_permission = Some(Arc::new(move |request| {
+        self.settings.call.on_permission = Some(Arc::new(move |request| {
             let decision = callback(request);
             Box::pin(async move {
                 let report = |cause: &_| tracing::warn!(%cause, "the permission callback failed");
@@ -91,43 +91,43 @@ impl ClientBuilder {
 
     /// A variable for the agent, beside those of this process.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.env.insert(name.into(), value.into());
+        self.settings.process.env.insert(name.into(), value.into());
         self
     }
 
     /// Keeps a variable from the agent, whether this process has it or it is given.
     pub fn env_remove(mut self, name: impl Into<String>) -> Self {
-        self.settings.removed_env.insert(name.into());
+        self.settings.process.removed_env.insert(name.into());
         self
     }
 
     /// A variable that holds a secret, such as `OPENAI_API_KEY`. It is kept out of errors.
     pub fn credential(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.credentials.insert(name.into(), value.into());
+        self.settings.process.credentials.insert(name.into(), value.into());
         self
     }
 
     /// The ACP auth method to use if the agent says that it is not logged in.
     pub fn auth_method(mut self, id: impl Into<String>) -> Self {
-        self.settings.auth_method = Some(id.into());
+        self.settings.process.auth_method = Some(id.into());
         self
     }
 
     /// An MCP server for the agent to use.
     pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
-        self.settings.mcp_servers.insert(name.into(), server);
+        self.settings.session.mcp_servers.insert(name.into(), server);
         self
     }
 
     /// A system prompt in place of the agent's own.
     pub fn system(mut self, text: impl Into<String>) -> Self {
-        self.settings.system.replace = Some(text.into());
+        self.settings.call.system.replace = Some(text.into());
         self
     }
 
     /// Text to follow the system prompt. A request's system messages follow this.
     pub fn append_system(mut self, text: impl Into<String>) -> Self {
-        self.settings.system.append = Some(text.into());
+        self.settings.call.system.append = Some(text.into());
         self
     }
 
@@ -148,38 +148,38 @@ impl ClientBuilder {
 
     /// Any option in [`Client::info`]. `reasoning_effort` and `thought_level` mean the effort.
     pub fn option(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.tuning.set(id.into(), value.into());
+        self.settings.call.tuning.set(id.into(), value.into());
         self
     }
 
     /// The only tools of its own that the agent may use, by its names for them. The policy still
     /// applies to them.
     pub fn allowed_tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.settings.allowed_tools = Some(names.into_iter().map(Into::into).collect());
+        self.settings.session.allowed_tools = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
     /// The most model calls that the agent may make for one prompt.
     pub fn max_turns(mut self, turns: u32) -> Self {
-        self.settings.max_turns = Some(turns);
+        self.settings.session.max_turns = Some(turns);
         self
     }
 
     /// All the deadlines.
     pub fn deadlines(mut self, deadlines: Deadlines) -> Self {
-        self.settings.deadlines = deadlines;
+        self.settings.call.deadlines = deadlines;
         self
     }
 
     /// The deadline for a whole call.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.settings.deadlines.turn = timeout;
+        self.settings.call.deadlines.turn = timeout;
         self
     }
 
     /// Whether an agent that is missing is installed on first use. The default is yes.
     pub fn install(mut self, install: bool) -> Self {
-        self.settings.never_install = !install;
+        self.settings.process.never_install = !install;
         self
     }
 
@@ -197,41 +197,49 @@ impl ClientBuilder {
 
     /// Where named sessions are kept, in place of the user's state directory.
     pub fn state_dir(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.settings.state_dir = Some(directory.into());
+        self.settings.call.state_dir = Some(directory.into());
         self
     }
 
     /// Writes the ACP exchange to a file, as JSON lines with known secrets removed. It holds the
     /// prompts and the answers.
     pub fn record(mut self, file: impl Into<PathBuf>) -> Self {
-        self.settings.record = Some(file.into());
+        self.record = Some(file.into());
         self
     }
 
     /// Where agents are installed, in place of the user's cache directory.
     pub fn cache_dir(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.settings.cache_dir = Some(directory.into());
+        self.settings.process.cache_dir = Some(directory.into());
+        self
+    }
+
+    /// The words in which errors and notices name a next step.
+    #[doc(hidden)]
+    pub fn hints(mut self, hints: Hints) -> Self {
+        self.settings.call.hints = hints;
         self
     }
 
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Client> {
-        let Self { agent, mut settings, config, pool } = self;
+        let Self { agent, mut settings, config, pool, record } = self;
         let profile = match agent.profile {
             Some(profile) => profile,
             None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,
         };
-        settings.profile = Rules { digest: profile.digest(), ..profile.rules()? };
-        (settings.agent, settings.streams) = (agent.name, agent.streams);
-        settings.workspace = settings.workspace.map(workspace).transpose()?;
-        if settings.workspace.is_none() {
-            (settings.policy, settings.on_permission, settings.trusted) =
-                (Policy::DenyAll, None, false);
+        let Settings { process, session, call } = &mut settings;
+        (process.agent, process.profile, process.streams) =
+            (agent.name, profile.rules()?, agent.streams);
+        process.workspace = process.workspace.take().map(workspace).transpose()?;
+        if process.workspace.is_none() {
+            (session.policy, call.on_permission, session.trusted) = (Policy::DenyAll, None, false);
         }
-        settings.trusted |= settings.policy == Policy::ApproveAll;
+        session.trusted |= session.policy == Policy::ApproveAll;
         check(&settings)?;
-        if let Some(path) = &settings.record {
-            settings.recorder = Some(Arc::new(Recorder::create(path, Secrets::of(&settings))?));
+        if let Some(path) = &record {
+            let recorder = Recorder::create(path, Secrets::of(&settings))?;
+            settings.process.recorder = Some(Arc::new(recorder));
         }
         Ok(Client {
             settings: Arc::new(settings),
@@ -248,17 +256,20 @@ impl std::fmt::Debug for ClientBuilder {
 }
 
 fn workspace(given: PathBuf) -> Result<PathBuf> {
-    let fault = match dunce::canonicalize(&given) {
-        Ok(path) if !path.is_dir() => "it is no directory".into(),
-        Ok(path) if path.to_str().is_none() => "its name is not UTF-8, which ACP needs".into(),
-        Ok(path) => return Ok(path),
-        Err(cause) => cause.to_string(),
-    };
-    Err(Error::invalid(format!("cannot work in {}: {fault}", given.display())))
+    let refuse =
+        |fault: &str| Error::invalid(format!("cannot work in {}: {fault}", given.display()));
+    match dunce::canonicalize(&given) {
+        Ok(path) if !path.is_dir() => Err(refuse("it is no directory")),
+        Ok(path) if path.to_str().is_none() => {
+            Err(refuse("its name is not UTF-8, which ACP needs"))
+        }
+        Ok(path) => Ok(path),
+        Err(cause) => Err(refuse(&cause.to_string()).with_source(cause)),
+    }
 }
 
 fn check(settings: &Settings) -> Result<()> {
-    let mut variables = settings.env.iter().chain(&settings.credentials);
+    let mut variables = settings.process.env.iter().chain(&settings.process.credentials);
     let is_wrong = |(name, value): &(&String, &String)| {
         name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
     };
@@ -270,17 +281,25 @@ fn check(settings: &Settings) -> Result<()> {
     }
     // Agents name a tool by its server's name and its own, so a server whose name begins like
     // ours could pass for it.
-    if let Some(name) =
-        settings.mcp_servers.keys().find(|name| name.to_lowercase().starts_with(SERVER_NAME))
+    if let Some(name) = settings
+        .session
+        .mcp_servers
+        .keys()
+        .find(|name| name.to_lowercase().starts_with(SERVER_NAME))
     {
         return Err(Error::invalid(format!(
             "MCP server names that begin with {SERVER_NAME:?} are taken; rename {name:?}"
         )));
     }
-    if settings.max_turns == Some(0) {
+    if settings.session.max_turns == Some(0) {
         return Err(Error::invalid("the limit on turns must be at least 1"));
     }
-    if settings.allowed_tools.iter().flatten().any(|name| name.is_empty() || name.starts_with('-'))
+    if settings
+        .session
+        .allowed_tools
+        .iter()
+        .flatten()
+        .any(|name| name.is_empty() || name.starts_with('-'))
     {
         return Err(Error::invalid("an allowed tool's name cannot be empty or begin with \"-\""));
     }

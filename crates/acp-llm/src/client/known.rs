@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::agent::install;
 use crate::config::{Config, Settings};
+use crate::profile::Rules;
 use crate::types::Result;
 
 /// An agent that has a profile, and whether this machine has its program.
@@ -28,11 +29,11 @@ impl Config {
     /// Every known agent, the verified first. It starts and installs nothing.
     pub fn known_agents(&self) -> impl Iterator<Item = Result<KnownAgent>> {
         self.agent_names().into_iter().map(|name| {
-            let settings =
-                Settings { profile: self.profile(name)?.rules()?, ..Settings::default() };
+            let mut settings = Settings::default();
+            settings.process.profile = self.profile(name)?.rules()?;
             let program = install::find(&settings).map(|located| located.program);
             let version = program.as_ref().and_then(|it| install::package_version(&settings, it));
-            let (title, verified) = (settings.profile.title, settings.profile.verified);
+            let Rules { title, verified, .. } = settings.process.profile;
             Ok(KnownAgent {
                 name: name.into(),
                 title,

@@ -3,32 +3,35 @@
 mod agent;
 pub mod blocking;
 mod builder;
+mod doctor;
+mod files;
+mod installing;
 mod known;
+mod login;
 mod named;
 #[cfg(feature = "schema")]
 mod object;
+mod preset;
 mod stream;
-mod upkeep;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
 
 pub use self::agent::Agent;
 pub use self::builder::ClientBuilder;
+pub use self::doctor::Report;
 pub use self::known::KnownAgent;
 pub use self::named::Session;
 #[cfg(feature = "schema")]
 pub use self::object::{Object, ObjectStream};
 pub use self::stream::{CancelHandle, EventStream};
-pub use self::upkeep::Report;
-use crate::config::{Settings, Tuning};
-use crate::dispatch::{Exchange, Name};
-use crate::output::queue;
+use crate::config::Settings;
+use crate::dispatch::{Dispatcher, SessionName};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Request, Response, Result};
+use crate::session::SessionSpec;
+use crate::types::{AgentInfo, Request, Response, Result, Tuning};
 
 /// One agent with its settings. Clones are cheap and share their [`Pool`].
 ///
@@ -60,7 +63,7 @@ impl Client {
 
     /// The agent's name; `custom` for one given by a command or a connection.
     pub fn agent(&self) -> &str {
-        &self.settings.agent
+        self.settings.agent()
     }
 
     /// The pool that it uses.
@@ -70,7 +73,7 @@ impl Client {
 
     /// Asks, and waits for the whole answer. Dropping the future cancels the turn.
     pub async fn generate(&self, request: impl Into<Request>) -> Result<Response> {
-        self.answer(request.into(), None).await
+        self.dispatcher(None).generate(request.into()).await
     }
 
     /// Asks, and gives the events as they happen. The turn begins at once.
@@ -78,7 +81,7 @@ impl Client {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn stream(&self, request: impl Into<Request>) -> EventStream {
-        self.start(request.into(), None)
+        EventStream::new(self.dispatcher(None).stream(request.into()))
     }
 
     /// Starts the agent and opens a session, so that the next conversation begins at once.
@@ -90,13 +93,13 @@ impl Client {
     /// Like [`prepare`](Self::prepare), for requests with the system prompt and tools of this one.
     /// It gives the options as they are with the request's model; commands may be missing yet.
     pub async fn prepare_for(&self, request: impl Into<Request>) -> Result<AgentInfo> {
-        self.exchange(None).prepare(request.into(), false).await
+        self.dispatcher(None).prepare(request.into(), false).await
     }
 
     /// What the agent can do: capabilities, models, modes, options and slash commands.
     /// It sends no prompt.
     pub async fn info(&self) -> Result<AgentInfo> {
-        self.exchange(None).prepare(Request::default(), true).await
+        self.dispatcher(None).prepare(Request::default(), true).await
     }
 
     /// Closes the pool, for every client that shares it; see [`Pool::close`].
@@ -104,33 +107,21 @@ impl Client {
         self.pool.close().await;
     }
 
-    fn exchange(&self, name: Option<Name>) -> Exchange {
-        Exchange::new(
-            self.settings.clone(),
-            self.pool.clone(),
-            name,
-            CancellationToken::new(),
-            None,
-        )
+    fn dispatcher(&self, name: Option<SessionName>) -> Dispatcher {
+        Dispatcher { settings: self.settings.clone(), pool: self.pool.clone(), name }
     }
 
-    async fn answer(&self, request: Request, name: Option<Name>) -> Result<Response> {
-        // Boxed, so that callers' futures stay small.
-        Box::pin(self.exchange(name).answer(request)).await
-    }
-
-    fn start(&self, request: Request, name: Option<Name>) -> EventStream {
-        let (sender, receiver) = queue::channel();
-        let cancel = CancellationToken::new();
-        let (settings, pool) = (self.settings.clone(), self.pool.clone());
-        let exchange = Exchange::new(settings, pool, name, cancel.clone(), Some(sender));
-        tokio::spawn(Box::pin(exchange.stream(request)));
-        EventStream::new(receiver, cancel)
+    /// The spec of this client's sessions, with changed settings, for an agent that no pool holds.
+    fn spec_outside_pool(&self, change: impl FnOnce(&mut Settings)) -> Arc<SessionSpec> {
+        let mut settings = Settings::clone(&self.settings);
+        change(&mut settings);
+        let (system, tuning) = (settings.call.system.clone(), settings.call.tuning.clone());
+        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, false)
     }
 }
 
 impl std::fmt::Debug for Client {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Client").field("agent", &self.settings.agent).finish_non_exhaustive()
+        f.debug_struct("Client").field("agent", &self.agent()).finish_non_exhaustive()
     }
 }

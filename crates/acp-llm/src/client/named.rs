@@ -1,7 +1,6 @@
 use super::{Client, EventStream};
-use crate::config::Tuning;
-use crate::dispatch::{Name, SessionStore};
-use crate::types::{AgentInfo, Message, Request, Response, Result};
+use crate::dispatch::{SessionName, SessionStore};
+use crate::types::{AgentInfo, Message, Request, Response, Result, Tuning};
 
 /// A conversation that is kept on disk under a name, so that only new messages need be sent. It
 /// outlives the process, and its users take turns.
@@ -16,13 +15,13 @@ use crate::types::{AgentInfo, Message, Request, Response, Result};
 #[derive(Clone)]
 pub struct Session {
     client: Client,
-    name: Name,
+    name: SessionName,
 }
 
 impl Client {
     /// The named session `name`. It is created by its first turn.
     pub fn session(&self, name: impl Into<String>) -> Session {
-        let name = Name {
+        let name = SessionName {
             store: self.sessions(),
             name: name.into(),
             adopt: None,
@@ -34,8 +33,8 @@ impl Client {
     /// The session that is named by this client's agent and directory; for a plain model, the
     /// current directory.
     pub fn default_session(&self) -> Session {
-        let agent = &self.settings.agent;
-        self.session(match &self.settings.workspace {
+        let agent = self.settings.agent();
+        self.session(match self.settings.workspace() {
             Some(directory) => format!("{agent}@{}", directory.display()),
             None => {
                 format!("{agent}@{} (plain)", std::env::current_dir().unwrap_or_default().display())
@@ -50,7 +49,7 @@ impl Client {
 
     /// The store of named sessions.
     pub fn sessions(&self) -> Result<SessionStore> {
-        let given = self.settings.state_dir.as_ref().map(SessionStore::in_state_dir);
+        let given = self.settings.call.state_dir.as_ref().map(SessionStore::in_state_dir);
         given.map_or_else(SessionStore::open_default, Ok)
     }
 }
@@ -76,7 +75,7 @@ impl Session {
 
     /// Sends new messages and gives the events as they happen; see [`Client::stream`].
     pub fn stream(&self, request: impl Into<Request>) -> EventStream {
-        self.client.start(request.into(), Some(self.with_choices()))
+        EventStream::new(self.client.dispatcher(Some(self.with_choices())).stream(request.into()))
     }
 
     /// Starts the agent and reopens the session, without a prompt.
@@ -124,13 +123,13 @@ impl Session {
         Ok(stored.map(|stored| stored.messages).unwrap_or_default())
     }
 
-    async fn set_up(&self, name: Name, await_commands: bool) -> Result<AgentInfo> {
-        Box::pin(self.client.exchange(Some(name)).prepare(Request::default(), await_commands)).await
+    async fn set_up(&self, name: SessionName, await_commands: bool) -> Result<AgentInfo> {
+        self.client.dispatcher(Some(name)).prepare(Request::default(), await_commands).await
     }
 
-    fn with_choices(&self) -> Name {
+    fn with_choices(&self) -> SessionName {
         let tuning = self.client.set_for_sessions.lock().get(self.name()).cloned();
-        Name { tuning: tuning.unwrap_or_default(), ..self.name.clone() }
+        SessionName { tuning: tuning.unwrap_or_default(), ..self.name.clone() }
     }
 }
 

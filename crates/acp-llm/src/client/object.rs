@@ -8,7 +8,9 @@ use serde_json::Value;
 
 use super::{CancelHandle, Client, EventStream, Session};
 use crate::output::PartialValue;
-use crate::types::{Error, ErrorKind, Event, FinishReason, Format, Request, Response, Result};
+use crate::types::{
+    Error, ErrorKind, Event, FinishReason, Format, Request, Response, Result, TypeCheck,
+};
 
 /// A typed answer.
 #[derive(Debug, Clone, PartialEq)]
@@ -94,8 +96,9 @@ impl Format {
 }
 
 fn typed<T: DeserializeOwned + JsonSchema>(mut request: Request) -> Request {
-    request.type_check =
-        Some(|json| serde_json::from_str::<T>(json).map(drop).map_err(|it| it.to_string()));
+    request.type_check = Some(TypeCheck(|json| {
+        serde_json::from_str::<T>(json).map(drop).map_err(|it| it.to_string())
+    }));
     if request.format == Format::Text { request.format(Format::of::<T>()) } else { request }
 }
 
@@ -114,6 +117,7 @@ impl Response {
             Error::new(ErrorKind::InvalidOutput, message)
                 .after_prompt(true)
                 .with_partial(self.clone())
+                .with_source(cause)
         })
     }
 }

@@ -40,7 +40,7 @@ impl CancelHandle {
 }
 
 impl EventStream {
-    pub(super) fn new(events: queue::Receiver, cancel: CancellationToken) -> Self {
+    pub(super) fn new((events, cancel): (queue::Receiver, CancellationToken)) -> Self {
         Self { events, cancel, response: None }
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{GatewayConfig, PoolLimits, Preset, places};
 use crate::profile::{Profile, Rules, builtin};
-use crate::types::{Error, ErrorKind, Result, choices, merge};
+use crate::types::{Error, ErrorKind, Result, choices, plain_text};
 use crate::util::text_file;
 
 /// The configuration file, and with it the known agents: those built in, and those that the file
@@ -48,7 +48,7 @@ struct File<P: Default> {
 }
 
 impl Config {
-    /// The user's file, if there is one; see [`places::config_file`].
+    /// The user's file, if there is one: `ACP_LLM_CONFIG`, or `acp-llm/config.toml` in the usual place.
     pub fn load() -> Result<Self> {
         match places::config_file() {
             Ok(path) if path.exists() || places::given("ACP_LLM_CONFIG").is_some() => {
@@ -174,6 +174,6 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
 pub(crate) fn duration<'de, D: serde::Deserializer<'de>, T: From<Duration>>(
     from: D,
 ) -> Result<T, D::Error> {
-    let text = merge::plain_text(&Value::deserialize(from)?);
+    let text = plain_text(&Value::deserialize(from)?);
     parse_duration(&text).map(Into::into).map_err(serde::de::Error::custom)
 }

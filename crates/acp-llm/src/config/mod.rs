@@ -1,21 +1,26 @@
 //! What the user and the caller have set: the file, a client's settings, paths and secrets.
 
+mod deadlines;
 mod file;
 mod gateway;
+mod hints;
+mod mcp_file;
 pub mod places;
 mod pool;
 mod preset;
 mod recorder;
 mod secrets;
 mod settings;
+mod streams;
 
-pub(crate) use self::file::duration;
+pub use self::deadlines::Deadlines;
 pub use self::file::{Config, parse_duration};
-use self::file::{anchor_program, anchored};
+use self::file::{anchor_program, anchored, duration};
 pub use self::gateway::GatewayConfig;
+pub use self::hints::Hints;
 pub use self::pool::PoolLimits;
 pub use self::preset::Preset;
 pub(crate) use self::recorder::Recorder;
 pub(crate) use self::secrets::{HIDDEN, Secrets};
-pub use self::settings::Deadlines;
-pub(crate) use self::settings::{CUSTOM_AGENT, GivenStreams, Settings, Streams, Tuning};
+pub(crate) use self::settings::{CUSTOM_AGENT, Settings};
+pub(crate) use self::streams::{GivenStreams, Streams};

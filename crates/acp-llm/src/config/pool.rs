@@ -17,7 +17,7 @@ pub struct PoolLimits {
     /// Calls for one agent that may wait for a session; more are refused. 1024.
     pub queue: usize,
     /// How long an unused session or process is kept, and a tool result is waited for. 10 min.
-    #[serde(deserialize_with = "crate::config::duration")]
+    #[serde(deserialize_with = "super::duration")]
     pub idle: Duration,
     /// Whether to keep a session open ahead of the next conversation. On.
     pub spares: bool,

@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::Config;
-use crate::client::{Agent, Client, ClientBuilder};
 use crate::profile::split_command;
-use crate::types::{Error, McpServer, Policy, Result};
+use crate::types::{McpServer, Policy};
 
 /// A client's settings as data: the form that flags, aliases and the file's defaults share.
-/// Each field is the [`ClientBuilder`] method of the same name.
+/// Each field is the [`ClientBuilder`](crate::ClientBuilder) method of the same name.
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
@@ -26,7 +24,7 @@ pub struct Preset {
     /// The agent's mode.
     pub mode: Option<String>,
     /// The agent's other options.
-    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::types::as_texts")]
     pub options: BTreeMap<String, String>,
     /// A system prompt in place of the agent's own.
     pub system: Option<String>,
@@ -43,7 +41,7 @@ pub struct Preset {
     /// Whether a refused permission fails the turn.
     pub fail_on_refusal: Option<bool>,
     /// Variables for the agent.
-    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::types::as_texts")]
     pub env: BTreeMap<String, String>,
     /// Variables that hold secrets.
     pub credentials: BTreeMap<String, String>,
@@ -100,50 +98,6 @@ impl Preset {
             timeout: self.timeout.or(base.timeout),
             ..base
         }
-    }
-
-    /// A builder with these settings.
-    pub fn builder(&self, config: &Config) -> Result<ClientBuilder> {
-        fn set<T>(
-            builder: ClientBuilder,
-            value: Option<T>,
-            setter: fn(ClientBuilder, T) -> ClientBuilder,
-        ) -> ClientBuilder {
-            value.into_iter().fold(builder, setter)
-        }
-        let preset = self.clone();
-        let agent = match (preset.agent, preset.command) {
-            (Some(name), None) => Agent::from(name),
-            (None, Some(line)) => Agent::command_line(&line)?,
-            _ => return Err(Error::invalid("give either an agent or a command")),
-        };
-        let mut builder = Client::builder(agent).config(config.clone());
-        builder = match (preset.plain, preset.cwd) {
-            (Some(true), Some(_)) => return Err(Error::invalid("give either cwd or plain")),
-            (Some(true), None) => builder.plain(),
-            (_, cwd) => set(builder, cwd, ClientBuilder::cwd),
-        };
-        builder = preset.options.into_iter().fold(builder, |it, (id, value)| it.option(id, value));
-        builder = preset.env.into_iter().fold(builder, |it, (name, value)| it.env(name, value));
-        builder = preset
-            .credentials
-            .into_iter()
-            .fold(builder, |it, (name, value)| it.credential(name, value));
-        let from_file = preset.mcp_config.map(McpServer::read_file).transpose()?;
-        let servers = from_file.into_iter().flatten().chain(preset.mcp_servers);
-        builder = servers.fold(builder, |it, (name, server)| it.mcp_server(name, server));
-        builder = set(builder, preset.model, ClientBuilder::model);
-        builder = set(builder, preset.effort, ClientBuilder::effort);
-        builder = set(builder, preset.mode, ClientBuilder::mode);
-        builder = set(builder, preset.system, ClientBuilder::system);
-        builder = set(builder, preset.append_system, ClientBuilder::append_system);
-        builder = set(builder, preset.trust, ClientBuilder::trust);
-        builder = set(builder, preset.permissions, ClientBuilder::permissions);
-        builder = set(builder, preset.fail_on_refusal, ClientBuilder::fail_on_refusal);
-        builder = set(builder, preset.auth_method, ClientBuilder::auth_method);
-        builder = set(builder, preset.allowed_tools, ClientBuilder::allowed_tools);
-        builder = set(builder, preset.max_turns, ClientBuilder::max_turns);
-        Ok(set(builder, preset.timeout, ClientBuilder::timeout))
     }
 
     /// Paths in a file are relative to that file, wherever the program runs.

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -12,6 +12,7 @@ use super::{HIDDEN, Secrets, places};
 use crate::types::{Error, Result};
 
 pub(crate) struct Recorder {
+    path: PathBuf,
     sink: Mutex<Sink>,
     secrets: Secrets,
     began: Instant,
@@ -42,9 +43,11 @@ impl Recorder {
             )));
         }
         let file = places::private_file().truncate(true).open(path);
-        let file = file
-            .map_err(|cause| Error::invalid(format!("cannot write {}: {cause}", path.display())))?;
+        let file = file.map_err(|cause| {
+            Error::invalid(format!("cannot write {}: {cause}", path.display())).with_source(cause)
+        })?;
         Ok(Self {
+            path: path.into(),
             sink: Mutex::new(Sink { file, streamed: String::new(), fault: None }),
             secrets,
             began: Instant::now(),
@@ -75,5 +78,12 @@ impl Recorder {
 
     pub(crate) fn take_fault(&self) -> Option<String> {
         self.sink.lock().fault.take()
+    }
+}
+
+/// In a key it stands for its file.
+impl serde::Serialize for Recorder {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.path.serialize(to)
     }
 }

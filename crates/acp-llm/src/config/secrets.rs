@@ -17,15 +17,16 @@ impl Secrets {
     pub(crate) fn of(settings: &Settings) -> Self {
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let given = settings.env.clone().into_iter().chain(settings.profile.env.clone());
+        let given = settings.process.env.clone().into_iter().chain(settings.profile().env.clone());
         let variables = inherited.chain(given).filter(|(name, _)| names_a_secret(name));
         // A header's last word is the token: `Bearer …`.
-        let for_servers = settings.mcp_servers.values().flat_map(|server| server.pairs().values());
+        let for_servers =
+            settings.session.mcp_servers.values().flat_map(|server| server.pairs().values());
         let tokens =
             for_servers.filter_map(|value| value.split_whitespace().last().map(Into::into));
         let mut secrets: Vec<String> = variables
             .map(|(_, value)| value)
-            .chain(settings.credentials.values().cloned())
+            .chain(settings.process.credentials.values().cloned())
             .chain(tokens)
             .filter(|secret| secret.len() >= LEAST_SECRET_BYTES)
             .collect();

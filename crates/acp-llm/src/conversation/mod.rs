@@ -11,11 +11,10 @@ pub(crate) use self::prompt::Prompt;
 use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
 
 /// The messages after the system prompt.
-pub(crate) struct Conversation<'a> {
-    /// Up to and including the last answer.
-    pub earlier: &'a [Message],
-    /// What follows it. If nothing does, the last answer is to be continued.
-    pub new: &'a [Message],
+pub(crate) struct Conversation {
+    messages: Vec<Message>,
+    /// How many there are up to and including the last answer.
+    answered: usize,
 }
 
 /// Takes the system messages that open a conversation out of it.
@@ -36,24 +35,41 @@ pub(crate) fn take_system(messages: &mut Vec<Message>) -> Result<Option<String>>
     Ok((!texts.is_empty()).then(|| texts.join("\n\n")))
 }
 
-impl<'a> Conversation<'a> {
-    pub(crate) fn new(messages: &'a [Message]) -> Result<Self> {
-        let answered = messages.iter().rposition(|message| message.role == Role::Assistant);
-        let (earlier, new) = messages.split_at(answered.map_or(0, |at| at + 1));
-        let conversation = Self { earlier, new };
+impl Conversation {
+    pub(crate) fn new(messages: Vec<Message>) -> Self {
+        let last_answer = messages.iter().rposition(|message| message.role == Role::Assistant);
+        Self { messages, answered: last_answer.map_or(0, |at| at + 1) }
+    }
+
+    /// Up to and including the last answer.
+    pub(crate) fn earlier(&self) -> &[Message] {
+        &self.messages[..self.answered]
+    }
+
+    /// What follows it. If nothing does, the last answer is to be continued.
+    pub(crate) fn unanswered(&self) -> &[Message] {
+        &self.messages[self.answered..]
+    }
+
+    pub(crate) fn with_answer(mut self, answer: Message) -> Vec<Message> {
+        self.messages.push(answer);
+        self.messages
+    }
+
+    /// Refuses what no agent could answer.
+    pub(crate) fn check(&self) -> Result<()> {
         let is_blank = |part: &Part| part.as_text().is_some_and(|text| text.trim().is_empty());
-        let is_continuation = new.is_empty() && !earlier.is_empty();
-        if !is_continuation && parts(new).all(is_blank) {
+        let is_continuation = self.unanswered().is_empty() && !self.earlier().is_empty();
+        if !is_continuation && parts(self.unanswered()).all(is_blank) {
             return Err(nothing_to_ask());
         }
-        messages.iter().try_for_each(check_parts)?;
-        conversation.check_results()?;
-        Ok(conversation)
+        self.messages.iter().try_for_each(check_parts)?;
+        self.check_results()
     }
 
     /// The new tool results.
-    pub(crate) fn results(&self) -> Vec<&'a ToolResult> {
-        let results = parts(self.new).filter_map(|part| match part {
+    pub(crate) fn results(&self) -> Vec<&ToolResult> {
+        let results = parts(self.unanswered()).filter_map(|part| match part {
             Part::ToolResult(result) => Some(result),
             _ => None,
         });
@@ -61,14 +77,14 @@ impl<'a> Conversation<'a> {
     }
 
     pub(crate) fn brings_only_results(&self) -> bool {
-        parts(self.new).next().is_some()
-            && parts(self.new).all(|part| matches!(part, Part::ToolResult(_)))
+        parts(self.unanswered()).next().is_some()
+            && parts(self.unanswered()).all(|part| matches!(part, Part::ToolResult(_)))
     }
 
     /// Each call of the last answer needs exactly one result.
     fn check_results(&self) -> Result<()> {
-        let asked = self.earlier.iter().rposition(|message| message.role != Role::Assistant);
-        let last_answer = &self.earlier[asked.map_or(0, |at| at + 1)..];
+        let asked = self.earlier().iter().rposition(|message| message.role != Role::Assistant);
+        let last_answer = &self.earlier()[asked.map_or(0, |at| at + 1)..];
         let calls = parts(last_answer).filter_map(|part| match part {
             Part::ToolCall(call) => Some(call),
             _ => None,

@@ -75,8 +75,8 @@ impl<'a> Prompt<'a> {
     }
 
     /// What the answer must be like.
-    pub(crate) fn demands(&mut self, conversation: &Conversation<'_>, request: &Request) {
-        if conversation.new.is_empty() {
+    pub(crate) fn demands(&mut self, conversation: &Conversation, request: &Request) {
+        if conversation.unanswered().is_empty() {
             self.instruction(
                 "Continue your last message from where it ends, without repeating it.",
             );
@@ -209,12 +209,12 @@ impl<'a> Prompt<'a> {
         };
         let (settings, mime_type) = (self.settings, file.media.mime_type.clone());
         let readable = file.path.as_deref().filter(|path| {
-            let inside = settings.workspace.as_ref().is_some_and(|dir| path.starts_with(dir));
+            let inside = settings.workspace().is_some_and(|dir| path.starts_with(dir));
             settings.has_own_tools() && (inside || settings.is_unrestricted())
         });
         if let Some(text) = file.text()? {
             self.element("file", &[("name", &file.name)], text.trim_start_matches('\u{feff}'));
-        } else if self.can.embedded_files && !settings.profile.drops_binary_files {
+        } else if self.can.embedded_files && !settings.profile().drops_binary_files {
             let blob =
                 BlobResourceContents::new(&file.media.base64, uri(&file.name)).mime_type(mime_type);
             let resource = EmbeddedResourceResource::BlobResourceContents(blob);
@@ -227,7 +227,8 @@ impl<'a> Prompt<'a> {
             return Err(Error::unsupported(format!(
                 "{} cannot be sent the file {:?} ({mime_type}); send it as text, or put it in \
                  the workspace, where the agent can read it",
-                settings.agent, file.name
+                settings.agent(),
+                file.name
             )));
         }
         Ok(())
@@ -236,7 +237,7 @@ impl<'a> Prompt<'a> {
     fn cannot_take(&self, what: &str) -> Error {
         let takes = [(true, "text"), (self.can.images, "images"), (self.can.audio, "audio")];
         let takes: Vec<_> = takes.iter().filter(|(can, _)| *can).map(|(_, name)| *name).collect();
-        let (agent, takes) = (&self.settings.agent, takes.join(", "));
+        let (agent, takes) = (self.settings.agent(), takes.join(", "));
         Error::unsupported(format!("{agent} cannot be sent {what}; it takes: {takes}"))
     }
 
@@ -278,7 +279,7 @@ impl<'a> Prompt<'a> {
 
     fn text_block(&mut self, mut text: String) {
         let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        if self.settings.profile.command_prefixes.iter().any(|prefix| start.starts_with(prefix)) {
+        if self.settings.profile().command_prefixes.iter().any(|prefix| start.starts_with(prefix)) {
             text.insert(0, WORD_JOINER);
         }
         self.blocks.push(text.into());

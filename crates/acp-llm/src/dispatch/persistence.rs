@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::store::{AgentSessionRef, SessionLock};
 use super::{SessionStore, StoredSession};
 use crate::agent::Progress;
-use crate::config::{Settings, Tuning};
+use crate::config::Settings;
 use crate::conversation::History;
 use crate::pool::Pool;
-use crate::session::{Origin, SessionSpec, SystemPrompt};
-use crate::types::{Error, Message, Result, Role};
+use crate::session::{Origin, SessionSpec};
+use crate::types::{Error, Message, Result, Role, SystemPrompt, Tuning};
 
 #[derive(Clone)]
-pub(crate) struct Name {
+pub(crate) struct SessionName {
     pub store: Result<SessionStore>,
     pub name: String,
     /// The id of a session that the agent stored, which a name without a past takes over.
@@ -21,7 +21,7 @@ pub(crate) struct Name {
     pub tuning: Tuning,
 }
 
-pub(super) struct Memory {
+pub(super) struct LockedSession {
     pub just_adopted: bool,
     adopt: Option<String>,
     lock: SessionLock,
@@ -31,8 +31,8 @@ pub(super) struct Memory {
     settings: StoredSession,
 }
 
-impl Memory {
-    pub(super) async fn open(name: &Name, progress: &Progress) -> Result<Self> {
+impl LockedSession {
+    pub(super) async fn open(name: &SessionName, progress: &Progress) -> Result<Self> {
         let tell =
             || progress.tell(format!("waiting for another user of the session {:?}", name.name));
         let lock = name.store.clone()?.lock(&name.name, tell).await?;
@@ -74,12 +74,12 @@ impl Memory {
         system.replace = system.replace.take().or_else(|| stored.system.replace.clone());
         system.append = system.append.take().or_else(|| stored.system.append.clone());
         // One agent's models mean nothing to another.
-        if stored.agent == settings.agent {
+        if stored.agent == settings.agent() {
             tuning.model = tuning.model.take().or_else(|| stored.model.clone());
             tuning.effort = tuning.effort.take().or_else(|| stored.effort.clone());
         }
         let new = &mut self.settings;
-        (new.agent, new.directory) = (settings.agent.clone(), settings.workspace.clone());
+        (new.agent, new.directory) = (settings.agent().into(), settings.process.workspace.clone());
         (new.system, new.model, new.effort) =
             (system.clone(), tuning.model.clone(), tuning.effort.clone());
     }
@@ -92,7 +92,7 @@ impl Memory {
         progress: &Progress,
     ) -> Result<()> {
         let Some(id) = self.adopt.take() else { return Ok(()) };
-        if spec.settings.workspace.is_none() {
+        if spec.settings.workspace().is_none() {
             return Err(Error::invalid(
                 "a plain model has no stored sessions; resume it in its workspace",
             ));

@@ -5,15 +5,16 @@
 use tracing::Span;
 use tracing::field::Empty;
 
-use crate::types::{Response, Result};
+use crate::config::Settings;
+use crate::types::{Request, Response, Result};
 
-pub(super) fn begin(agent: &str) -> Span {
+pub(super) fn begin(settings: &Settings, request: &Request) -> Span {
     tracing::info_span!(
         "invoke_agent",
         gen_ai.operation.name = "invoke_agent",
         gen_ai.provider.name = "acp",
-        gen_ai.agent.name = agent,
-        gen_ai.request.model = Empty,
+        gen_ai.agent.name = settings.agent(),
+        gen_ai.request.model = request.get_model().or(settings.call.tuning.model.as_deref()),
         gen_ai.response.model = Empty,
         gen_ai.conversation.id = Empty,
         gen_ai.response.finish_reasons = Empty,

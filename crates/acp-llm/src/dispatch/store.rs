@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::places;
 use crate::pool::closed_error;
-use crate::session::{SystemPrompt, join};
-use crate::types::{Error, ErrorKind, Message, Result};
+use crate::types::{Error, ErrorKind, Message, Result, SystemPrompt, join_paragraphs};
+use crate::util::offload;
 
 const VERSION: u64 = 1;
 
@@ -52,7 +52,7 @@ pub(crate) struct AgentSessionRef {
 impl StoredSession {
     /// The system prompt that was given for it, whether it replaces the agent's or follows it.
     pub fn system_prompt(&self) -> Option<String> {
-        join(self.system.replace.clone(), self.system.append.clone())
+        join_paragraphs(self.system.replace.clone(), self.system.append.clone())
     }
 }
 
@@ -86,7 +86,7 @@ impl SessionStore {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>),
         };
-        let paths = entries.map_err(|cause| failed("read", &self.directory, &cause))?;
+        let paths = entries.map_err(|cause| failed("read", &self.directory, cause))?;
         let paths = paths.iter().map(fs::DirEntry::path);
         let files = paths.filter(|path| path.extension().is_some_and(|it| it == "json"));
         let mut sessions: Vec<_> = files.filter_map(|path| read(&path).transpose()).collect();
@@ -106,21 +106,22 @@ impl SessionStore {
         match fs::remove_file(&path) {
             Ok(()) => Ok(true),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-            Err(cause) => Err(failed("remove", &path, &cause)),
+            Err(cause) => Err(failed("remove", &path, cause)),
         }
     }
 
     /// Waits its turn. It polls, since a thread blocked on a lock could not be cancelled.
     pub(crate) async fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<SessionLock> {
         let path = self.path(name, "lock")?;
-        let file = places::create_private_dir(&self.directory)
-            .and_then(|()| places::private_file().truncate(false).open(&path))
-            .map_err(|cause| failed("write", &path, &cause))?;
+        let open = || places::private_file().truncate(false).open(&path);
+        let file =
+            offload::blocking(|| places::create_private_dir(&self.directory).and_then(|()| open()))
+                .map_err(|cause| failed("write", &path, cause))?;
         let (mut on_wait, mut pause) = (Some(on_wait), Duration::from_millis(1));
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(SessionLock { store: self.clone(), name: name.into(), file }),
-                Err(TryLockError::Error(cause)) => return Err(failed("lock", &path, &cause)),
+                Err(TryLockError::Error(cause)) => return Err(failed("lock", &path, cause)),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(pause).await,
             }
             pause = (pause * 2).min(Duration::from_millis(50));
@@ -163,8 +164,10 @@ impl SessionLock {
             (self.store.path(&self.name, "json")?, self.store.path(&self.name, "new")?);
         session.version = VERSION;
         session.updated = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let bytes = serde_json::to_vec(session).map_err(|cause| failed("write", &path, &cause))?;
-        let lock = self.file.try_clone().map_err(|cause| failed("lock", &path, &cause))?;
+        let size = session.messages.iter().map(Message::size).sum();
+        let bytes = offload::sized(size, || serde_json::to_vec(session))
+            .map_err(|cause| failed("write", &path, cause))?;
+        let lock = self.file.try_clone().map_err(|cause| failed("lock", &path, cause))?;
         off_thread(move || {
             let _held_until_done = lock;
             let replace = || {
@@ -175,7 +178,7 @@ impl SessionLock {
             };
             replace().map_err(|cause| {
                 let _ = fs::remove_file(&draft);
-                failed("write", &path, &cause)
+                failed("write", &path, cause)
             })
         })
         .await
@@ -195,7 +198,7 @@ fn read(path: &Path) -> Result<Option<StoredSession>> {
     }
     let bytes = match fs::read(path) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.map_err(|cause| failed("read", path, &cause))?,
+        bytes => bytes.map_err(|cause| failed("read", path, cause))?,
     };
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let mut parser = serde_json::Deserializer::from_slice(json);
@@ -218,7 +221,12 @@ fn read(path: &Path) -> Result<Option<StoredSession>> {
     Err(Error::new(ErrorKind::Storage, format!("the session file {} {fault}", path.display())))
 }
 
-fn failed(action: &str, path: &Path, cause: &dyn std::fmt::Display) -> Error {
+fn failed(
+    action: &str,
+    path: &Path,
+    cause: impl std::error::Error + Send + Sync + 'static,
+) -> Error {
     let step = "fix that, or set ACP_LLM_STATE_DIR to another directory";
     Error::new(ErrorKind::Storage, format!("cannot {action} {}: {cause}; {step}", path.display()))
+        .with_source(cause)
 }

@@ -2,6 +2,7 @@
 
 use super::json::{Extractor, Root, Validator};
 use crate::types::{Error, Format, Request, Result, TypeCheck};
+use crate::util::offload;
 
 pub(super) struct JsonAnswer {
     /// The text as the agent wrote it.
@@ -23,7 +24,10 @@ impl JsonAnswer {
             Format::Json => None,
             Format::Schema(schema) => Some(schema),
         };
-        let validator = schema.map(Validator::new).transpose().map_err(Error::invalid)?;
+        let validator = schema
+            .map(|it| offload::blocking(|| Validator::new(it)))
+            .transpose()
+            .map_err(Error::invalid)?;
         let root = Root::of(schema);
         let live = streamed.then(|| Extractor::new(root));
         Ok(Some(Self {
@@ -89,6 +93,6 @@ impl JsonAnswer {
 
     fn check(&self, json: &str) -> Result<(), String> {
         self.validator.as_ref().map_or(Ok(()), |validator| validator.check(json))?;
-        self.type_check.map_or(Ok(()), |check| check(json))
+        self.type_check.map_or(Ok(()), |TypeCheck(check)| check(json))
     }
 }

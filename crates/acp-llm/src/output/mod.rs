@@ -19,6 +19,7 @@ use crate::types::{
     Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,
     ToolChoice, Usage,
 };
+use crate::util::offload;
 
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 /// Text that is not to be kept is digested in batches, which is ten times as fast.
@@ -39,7 +40,7 @@ impl From<Error> for Halt {
 pub(crate) struct Output {
     pub response: Response,
     /// None when only the response is wanted.
-    pub events: Option<queue::Sender>,
+    events: Option<queue::Sender>,
     activity: Vec<Arc<Activity>>,
     activity_index: HashMap<String, usize>,
     cutter: Cutter,
@@ -152,14 +153,14 @@ impl Output {
                 self.response.reasoning.push_str(text);
             }
             Event::Notice(text) => {
-                self.keep(queue::size(&event))?;
+                self.keep(event.size())?;
                 self.response.notices.push(text.clone());
             }
             Event::Plan(plan) => self.response.plan = Some(plan.clone()),
             Event::Activity(activity) => match self.activity_index.get(&activity.id) {
                 Some(at) => self.activity[*at] = activity.clone(),
                 None => {
-                    self.keep(queue::size(&event))?;
+                    self.keep(event.size())?;
                     self.activity_index.insert(activity.id.clone(), self.activity.len());
                     self.activity.push(activity.clone());
                     if let TextMode::Json(answer) = &mut self.mode {
@@ -203,15 +204,29 @@ impl Output {
             {
                 return Ok(Some("the answer was cut off".into()));
             }
-            TextMode::Json(answer) => match answer.conclude(&self.response.text) {
-                Ok(rest) => self.publish(Event::Text(rest))?,
-                Err(fault) => return Ok(Some(fault)),
-            },
+            TextMode::Json(answer) => {
+                match offload::blocking(|| answer.conclude(&self.response.text)) {
+                    Ok(rest) => self.publish(Event::Text(rest))?,
+                    Err(fault) => return Ok(Some(fault)),
+                }
+            }
         }
         if self.response.usage != Usage::default() {
             self.publish(Event::Usage(self.response.usage.clone()))?;
         }
         Ok(None)
+    }
+
+    /// Ends a call that was cancelled before the agent heard of it.
+    pub(crate) fn end_unsent(&mut self) {
+        self.response.finish_reason = FinishReason::Cancelled;
+    }
+
+    /// Sends the last event.
+    pub(crate) fn close(self, answer: Result<Response>) {
+        if let Some(events) = self.events {
+            events.end(answer.map(|response| Event::Finished(Box::new(response))));
+        }
     }
 
     /// What has been passed on cannot be taken back, and what was cut would be cut again.

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
-use serde_json::Value;
 
-use crate::types::{ActivityContent, Error, ErrorKind, Event, Result};
+use crate::types::{Error, ErrorKind, Event, Result};
 
 /// The response holds the same again, so a stalled turn takes twice this.
 const BUDGET_BYTES: usize = 30 << 20;
@@ -36,7 +35,7 @@ pub(crate) struct Receiver(Arc<Mutex<Shared>>);
 
 impl Sender {
     pub(crate) fn send(&self, event: Event) -> Result<()> {
-        let bytes = size(&event);
+        let bytes = event.size();
         let mut shared = self.0.lock();
         if shared.bytes.saturating_sub(shared.largest) > BUDGET_BYTES {
             return Err(Error::new(
@@ -72,9 +71,13 @@ impl Sender {
 impl Drop for Sender {
     fn drop(&mut self) {
         if !self.0.lock().ended {
-            self.end(Err(Error::new(ErrorKind::Closed, "the task that ran the turn has stopped")));
+            self.end(Err(stopped_error()));
         }
     }
+}
+
+pub(crate) fn stopped_error() -> Error {
+    Error::new(ErrorKind::Closed, "the task that ran the turn has stopped")
 }
 
 impl Shared {
@@ -118,41 +121,4 @@ impl Receiver {
             }
         }
     }
-}
-
-/// About how much memory an event holds.
-pub(crate) fn size(event: &Event) -> usize {
-    const OVERHEAD: usize = size_of::<Event>();
-    OVERHEAD
-        + match event {
-            Event::Text(text) | Event::Reasoning(text) | Event::Notice(text) => text.len(),
-            Event::Plan(plan) => plan.entries.iter().map(|it| OVERHEAD + it.content.len()).sum(),
-            Event::Activity(activity) => {
-                let content = activity.content.iter().map(|content| match content {
-                    ActivityContent::Text { text } => text.len(),
-                    ActivityContent::Diff { old_text, new_text, .. } => {
-                        old_text.as_ref().map_or(0, String::len) + new_text.len()
-                    }
-                    ActivityContent::Other(value) => json_size(value),
-                });
-                let values =
-                    [&activity.input, &activity.output].into_iter().chain(activity.meta.values());
-                size_of_val(&**activity)
-                    + activity.title.len()
-                    + content.chain(values.map(json_size)).sum::<usize>()
-            }
-            Event::ToolCall(call) => json_size(&call.arguments),
-            Event::Raw(update) => json_size(update),
-            Event::Usage(_) | Event::Finished(_) => 0,
-        }
-}
-
-pub(crate) fn json_size(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(json_size).sum(),
-            Value::Object(fields) => fields.iter().map(|(key, it)| key.len() + json_size(it)).sum(),
-            _ => 0,
-        }
 }

@@ -56,6 +56,20 @@ pub(super) struct Evicted {
     slots: Vec<Arc<Slot>>,
 }
 
+impl Evicted {
+    fn add_session(&mut self, entry: Entry, reason: &str) {
+        tracing::debug!(agent = entry.seat.slot.agent_name, reason, "evicting a session");
+        self.rests.push(entry.rest);
+    }
+
+    fn add_processes(&mut self, slots: impl IntoIterator<Item = Arc<Slot>>, reason: &str) {
+        for slot in slots {
+            tracing::debug!(agent = slot.agent_name, reason, "evicting a process");
+            self.slots.push(slot);
+        }
+    }
+}
+
 struct Entry {
     key: Key,
     seat: Seat,
@@ -91,7 +105,7 @@ impl Ledger {
 
     pub(super) fn keep(&mut self, key: Key, seat: Seat, rest: Rest, evicted: &mut Evicted) {
         if key.history.is_none() {
-            self.evict_all(|entry| entry.key == key, evicted);
+            self.evict_all(|entry| entry.key == key, "a newer spare replaces it", evicted);
         }
         self.resting.push_back(Entry { key, seat, rest, since: Instant::now() });
     }
@@ -125,19 +139,21 @@ impl Ledger {
         let settings = &spec.settings;
         if let Origin::Stored(id) | Origin::Adopted(id) = origin {
             let stale = self.slots.iter().filter(|slot| slot.has_held(id));
-            stale.filter_map(|slot| slot.agent()).for_each(|agent| agent.retire());
+            stale.filter_map(|slot| slot.agent()).for_each(|agent| {
+                agent.retire("it may remember an older state of a stored session")
+            });
         }
         self.remove_unfit(evicted);
-        let is_same_agent = |slot: &Slot| slot.agent_name == settings.agent;
+        let is_same_agent = |slot: &Slot| slot.agent_name == settings.agent();
         while self.seats(is_same_agent)
-            >= settings.profile.max_sessions.unwrap_or(usize::MAX).max(1)
+            >= settings.profile().max_sessions.unwrap_or(usize::MAX).max(1)
         {
             self.evict_oldest(is_same_agent, urgency, evicted)?;
         }
         while self.seats(|_| true) >= limits.sessions {
             self.evict_oldest(|_| true, urgency, evicted)?;
         }
-        let key = spec.process_key();
+        let key = spec.process.key();
         let can_share = |slot: &&Arc<Slot>| slot.key == key && !slot.exclusive && slot.is_fit();
         if let Some(slot) = self.slots.iter().find(can_share).filter(|_| !spec.needs_own_process())
         {
@@ -155,15 +171,21 @@ impl Ledger {
         // A process is as old as the last session that it had.
         let expired = self.resting.iter().filter(|entry| entry.since.elapsed() >= idle);
         let emptied: Vec<_> = expired.map(|entry| entry.seat.slot.clone()).collect();
-        self.evict_all(|entry| entry.since.elapsed() >= idle || is_over(&entry.rest), evicted);
+        self.evict_all(|entry| entry.since.elapsed() >= idle, "it lay unused", evicted);
+        self.evict_all(
+            |entry| is_over(&entry.rest),
+            "its agent stopped waiting for results",
+            evicted,
+        );
         self.remove_unfit(evicted);
         self.demand.retain(|_, (_, at)| at.elapsed() < idle);
-        evicted.slots.extend(self.slots.extract_if(.., |slot| {
+        let unused = self.slots.extract_if(.., |slot| {
             let was_emptied = emptied.iter().any(|emptied| Arc::ptr_eq(emptied, slot));
             let is_old =
                 slot.vacant_since().is_some_and(|since| was_emptied || since.elapsed() >= idle);
             is_old && slot.can_restart
-        }));
+        });
+        evicted.add_processes(unused, "it lay unused");
     }
 
     pub(super) fn into_agents(self) -> Vec<Arc<RunningAgent>> {
@@ -187,16 +209,18 @@ impl Ledger {
                 Rest::Waiting(_) => !entry.seat.slot.is_alive(),
                 _ => !entry.seat.slot.is_fit(),
             };
-            self.evict_all(is_lost, evicted);
+            self.evict_all(is_lost, "its process has exited or is retired", evicted);
         }
         let is_spent =
             |slot: &mut Arc<Slot>| slot.seats() == 0 && (slot.exclusive || !slot.is_fit());
-        evicted.slots.extend(self.slots.extract_if(.., is_spent));
+        evicted.add_processes(self.slots.extract_if(.., is_spent), "it takes no more sessions");
     }
 
-    fn evict_all(&mut self, doomed: impl Fn(&Entry) -> bool, evicted: &mut Evicted) {
-        while let Some(at) = self.resting.iter().position(&doomed) {
-            evicted.rests.extend(self.resting.remove(at).map(|entry| entry.rest));
+    fn evict_all(&mut self, doomed: impl Fn(&Entry) -> bool, reason: &str, evicted: &mut Evicted) {
+        while let Some(entry) =
+            self.resting.iter().position(&doomed).and_then(|at| self.resting.remove(at))
+        {
+            evicted.add_session(entry, reason);
         }
     }
 
@@ -215,7 +239,7 @@ impl Ledger {
         evicted: &mut Evicted,
     ) -> Option<()> {
         let (at, _) = self.evictable(urgency).find(|(_, entry)| of(&entry.seat.slot))?;
-        evicted.rests.push(self.resting.remove(at)?.rest);
+        evicted.add_session(self.resting.remove(at)?, "the limit on sessions was reached");
         Some(())
     }
 
@@ -229,9 +253,9 @@ impl Ledger {
         };
         let restartable = self.slots.iter().enumerate().filter(|(_, slot)| slot.can_restart);
         let (_, at) = restartable.filter_map(|(at, slot)| Some((unused_since(slot)?, at))).min()?;
-        let slot = self.slots.remove(at);
-        self.evict_all(|entry| Arc::ptr_eq(&entry.seat.slot, &slot), evicted);
-        evicted.slots.push(slot);
+        let (slot, reason) = (self.slots.remove(at), "the limit on processes was reached");
+        self.evict_all(|entry| Arc::ptr_eq(&entry.seat.slot, &slot), reason, evicted);
+        evicted.add_processes([slot], reason);
         Some(())
     }
 }

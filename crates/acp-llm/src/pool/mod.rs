@@ -23,11 +23,11 @@ use self::pending::{PendingSession, Purpose};
 use self::queue::AgentQueue;
 use self::slot::Seat;
 use crate::agent::Progress;
-use crate::config::{PoolLimits, Tuning};
+use crate::config::PoolLimits;
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::tool_server::ToolServer;
 use crate::turn::{Turn, Waiting};
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result, Tuning};
 use crate::util::Digest;
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
@@ -114,7 +114,7 @@ impl Pool {
 
     /// The session that has seen exactly `history`, if there is one.
     pub(crate) async fn take(&self, spec: &SessionSpec, history: Digest) -> Option<Lease> {
-        let key = Key { spec: spec.digest, history: Some(history) };
+        let key = Key { spec: spec.key, history: Some(history) };
         loop {
             let (seat, rest) = self.0.ledger.lock().take(key)?;
             if let Ok(Some(lease)) = self.wake(seat, rest).await {
@@ -131,8 +131,8 @@ impl Pool {
     ) -> Result<Lease> {
         let spare = {
             let mut ledger = self.0.ledger.lock();
-            ledger.note_demand(spec.digest, 1);
-            ledger.take(Key { spec: spec.digest, history: None })
+            ledger.note_demand(spec.key, 1);
+            ledger.take(Key { spec: spec.key, history: None })
         };
         if let Some((seat, rest)) = spare
             && let Some(lease) = self.wake(seat, rest).await?
@@ -160,6 +160,7 @@ impl Pool {
                 Err(error)
                     if error.kind() == ErrorKind::AgentExited && was_running && may_retry =>
                 {
+                    tracing::debug!(agent = spec.settings.agent(), "retrying on a new process");
                     may_retry = false;
                 }
                 Err(error) => return Err(error),
@@ -170,7 +171,7 @@ impl Pool {
     /// Keeps a session for the request that brings `history`; without one, as the spare.
     pub(crate) fn keep(&self, lease: Lease, history: Option<Digest>) {
         let Lease { mut session, waiting, seat } = lease;
-        let key = Key { spec: session.spec.digest, history };
+        let key = Key { spec: session.spec.key, history };
         let rest = match waiting {
             Some(turn) => Rest::Waiting(Waiting::new(session, turn)),
             None if !session.agent.is_fit() => return,
@@ -186,16 +187,16 @@ impl Pool {
 
     /// Marks a spec as one that should always have a spare.
     pub(crate) fn expect_more(&self, spec: &SessionSpec) {
-        self.0.ledger.lock().note_demand(spec.digest, 2);
+        self.0.ledger.lock().note_demand(spec.key, 2);
     }
 
     /// Opens a spare if one is due. It comes after a turn, so as not to slow the turn's start.
     pub(crate) fn replenish(&self, spec: &Arc<SessionSpec>, tuning: &Tuning) {
         // A named session's spare would stay, empty, in the agent's own history.
-        if !self.0.limits.spares || spec.named || self.0.closed.is_cancelled() {
+        if !self.0.limits.spares || spec.is_named() || self.0.closed.is_cancelled() {
             return;
         }
-        let key = Key { spec: spec.digest, history: None };
+        let key = Key { spec: spec.key, history: None };
         self.with_ledger(|ledger, evicted| {
             if ledger.wants_spare(key)
                 && let Some(seat) = self.place(ledger, spec, &Origin::New, Urgency::Spare, evicted)
@@ -211,7 +212,7 @@ impl Pool {
     pub(crate) fn expects_late_text(&self, session: &AgentSession) -> bool {
         let mut ledger = self.0.ledger.lock();
         ledger.learn_of_late_writers();
-        ledger.late_writers.contains(&session.spec.settings.profile.digest)
+        ledger.late_writers.contains(&session.spec.settings.profile().digest)
     }
 
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {

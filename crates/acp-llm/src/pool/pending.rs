@@ -11,11 +11,11 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::backoff::Backoff;
 use super::slot::Slot;
 use super::{Pool, closed_error};
-use crate::agent::{PoolLink, Progress, RunningAgent, check_workspace, with_stderr};
-use crate::config::Tuning;
+use crate::agent::{PoolLink, Progress, RunningAgent};
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::tool_server::ToolServer;
-use crate::types::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, Result, Tuning};
+use crate::util::offload;
 
 pub(super) enum Purpose {
     Call(Origin, Progress),
@@ -56,7 +56,7 @@ impl PendingSession {
             },
             given_up: given_up.clone(),
         };
-        let task = tokio::spawn(async move {
+        let task = offload::spawn(async move {
             let opened = closed.run_until_cancelled(pin!(opener.open(purpose))).await;
             opened.flatten().unwrap_or_else(|| Err(closed_error()))
         });
@@ -77,12 +77,13 @@ impl Opener {
             Purpose::Call(origin, progress) => (origin, progress, None),
             Purpose::Spare(tuning) => (Origin::New, Progress::default(), Some(tuning)),
         };
-        let started = match check_workspace(&self.spec) {
+        let started = match self.spec.process.check_workspace() {
             Ok(()) => {
                 let start = async {
                     self.backoff.check(self.slot.key)?;
                     let pool_link = Some(self.pool_link.clone());
-                    let started = Box::pin(RunningAgent::start(&self.spec, &progress, pool_link));
+                    let started =
+                        Box::pin(RunningAgent::start(&self.spec.process, &progress, pool_link));
                     started.await.inspect_err(|error| self.note_failure(error))
                 };
                 self.slot.start(start, &self.given_up).await?
@@ -96,14 +97,14 @@ impl Opener {
         };
         let hung = async {
             self.given_up.cancelled().await;
-            falls_silent(&agent, self.spec.settings.deadlines.cancel).await;
+            falls_silent(&agent, self.spec.settings.call.deadlines.cancel).await;
         };
         tokio::select! {
             biased;
             opened = self.open_on(&agent, &origin, tuning) => Some(opened),
             // Else every call would go to it until the deadline for opening had passed.
             () = hung => {
-                agent.retire();
+                agent.retire("it hung while opening a session");
                 None
             }
         }
@@ -118,7 +119,7 @@ impl Opener {
         let settings = &self.spec.settings;
         let opened =
             AgentSession::open(agent.clone(), self.spec.clone(), origin, &self.tool_server);
-        let opened = opened.await.map_err(|error| with_stderr(error, agent.stderr(), settings));
+        let opened = opened.await.map_err(|error| agent.add_stderr(error, settings));
         let mut session = opened.inspect_err(|error| self.note_failure(error))?;
         if self.slot.take_first_outcome() {
             self.backoff.note_success(self.slot.key);
@@ -135,7 +136,7 @@ impl Opener {
         if error.kind() != ErrorKind::AgentExited {
             return;
         }
-        self.slot.agent().inspect(|agent| agent.retire());
+        self.slot.agent().inspect(|agent| agent.retire("it exited"));
         // A start has failed if the process died before it had opened a session.
         if self.slot.take_first_outcome() {
             self.backoff.note_failure(self.slot.key, error.clone());

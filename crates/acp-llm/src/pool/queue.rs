@@ -33,8 +33,8 @@ impl Pool {
                 self.place(ledger, spec, origin, Urgency::Call, evicted)
             })
         };
-        let agent = &spec.settings.agent;
-        let queue = self.0.queues.lock().entry(agent.clone()).or_default().clone();
+        let agent = spec.settings.agent();
+        let queue = self.0.queues.lock().entry(agent.into()).or_default().clone();
         if let Some(seat) = (queue.queued.load(SeqCst) == 0).then(place).flatten() {
             return Ok(seat);
         }

@@ -39,11 +39,11 @@ pub(super) struct Slot {
 impl Slot {
     pub(super) fn new(spec: &SessionSpec) -> Self {
         Self {
-            key: spec.process_key(),
-            agent_name: spec.settings.agent.clone(),
-            profile: spec.settings.profile.digest,
+            key: spec.process.key(),
+            agent_name: spec.settings.agent().to_owned(),
+            profile: spec.settings.profile().digest,
             exclusive: spec.needs_own_process(),
-            can_restart: spec.settings.streams.is_none(),
+            can_restart: spec.settings.process.streams.is_none(),
             agent: OnceCell::new(),
             seats: AtomicUsize::new(0),
             opened: AtomicUsize::new(0),
@@ -84,15 +84,15 @@ impl Slot {
     }
 
     pub(super) fn note_session(&self, session: &AgentSession) {
-        let (agent, profile) = (&session.agent, &session.spec.settings.profile);
-        if session.spec.named {
+        let (agent, profile) = (&session.agent, session.spec.settings.profile());
+        if session.spec.is_named() {
             self.stored.lock().insert(session.id().into());
         }
         let unclosable =
             (!agent.info.capabilities.close_session).then_some(SESSIONS_WITHOUT_CLOSING);
         let opened = self.opened.fetch_add(1, SeqCst) + 1;
         if profile.retire_after.or(unclosable).is_some_and(|limit| opened >= limit) {
-            agent.retire();
+            agent.retire("it has opened as many sessions as one process may");
         }
     }
 

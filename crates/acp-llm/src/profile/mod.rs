@@ -1,6 +1,7 @@
 //! What is known about each agent, as data. `docs/profiles.md` describes the format.
 
 pub(crate) mod builtin;
+mod facts;
 mod recipe;
 mod rules;
 mod setup;
@@ -9,10 +10,11 @@ mod template;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-pub(crate) use self::recipe::{Facts, Launch, Recipe, SessionSetup};
+pub(crate) use self::facts::{Facts, Host};
+pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{Counts, LateText, Rules, ToolRules, UsageRules};
 pub(crate) use self::setup::{Condition, Import, Marker, Probe};
-use crate::types::{Error, Result, merge};
+use crate::types::{Error, Result, merge_fields};
 use crate::util::{Digest, text_file};
 
 /// How to find, start and read an agent.
@@ -79,17 +81,14 @@ impl Profile {
             ours.append(theirs);
             over.shift_remove("setup");
         }
-        merge::fields(&mut self.0, Value::Object(over));
+        merge_fields(&mut self.0, Value::Object(over));
         self
     }
 
     pub(crate) fn rules(&self) -> Result<Rules> {
-        Rules::deserialize(&self.0)
-            .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))
-    }
-
-    pub(crate) fn digest(&self) -> Digest {
-        Digest::of(&self.0)
+        let rules = Rules::deserialize(&self.0)
+            .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))?;
+        Ok(Rules { digest: Digest::of(&self.0), ..rules })
     }
 }
 

@@ -1,56 +1,14 @@
 //! Turns facts into arguments, variables, files and session parameters. No I/O.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::Rules;
 use super::setup::{Condition, Import, Marker, Probe, SessionRequest, Setup};
 use super::template::Template;
-use crate::config::Settings;
-use crate::types::merge;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Facts<'a> {
-    pub settings: &'a Settings,
-    /// The one of no-tools, reads-only, asks and approve-all that holds.
-    pub access: Condition,
-    pub files: &'a Path,
-    pub system: Option<&'a str>,
-    pub append_system: Option<&'a str>,
-    pub model: Option<&'a str>,
-    pub effort: Option<&'a str>,
-    pub named: bool,
-    pub tools: bool,
-    /// What each of the launch's probes found; empty until they have run.
-    pub found: &'a [Vec<String>],
-}
-
-impl Facts<'_> {
-    fn holds(&self, condition: Condition) -> bool {
-        let settings = self.settings;
-        match condition {
-            Condition::NoTools | Condition::ReadsOnly | Condition::Asks | Condition::ApproveAll => {
-                condition == self.access
-            }
-            Condition::Plain => settings.workspace.is_none(),
-            Condition::Trusted => settings.trusted,
-            Condition::System => self.system.is_some(),
-            Condition::AppendSystem => self.append_system.is_some(),
-            Condition::AllowedTools => settings.allowed_tools.is_some(),
-            Condition::MaxTurns => settings.max_turns.is_some(),
-            Condition::Model => self.model.is_some(),
-            Condition::Effort => self.effort.is_some(),
-            Condition::Named => self.named,
-            Condition::Mcp => !settings.mcp_servers.is_empty(),
-            Condition::Tools => self.tools,
-            Condition::Unix => cfg!(unix),
-            Condition::Windows => cfg!(windows),
-        }
-    }
-}
+use super::{Facts, Host, Rules};
+use crate::types::{merge_fields, merge_lists, plain_text};
 
 #[derive(Default)]
 pub(crate) struct Recipe {
@@ -96,7 +54,7 @@ impl Rules {
         self.setup.iter().flat_map(wanted_by).any(|wanted| wanted == condition)
     }
 
-    pub(crate) fn recipe(&self, facts: &Facts<'_>) -> Recipe {
+    pub(crate) fn recipe(&self, facts: &Facts, host: &Host<'_>) -> Recipe {
         let mut recipe = Recipe::default();
         let applies = |setup: &&Setup| {
             setup
@@ -107,12 +65,12 @@ impl Rules {
         for setup in self.setup.iter().filter(applies) {
             let met: Vec<Condition> =
                 wanted_by(setup).filter(|condition| facts.holds(*condition)).collect();
-            let filled = |item| Template { facts, item }.fill(json!(setup));
+            let filled = |item| Template { facts, host, item }.fill(json!(setup));
             let mut whole = parse(filled(None));
             if let Some(probe) = whole.for_each.take() {
-                let items = facts.found.get(recipe.launch.probes.len()).into_iter().flatten();
+                let items = host.found.get(recipe.launch.probes.len()).into_iter().flatten();
                 let mut all = json!({});
-                items.for_each(|item| merge::appending(&mut all, filled(Some(item))));
+                items.for_each(|item| merge_lists(&mut all, filled(Some(item))));
                 recipe.launch.probes.push(probe);
                 whole = parse(all);
             }
@@ -148,18 +106,18 @@ impl Recipe {
         let Self { launch, session, .. } = self;
         for arg in &setup.args {
             let words = arg.as_array().map_or(std::slice::from_ref(arg), Vec::as_slice);
-            launch.args.extend(words.iter().map(merge::plain_text));
+            launch.args.extend(words.iter().map(plain_text));
         }
-        merge::fields(&mut launch.env, setup.env.into());
-        merge::fields(&mut launch.default_env, setup.default_env.into());
-        merge::fields(&mut launch.files, setup.files.into());
+        merge_fields(&mut launch.env, setup.env.into());
+        merge_fields(&mut launch.default_env, setup.default_env.into());
+        merge_fields(&mut launch.files, setup.files.into());
         launch.unset_env.extend(setup.unset_env);
         launch.env_files.extend(setup.env_files);
         launch.links.extend(setup.links);
         launch.imports.extend(setup.imports);
         launch.derived_files.extend(setup.derived_files);
-        merge::fields(&mut session.params, setup.session.into());
-        merge::fields(&mut session.directory_files, setup.directory_files.into());
+        merge_fields(&mut session.params, setup.session.into());
+        merge_fields(&mut session.directory_files, setup.directory_files.into());
         session.mode = setup.mode.or(session.mode.take());
         session.options.extend(setup.options);
         session.calls.extend(setup.calls);

@@ -89,6 +89,13 @@ impl Default for Rules {
     }
 }
 
+/// In a key it stands for the profile that it was read from.
+impl serde::Serialize for Rules {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.digest.serialize(to)
+    }
+}
+
 impl Rules {
     /// Without a list, goes by the words that agents use for modes that don't ask.
     pub(crate) fn is_safe_mode(&self, mode: &str) -> bool {

@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::Facts;
+use super::{Facts, Host};
 
 pub(super) struct Template<'a> {
-    pub facts: &'a Facts<'a>,
+    pub facts: &'a Facts,
+    pub host: &'a Host<'a>,
     pub item: Option<&'a str>,
 }
 
@@ -34,11 +35,10 @@ impl Template<'_> {
 
     /// The placeholders that are no text when they stand alone.
     fn whole(&self, text: &str) -> Option<Value> {
-        let settings = self.facts.settings;
         match text {
             "{null}" => Some(Value::Null),
-            "{max_turns}" => settings.max_turns.map(Into::into),
-            "{allowed_tools}" => settings.allowed_tools.clone().map(Into::into),
+            "{max_turns}" => self.facts.max_turns.map(Into::into),
+            "{allowed_tools}" => self.facts.allowed_tools.clone().map(Into::into),
             _ => None,
         }
     }
@@ -57,21 +57,23 @@ impl Template<'_> {
     }
 
     fn lookup(&self, name: &str) -> Option<String> {
-        let Facts { settings, files, system, append_system, model, effort, .. } = *self.facts;
+        let Self { facts, host, .. } = self;
         let home = || {
-            let given = settings.variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+            let given = (host.variable)(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
             given.or_else(|| Some(std::env::home_dir()?.to_str()?.into())).unwrap_or_default()
         };
         let text = match name {
-            "system" => system?.into(),
-            "append_system" => append_system?.into(),
-            "model" => model?.into(),
-            "effort" => effort?.into(),
+            "system" => facts.system.replace.clone()?,
+            "append_system" => facts.system.append.clone()?,
+            "model" => facts.model.clone()?,
+            "effort" => facts.effort.clone()?,
             "item" => self.item?.into(),
-            "allowed_tools" => settings.allowed_tools.as_ref()?.join(","),
-            "max_turns" => settings.max_turns?.to_string(),
-            "files" => files.to_string_lossy().into(),
-            "cwd" => settings.workspace.as_deref().unwrap_or(files).to_string_lossy().into(),
+            "allowed_tools" => facts.allowed_tools.as_ref()?.join(","),
+            "max_turns" => facts.max_turns?.to_string(),
+            "files" => host.files.to_string_lossy().into(),
+            "cwd" => facts.workspace.as_deref().unwrap_or(host.files).to_string_lossy().into(),
+            "trust_hint" => host.trust_hint.into(),
+            "plain_hint" => host.plain_hint.into(),
             "home" => home(),
             _ => {
                 let variable = name.strip_prefix('$')?;
@@ -79,7 +81,7 @@ impl Template<'_> {
                 if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
                     return None;
                 }
-                let set = settings.variable(variable).filter(|value| !value.is_empty());
+                let set = (host.variable)(variable).filter(|value| !value.is_empty());
                 set.unwrap_or_else(|| {
                     fallback.strip_prefix('~').map_or(fallback.into(), |rest| home() + rest)
                 })

@@ -6,9 +6,9 @@ use agent_client_protocol_schema::v1::{
 use serde_json::json;
 
 use super::AgentSession;
-use crate::config::{Settings, Tuning};
+use crate::config::Settings;
 use crate::profile::Condition;
-use crate::types::{Category, Error, Result, SessionOption, Setter, choices};
+use crate::types::{Category, Error, Result, SessionOption, Setter, Tuning, choices};
 
 impl AgentSession {
     /// Brings the session to `wanted`. What an earlier call set and this one does not goes back.
@@ -74,7 +74,7 @@ impl AgentSession {
         name: &str,
         value: &str,
     ) -> Result<(SessionOption, String)> {
-        let agent = &settings.agent;
+        let agent = settings.agent();
         let option = self.option(name).ok_or_else(|| {
             let known = choices(name, self.options.all.iter().map(|option| option.id.as_str()));
             Error::unsupported(format!(
@@ -111,7 +111,9 @@ impl AgentSession {
         let is_mode = self.option("mode").is_some_and(|mode| mode.id == option.id);
         let is_safe = |value: &str| match setup.options.get(&option.id) {
             Some(pinned) => pinned == value,
-            None if is_mode && !settings.is_unrestricted() => settings.profile.is_safe_mode(value),
+            None if is_mode && !settings.is_unrestricted() => {
+                settings.profile().is_safe_mode(value)
+            }
             None => true,
         };
         if is_safe(value) {
@@ -171,7 +173,7 @@ impl AgentSession {
             None => Ok(()),
             Some(now) => Err(Error::unsupported(format!(
                 "{} ignored the change of {} to {value:?} and stays at {:?}; {}",
-                settings.agent,
+                settings.agent(),
                 now.id,
                 now.current,
                 choices("", now.choices.iter().map(|choice| choice.id.as_str()))
@@ -182,14 +184,14 @@ impl AgentSession {
     /// Checks that the agent has a slash command, and that the policy allows it.
     pub(crate) async fn check_command(&mut self, settings: &Settings, name: &str) -> Result<()> {
         self.await_commands().await;
-        let agent = &settings.agent;
+        let agent = settings.agent();
         let known = || self.options.commands.iter().flatten().map(|command| command.name.as_str());
         if !known().any(|known| known == name) {
             let known = choices(name, known());
             return Err(Error::unsupported(format!("{agent} has no command {name:?}: {known}")));
         }
         if !settings.is_unrestricted()
-            && settings.profile.unsafe_commands.iter().any(|it| it == name)
+            && settings.profile().unsafe_commands.iter().any(|it| it == name)
         {
             return Err(Error::invalid(format!(
                 "the command {name:?} would defeat the permission policy; use approve-all"

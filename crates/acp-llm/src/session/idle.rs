@@ -31,9 +31,9 @@ impl AgentSession {
         }
         self.barrier = Barrier::Due;
         self.absorb_ready();
-        let has_directory = self.link.parts().directory.as_ref().is_none_or(|it| it.is_whole());
+        let has_directory = self.link.resources().directory.as_ref().is_none_or(|it| it.is_whole());
         if !self.agent.has_its_files() {
-            self.agent.retire();
+            self.agent.retire("its files have gone");
         }
         has_directory
             && self.agent.is_fit()
@@ -42,7 +42,7 @@ impl AgentSession {
     }
 
     fn may_write_late(&self) -> bool {
-        self.answered.is_some() && self.spec.settings.profile.late_text == LateText::Unknown
+        self.answered.is_some() && self.spec.settings.profile().late_text == LateText::Unknown
     }
 
     fn send_barrier(&mut self) {

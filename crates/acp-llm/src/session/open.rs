@@ -8,11 +8,13 @@ use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{AgentSession, Barrier, Link, Options, Parts, QUIET, SessionSpec, Totals};
-use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, Speaker, classify};
+use super::idle::Barrier;
+use super::link::{Link, Resources};
+use super::{AgentSession, Options, QUIET, SessionSpec, Totals};
+use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::profile::{LateText, SessionSetup};
 use crate::tool_server::{Endpoint, SERVER_NAME, ToolServer};
-use crate::types::{Error, ErrorKind, McpServer, Message, Part, Result, Role, merge};
+use crate::types::{Error, ErrorKind, McpServer, Result, merge};
 
 /// An agent that has not listed the tools by now may be one that lists them when it is prompted.
 const LONGEST_LISTING_WAIT: Duration = Duration::from_secs(15);
@@ -39,7 +41,10 @@ impl AgentSession {
                 if error.kind() == ErrorKind::LoginNeeded
                     && agent.authenticate(&spec.settings, Refused::Session).await =>
             {
-                attempt().await.inspect_err(|_| agent.retire())
+                tracing::debug!(agent = spec.settings.agent(), "retrying a session after a login");
+                attempt()
+                    .await
+                    .inspect_err(|_| agent.retire("it opened no session after its login"))
             }
             opened => opened,
         }
@@ -52,12 +57,12 @@ impl AgentSession {
         tool_server: &ToolServer,
     ) -> Result<Self> {
         let settings = &spec.settings;
-        let setup = spec.recipe(&agent.files()).session;
+        let setup = spec.process.recipe(&agent.files()).session;
         let endpoint = endpoint(agent, spec, tool_server)?;
         let (cwd, directory) = directory(agent, spec, &setup)?;
         let servers = servers(agent, spec, endpoint.as_ref())?;
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
-        merge::value(&mut params, Value::Object(setup.params.clone()));
+        merge(&mut params, Value::Object(setup.params.clone()));
 
         let assemble = |inbox: Inbox| Self {
             agent: agent.clone(),
@@ -72,12 +77,10 @@ impl AgentSession {
             spoke_unheard: false,
             barrier: Barrier::Due,
             has_gone_on: false,
-            link: Link {
-                parts: Some(Parts { inbox, endpoint, agent: agent.clone(), directory }),
-                prompt: None,
-                cancel_sent: false,
-                cancel_deadline: settings.deadlines.cancel,
-            },
+            link: Link::new(
+                Resources { inbox, endpoint, agent: agent.clone(), directory },
+                settings.call.deadlines.cancel,
+            ),
         };
         let (mut session, reply) = match origin {
             Origin::New => {
@@ -97,7 +100,7 @@ impl AgentSession {
         if !options.is_empty() {
             session.options.all = options;
         }
-        let banner = settings.profile.text.banner.as_ref().and_then(|at| reply.pointer(at));
+        let banner = settings.profile().text.banner.as_ref().and_then(|at| reply.pointer(at));
         session.banner = banner.and_then(Value::as_str).map(Into::into);
         session.apply_policy(settings).await?;
         for call in setup.calls {
@@ -106,7 +109,7 @@ impl AgentSession {
             // These only save work, and an agent of another version may not know them.
             let _ = session.call(settings, &call.method, &params).await;
         }
-        if !spec.tools.is_empty() && !settings.profile.tools.listed_on_prompt {
+        if !spec.tools.is_empty() && !settings.profile().tools.listed_on_prompt {
             session.await_listing().await;
         }
         Ok(session)
@@ -118,14 +121,15 @@ impl AgentSession {
         let reply = self.call(&settings, method, params).await?;
         if method != "session/load" {
             self.replayed = None;
-        } else if settings.profile.late_text != LateText::Never {
+        } else if settings.profile().late_text != LateText::Never {
             self.absorb_until(QUIET, |_| false).await;
         }
         Ok(reply)
     }
 
     async fn await_listing(&mut self) {
-        let Some(listed) = self.link.parts().endpoint.as_ref().map(|it| it.listed.clone()) else {
+        let Some(listed) = self.link.resources().endpoint.as_ref().map(|it| it.listed.clone())
+        else {
             return;
         };
         let listen = async {
@@ -143,12 +147,12 @@ async fn new_session(
     params: &Value,
 ) -> Result<(Value, Inbox)> {
     let settings = &spec.settings;
-    let limit = settings.deadlines.open;
+    let limit = settings.call.deadlines.open;
     match timeout(limit, agent.connection.new_session(params)).await {
         Ok(Some(opened)) => opened.map_err(|error| classify::from_agent(settings, error)),
         Ok(None) => Err(agent.exit_error(settings).await),
         Err(_) => {
-            agent.retire();
+            agent.retire("it did not open a session");
             Err(settings.timed_out("open", limit, "open a session"))
         }
     }
@@ -166,7 +170,7 @@ fn reopening_method(
         (true, _) => Ok("session/resume"),
         (false, true) => Ok("session/load"),
         (false, false) => {
-            Err(Error::unsupported(format!("{} cannot reopen a session", spec.settings.agent)))
+            Err(Error::unsupported(format!("{} cannot reopen a session", spec.settings.agent())))
         }
     }
 }
@@ -183,7 +187,7 @@ fn endpoint(
     if !agent.info.capabilities.mcp_http {
         return Err(Error::unsupported(format!(
             "{} cannot call your tools, as it has no MCP over HTTP; choose another agent",
-            spec.settings.agent
+            spec.settings.agent()
         )));
     }
     tool_server.offer(&spec.tools, instructions).map(Some)
@@ -196,18 +200,18 @@ fn directory(
     setup: &SessionSetup,
 ) -> Result<(PathBuf, Option<Arc<SessionDirectory>>)> {
     let settings = &spec.settings;
-    let leaks = spec.has_mcp() && settings.profile.mcp_leaks_between_sessions;
-    let may_share = settings.profile.shares_directory && !leaks;
-    let scratch = agent.scratch.as_ref().filter(|_| settings.workspace.is_none());
+    let leaks = spec.has_mcp() && settings.profile().mcp_leaks_between_sessions;
+    let may_share = settings.profile().shares_directory && !leaks;
+    let scratch = agent.scratch.as_ref().filter(|_| settings.workspace().is_none());
     let directory = scratch.map(|it| it.directories.get(&setup.directory_files, may_share));
     // The process has just died, or a cleaner of temporary files has taken what it needs.
     if !agent.has_its_files() {
-        let message = format!("{} has lost its temporary files", settings.agent);
+        let message = format!("{} has lost its temporary files", settings.agent());
         return Err(Error::new(ErrorKind::AgentExited, message));
     }
     Ok(match directory.transpose()? {
         Some(directory) => (directory.path.clone(), Some(directory)),
-        None => (settings.workspace.clone().unwrap_or_default(), None),
+        None => (settings.process.workspace.clone().unwrap_or_default(), None),
     })
 }
 
@@ -217,8 +221,9 @@ fn servers(
     endpoint: Option<&Endpoint>,
 ) -> Result<Vec<acp::McpServer>> {
     let can = agent.info.capabilities;
-    let takes_stdio = !spec.settings.profile.drops_stdio_servers;
-    let users = spec.settings.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
+    let takes_stdio = !spec.settings.profile().drops_stdio_servers;
+    let users =
+        spec.settings.session.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
     let all = users.chain(endpoint.map(|endpoint| (SERVER_NAME, &endpoint.server)));
     all.map(|(name, server)| {
         let headers = || server.pairs().iter().map(|(k, v)| acp::HttpHeader::new(k, v)).collect();
@@ -227,7 +232,7 @@ fn servers(
             let has: Vec<_> = has.iter().filter(|(has, _)| *has).map(|(_, name)| *name).collect();
             Err(Error::unsupported(format!(
                 "{} cannot reach the MCP server {name:?} over {transport}; its transports are: {}",
-                spec.settings.agent,
+                spec.settings.agent(),
                 has.join(", ")
             )))
         };
@@ -249,20 +254,4 @@ fn servers(
         }
     })
     .collect()
-}
-
-pub(super) fn record_replay(messages: &mut Vec<Message>, speaker: Speaker, text: &str) {
-    let role = match speaker {
-        Speaker::User => Role::User,
-        Speaker::Answer => Role::Assistant,
-        Speaker::Reasoning => return,
-    };
-    match messages
-        .last_mut()
-        .filter(|last| last.role == role)
-        .and_then(|last| last.parts.last_mut())
-    {
-        Some(Part::Text(earlier)) => earlier.push_str(text),
-        _ => messages.push(Message::new(role, [text.into()])),
-    }
 }

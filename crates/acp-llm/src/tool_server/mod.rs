@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::names::offered_names;
+pub(crate) use self::names::is_call_of;
 pub(crate) use self::server::ToolServer;
 use crate::types::{McpServer, Tool, ToolCall, ToolResult};
 

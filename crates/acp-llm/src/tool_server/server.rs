@@ -43,6 +43,7 @@ impl ToolServer {
     pub(crate) fn offer(&self, tools: &[Tool], instructions: Option<String>) -> Result<Endpoint> {
         let address = self.address().map_err(|cause| {
             Error::unsupported(format!("cannot listen on loopback to offer the tools: {cause}"))
+                .with_source(cause)
         })?;
         let authorization = format!("Bearer {}", random_hex());
         // Looking up by hash leaks nothing of a secret through timing.
@@ -50,7 +51,10 @@ impl ToolServer {
         let (sender, calls) = mpsc::channel(MAX_UNSEEN_CALLS);
         let listed = CancellationToken::new();
         let offer = Offer {
-            tools: super::offered_names(tools).into_iter().zip(tools.iter().cloned()).collect(),
+            tools: super::names::offered_names(tools)
+                .into_iter()
+                .zip(tools.iter().cloned())
+                .collect(),
             instructions,
             calls: sender,
             listed: listed.clone(),

@@ -10,8 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::output::queue;
-use crate::types::{Activity, Event};
+use crate::types::{Activity, Event, json_size};
 
 /// Up to this size, every update is told.
 const SMALL_BYTES: usize = 8 << 10;
@@ -60,7 +59,7 @@ impl Activities {
         }
         let record = self.records.entry(id).or_insert_with_key(|id| Record::new(id));
         let (was_held, status) = (record.untold_bytes > 0, record.activity.status.clone());
-        record.untold_bytes += queue::json_size(&update);
+        record.untold_bytes += json_size(&update);
         let merged = Arc::make_mut(&mut record.activity);
         merged.merge(update);
         printed.into_iter().for_each(|text| merged.append_text(text));
@@ -91,7 +90,7 @@ impl Record {
 
     fn tell(&mut self) -> Event {
         let event = Event::Activity(self.activity.clone());
-        (self.told_bytes, self.untold_bytes) = (queue::size(&event), 0);
+        (self.told_bytes, self.untold_bytes) = (event.size(), 0);
         event
     }
 }

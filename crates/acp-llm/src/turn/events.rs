@@ -9,6 +9,7 @@ use super::activities::Activities;
 use crate::agent::{Chunk, Decoder, Speaker};
 use crate::profile::Rules;
 use crate::session::{AgentSession, Meter};
+use crate::tool_server::is_call_of;
 use crate::types::{Activity, Event, Plan, PlanEntry, Status, list_at, text_at};
 
 pub(super) struct EventReader {
@@ -118,7 +119,7 @@ impl EventReader {
 
     pub(super) fn update(&mut self, update: Value, session: &mut AgentSession) {
         let spec = session.spec.clone();
-        let profile = &spec.settings.profile;
+        let profile = spec.settings.profile();
         if profile.text.failed_when.as_ref().is_some_and(|mark| mark.is_in(&update)) {
             self.failure.get_or_insert_default();
         }
@@ -168,7 +169,7 @@ impl EventReader {
             self.meter.used_tools = true;
             self.answer.interrupted = true;
             self.reasoning.interrupted = true;
-            if session.spec.is_call_of_our_tool(&update) {
+            if is_call_of(&session.spec.tools, &session.spec.settings.profile().tools, &update) {
                 self.caller_tool_calls.insert(id.clone());
                 self.announced_calls.push(id.clone());
             }
@@ -179,7 +180,7 @@ impl EventReader {
             }
             return None;
         }
-        let printed = session.spec.settings.profile.printed_output.as_ref();
+        let printed = session.spec.settings.profile().printed_output.as_ref();
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));
         let (activity, event) = self.activities.merge(id, update, printed);

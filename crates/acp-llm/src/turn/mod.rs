@@ -27,6 +27,7 @@ use crate::output::{Halt, Output};
 use crate::session::{AgentSession, Meter};
 use crate::tool_server::{Endpoint, HeldCall};
 use crate::types::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage};
+use crate::util::offload;
 
 pub(crate) struct Turn {
     reader: EventReader,
@@ -63,7 +64,7 @@ pub(crate) enum Stop {
 
 impl Turn {
     pub(crate) fn new(session: &AgentSession) -> Self {
-        let meter = Meter::new(session.spec.settings.profile.usage, &session.totals);
+        let meter = Meter::new(session.spec.settings.profile().usage, &session.totals);
         Self {
             reader: EventReader::new(meter),
             permissions: Permissions::default(),
@@ -88,7 +89,7 @@ impl Turn {
         let announced = &mut self.reader.announced_calls;
         announced.drain(..results.len().min(announced.len()));
         self.results_unheard = true;
-        self.calls.resolve(results, &session.spec.settings.profile.tools)
+        self.calls.resolve(results, &session.spec.settings.profile().tools)
     }
 
     pub(crate) fn usage(&self) -> Usage {
@@ -123,9 +124,9 @@ impl Turn {
     ) -> Result<Stop, Halt> {
         let settings = caller.settings;
         let session_id = session.id().to_owned();
-        session.link.cancel_deadline = settings.deadlines.cancel;
+        session.link.cancel_deadline = settings.call.deadlines.cancel;
         let mut cancelled = pin!(caller.cancel.cancelled());
-        let mut silence = pin!(sleep(settings.deadlines.silence));
+        let mut silence = pin!(sleep(settings.call.deadlines.silence));
         let mut last_heard = Instant::now();
         self.reader.command_output = caller.is_command.then(String::new);
         let mut retries = RetryWatch::new(session, settings);
@@ -133,12 +134,12 @@ impl Turn {
         loop {
             self.pass_on(output)?;
             let cancelling = session.link.cancel_sent;
-            let parts = session.link.parts();
+            let resources = session.link.resources();
             tokio::select! {
                 biased;
                 () = &mut cancelled, if !cancelling => self.cancel(session, silence.as_mut(), settings),
                 () = &mut silence, if cancelling || !self.permissions.is_busy() => {
-                    let left = settings.deadlines.silence.saturating_sub(last_heard.elapsed());
+                    let left = settings.call.deadlines.silence.saturating_sub(last_heard.elapsed());
                     if cancelling || left.is_zero() {
                         return Err(overdue(session, settings).into());
                     }
@@ -154,7 +155,7 @@ impl Turn {
                     self.reader.release_activity();
                     continue;
                 }
-                inbound = parts.inbox.next() => {
+                inbound = resources.inbox.next() => {
                     let Some(inbound) = inbound else {
                         return Err(session.agent.exit_error(settings).await.into());
                     };
@@ -163,7 +164,7 @@ impl Turn {
                     }
                 }
                 error = retries.exceeded_on_stderr(), if !cancelling => return Err(error.into()),
-                held = next_call(&mut parts.endpoint), if !cancelling => self.hold(held, caller),
+                held = next_call(&mut resources.endpoint), if !cancelling => self.hold(held, caller),
                 () = pause(gathering.unwrap_or_default()), if gathering.is_some() && !cancelling => {
                     return Ok(Stop::Calls(self.calls.tell()));
                 }
@@ -178,7 +179,7 @@ impl Turn {
         self.calls.untold.retain(|held| !held.result.is_closed());
         let is_due = !self.calls.untold.is_empty() && !self.permissions.is_busy();
         let announced = self.reader.announced_calls.len();
-        is_due.then(|| self.calls.patience(announced, &settings.profile.tools))
+        is_due.then(|| self.calls.patience(announced, &settings.profile().tools))
     }
 
     fn cancel(
@@ -190,11 +191,11 @@ impl Turn {
         session.link.cancel();
         self.permissions.cancel_all();
         self.calls = Calls::default();
-        timer.set(sleep(settings.deadlines.cancel));
+        timer.set(sleep(settings.call.deadlines.cancel));
     }
 
     fn refused(&mut self, refusal: Refusal, settings: &Settings) -> Result<()> {
-        if settings.fail_on_refusal {
+        if settings.call.fail_on_refusal {
             return Err(refusal.error(settings));
         }
         self.reader.events.push(Event::Notice(refusal.describe(settings)));
@@ -225,10 +226,13 @@ impl Turn {
         for left in (0..256).rev() {
             let Some(inbound) = next else { break };
             retries.observe(&inbound)?;
-            if let Some(reply) = self.read(inbound, session) {
-                return Ok(Some(reply));
+            let reply = offload::sized(inbound.size(), || match self.read(inbound, session) {
+                None => self.pass_on(output).map(|()| None),
+                reply => Ok(reply),
+            })?;
+            if reply.is_some() {
+                return Ok(reply);
             }
-            self.pass_on(output)?;
             next = if left > 0 { session.inbox().ready() } else { None };
         }
         Ok(None)
@@ -238,7 +242,7 @@ impl Turn {
         self.results_unheard = false;
         match inbound {
             Inbound::Chunk(chunk) => {
-                self.reader.chunk(chunk, &session.spec.settings.profile, &mut session.banner);
+                self.reader.chunk(chunk, session.spec.settings.profile(), &mut session.banner);
             }
             Inbound::Update(update) => self.reader.update(*update, session),
             Inbound::Permission(question) => self.question(question, session),
@@ -262,13 +266,13 @@ impl Turn {
         if let Some(fields) = call.as_object_mut() {
             fields.retain(|_, it| *it != serde_json::json!([]) && *it != serde_json::json!({}));
         }
-        let id_at = session.spec.settings.profile.permission_call_id.as_ref();
+        let id_at = session.spec.settings.profile().permission_call_id.as_ref();
         if let Some(id) =
             id_at.and_then(|pointer| call.pointer(pointer)).filter(|id| id.is_string())
         {
             call = serde_json::json!({"toolCallId": id});
         }
-        if session.spec.settings.profile.tools.never_asks {
+        if session.spec.settings.profile().tools.never_asks {
             self.reader.take_for_activity(&call);
         }
         match self.reader.tool_call(call, session) {
@@ -311,11 +315,11 @@ async fn next_call(endpoint: &mut Option<Endpoint>) -> HeldCall {
 }
 
 fn overdue(session: &mut AgentSession, settings: &Settings) -> Error {
-    let deadlines = settings.deadlines;
+    let deadlines = settings.call.deadlines;
     if !session.link.cancel_sent {
         return settings.timed_out("silence", deadlines.silence, "send anything");
     }
-    session.agent.retire();
+    session.agent.retire("it ignored a cancel");
     session.link.prompt = None;
     settings.timed_out("cancel", deadlines.cancel, "stop its cancelled turn")
 }

@@ -66,7 +66,7 @@ impl Permissions {
             true => Decision::AllowAlways,
             false => Decision::RejectAlways,
         });
-        if let (None, Some(callback)) = (decision, &settings.on_permission) {
+        if let (None, Some(callback)) = (decision, &settings.call.on_permission) {
             let (task, _) = self.asking.get_or_insert_with(|| {
                 let signal = CancellationToken::new();
                 let request = PermissionRequest {
@@ -131,18 +131,19 @@ impl Refusal {
     pub(super) fn describe(&self, settings: &Settings) -> String {
         let Activity { kind, title, name, id, .. } = &*self.activity;
         let tool = Some(title).filter(|title| !title.is_empty()).or(name.as_ref()).unwrap_or(id);
+        let hints = settings.call.hints;
         let why = match self.by {
             RefusedBy::Callback => "the request was declined".into(),
             RefusedBy::NoOptionForOnce => "it offered no way to allow that only once".into(),
-            RefusedBy::Policy if settings.workspace.is_none() => {
-                "a plain model is granted nothing; give it a workspace (--cwd)".into()
+            RefusedBy::Policy if settings.workspace().is_none() => {
+                format!("a plain model is granted nothing; give it a workspace ({})", hints.cwd)
             }
             RefusedBy::Policy => format!(
-                "the policy is {}; to allow it, use approve-all (--permissions approve-all)",
-                settings.policy
+                "the policy is {}; to allow it, use approve-all ({})",
+                settings.session.policy, hints.approve_all
             ),
         };
-        format!("{} was refused {tool:?} ({kind}): {why}", settings.agent)
+        format!("{} was refused {tool:?} ({kind}): {why}", settings.agent())
     }
 
     pub(super) fn error(&self, settings: &Settings) -> Error {

@@ -9,7 +9,7 @@ use crate::types::{Activity, ActivityKind, Policy, list_at, text_at};
 
 /// Goes by the declared kind and the paths, never by the title: the model writes that.
 pub(super) fn approves(settings: &Settings, activity: &Activity) -> bool {
-    match (settings.policy, &settings.workspace) {
+    match (settings.session.policy, settings.workspace()) {
         (Policy::ApproveAll, Some(_)) => true,
         (Policy::ApproveReads, Some(workspace)) => {
             let mut paths: Vec<&str> =

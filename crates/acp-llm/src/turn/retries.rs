@@ -6,7 +6,7 @@ use tokio::sync::broadcast::error::RecvError;
 use crate::agent::{Inbound, classify};
 use crate::config::Settings;
 use crate::session::AgentSession;
-use crate::types::{Error, Result, merge};
+use crate::types::{Error, Result, plain_text};
 
 pub(super) struct RetryWatch<'a> {
     settings: &'a Settings,
@@ -18,17 +18,17 @@ pub(super) struct RetryWatch<'a> {
 
 impl<'a> RetryWatch<'a> {
     pub(super) fn new(session: &AgentSession, settings: &'a Settings) -> Self {
-        let is_logged = settings.profile.retries.as_ref().is_some_and(|it| it.stderr.is_some());
+        let is_logged = settings.profile().retries.as_ref().is_some_and(|it| it.stderr.is_some());
         let stderr = session.agent.stderr().filter(|_| is_logged);
         Self { settings, log: stderr.map(|it| (it.lines(), session.id().into())), failures: 0 }
     }
 
     pub(super) fn observe(&mut self, inbound: &Inbound) -> Result<()> {
-        let Some(rules) = &self.settings.profile.retries else { return Ok(()) };
+        let Some(rules) = &self.settings.profile().retries else { return Ok(()) };
         match inbound {
             Inbound::Update(update) if rules.update.as_ref().is_some_and(|it| it.is_in(update)) => {
                 let cause = update.pointer(&rules.cause).filter(|it| !it.is_null());
-                return self.count(merge::plain_text(cause.unwrap_or(update)));
+                return self.count(plain_text(cause.unwrap_or(update)));
             }
             Inbound::Update(update) if !update["toolCallId"].is_string() => {}
             _ => self.failures = 0,
@@ -37,7 +37,7 @@ impl<'a> RetryWatch<'a> {
     }
 
     pub(super) async fn exceeded_on_stderr(&mut self) -> Error {
-        let pattern = self.settings.profile.retries.as_ref().and_then(|it| it.stderr.as_ref());
+        let pattern = self.settings.profile().retries.as_ref().and_then(|it| it.stderr.as_ref());
         while let Some(((lines, session_id), pattern)) = self.log.as_mut().zip(pattern) {
             let line = match lines.recv().await {
                 Ok(line) if line.contains(&**session_id) => line,
@@ -55,7 +55,7 @@ impl<'a> RetryWatch<'a> {
 
     fn count(&mut self, cause: String) -> Result<()> {
         let rules =
-            self.settings.profile.retries.as_ref().filter(|it| !it.uncounted.any_match(&cause));
+            self.settings.profile().retries.as_ref().filter(|it| !it.uncounted.any_match(&cause));
         self.failures += usize::from(rules.is_some());
         match rules {
             Some(rules) if self.failures > rules.limit => {

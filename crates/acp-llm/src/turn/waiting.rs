@@ -19,14 +19,14 @@ impl Waiting {
         let (recall, mut recalled) = oneshot::channel();
         let watcher = tokio::spawn(async move {
             loop {
-                let parts = session.link.parts();
+                let resources = session.link.resources();
                 tokio::select! {
                     biased;
                     () = turn.calls.abandoned() => return None,
-                    inbound = parts.inbox.next() => if turn.moves_on(inbound?, &mut session) {
+                    inbound = resources.inbox.next() => if turn.moves_on(inbound?, &mut session) {
                         return None;
                     },
-                    held = next_call(&mut parts.endpoint) => turn.calls.untold.push(held),
+                    held = next_call(&mut resources.endpoint) => turn.calls.untold.push(held),
                     recalled = &mut recalled => return recalled.ok().map(|()| (session, turn)),
                 }
             }

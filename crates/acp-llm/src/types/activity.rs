@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{merge, text_at};
+use super::{merge_fields, open_enum, text_at};
 
 open_enum! {
     /// What sort of thing a tool of the agent's does, as the agent declares it.
@@ -89,6 +89,7 @@ pub struct Activity {
 
 /// A place in a file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Location {
     /// The file.
     pub path: String,
@@ -186,7 +187,7 @@ impl Activity {
                 ("content", Value::Array(items)) => {
                     self.content = items.into_iter().map(content).collect();
                 }
-                ("_meta", meta @ Value::Object(_)) => merge::fields(&mut self.meta, meta),
+                ("_meta", meta @ Value::Object(_)) => merge_fields(&mut self.meta, meta),
                 _ => {}
             }
         }
@@ -202,6 +203,7 @@ fn content(item: Value) -> ActivityContent {
         Some("content") => {
             text_at(&item["content"], "text").map(|text| ActivityContent::Text { text })
         }
+        Some("text") => text_at(&item, "text").map(|text| ActivityContent::Text { text }),
         Some("diff") => text_at(&item, "path").map(|path| ActivityContent::Diff {
             path,
             old_text: text_at(&item, "oldText"),

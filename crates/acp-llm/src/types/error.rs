@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,7 +46,8 @@ pub enum ErrorKind {
 
 /// A failure. Its message names the cause and, where there is one, the next step.
 ///
-/// It serializes as `kind`, `message`, `code`, `data`, `stderr` and `may_have_acted`.
+/// It serializes as `kind`, `message`, `code`, `data`, `stderr` and `may_have_acted`, and where it
+/// has them, `partial` and the messages of its `sources`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
@@ -55,8 +57,10 @@ struct Details {
     message: String,
     code: Option<i64>,
     data: Option<Value>,
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     partial: Option<Response>,
+    #[serde(default, rename = "sources", skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
     stderr: String,
     may_have_acted: bool,
 }
@@ -70,6 +74,7 @@ impl Error {
             code: None,
             data: None,
             partial: None,
+            source: None,
             stderr: String::new(),
             may_have_acted: false,
         }))
@@ -106,6 +111,20 @@ impl Error {
         self.0.may_have_acted
     }
 
+    /// The same error without the answer so far, for a log that should hold no answers.
+    #[must_use]
+    pub fn without_partial(mut self) -> Self {
+        self.0.partial = None;
+        self
+    }
+
+    /// The same error, with `source` as what [`source`](std::error::Error::source) gives.
+    #[must_use]
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Source(Arc::new(source)));
+        self
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
     }
@@ -119,9 +138,15 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_cause(mut self, code: Option<i64>, data: Option<Value>) -> Self {
+    /// Keeps what the agent itself said.
+    pub(crate) fn with_reply(
+        mut self,
+        code: Option<i64>,
+        data: Option<Value>,
+        words: String,
+    ) -> Self {
         (self.0.code, self.0.data) = (code, data);
-        self
+        self.with_source(Quoted { message: words, source: None })
     }
 
     pub(crate) fn with_partial(mut self, partial: Response) -> Self {
@@ -158,21 +183,52 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
-
-/// Ends a message about an unknown name: the likely spelling, then all the choices.
-pub(crate) fn choices<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<&str> = known.into_iter().collect();
-    if known.is_empty() {
-        return "there are none".into();
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_ref().map(|source| &*source.0 as _)
     }
-    // Comparing takes time that grows with the product of the lengths.
-    let wanted = wanted.chars().take(100).collect::<String>().to_lowercase();
-    // Of names that are as few slips away, the one with the same length was likelier meant.
-    let slips = |name: &str| strsim::osa_distance(&wanted, &name.to_lowercase());
-    let nearest = known.iter().min_by_key(|name| (slips(name), name.len().abs_diff(wanted.len())));
-    match nearest.filter(|name| slips(name) <= (name.len() / 3).max(1)) {
-        Some(name) => format!("did you mean {name:?}? The choices are: {}", known.join(", ")),
-        None => format!("the choices are: {}", known.join(", ")),
+}
+
+/// The error behind one of ours. As data it is its message, and those of its own sources.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
+struct Source(Arc<dyn std::error::Error + Send + Sync>);
+
+impl From<Source> for Vec<String> {
+    fn from(Source(first): Source) -> Self {
+        let first: &dyn std::error::Error = &*first;
+        std::iter::successors(Some(first), |error| error.source())
+            .map(|it| it.to_string())
+            .collect()
+    }
+}
+
+impl TryFrom<Vec<String>> for Source {
+    type Error = &'static str;
+
+    fn try_from(messages: Vec<String>) -> Result<Self, Self::Error> {
+        const MAX_SOURCES: usize = 64;
+        let link = |source, message| Some(Box::new(Quoted { message, source }));
+        let first = messages.into_iter().take(MAX_SOURCES).rfold(None, link);
+        first.map(|first| Self(Arc::new(*first))).ok_or("leave out an empty list of sources")
+    }
+}
+
+/// An error of which only the words are known.
+#[derive(Debug)]
+struct Quoted {
+    message: String,
+    source: Option<Box<Self>>,
+}
+
+impl fmt::Display for Quoted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Quoted {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
     }
 }

@@ -1,8 +1,8 @@
+use std::borrow::Cow::{self, Borrowed};
 use std::fmt;
 use std::sync::Arc;
 
-use serde::ser::{SerializeMap, Serializer};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Activity, Response, Result, Status, ToolCall, Usage};
@@ -33,30 +33,51 @@ pub enum Event {
     Finished(Box<Response>),
 }
 
+/// An event as JSON has it, with a name for what it holds.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Tagged<'a> {
+    Text { text: Cow<'a, str> },
+    Reasoning { text: Cow<'a, str> },
+    Plan { plan: Cow<'a, Plan> },
+    Activity { activity: Cow<'a, Arc<Activity>> },
+    ToolCall { tool_call: Cow<'a, ToolCall> },
+    Usage { usage: Cow<'a, Usage> },
+    Notice { text: Cow<'a, str> },
+    Raw { update: Cow<'a, Value> },
+    Finished { response: Box<Cow<'a, Response>> },
+}
+
 impl Serialize for Event {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        fn tagged<S: Serializer>(
-            to: S,
-            kind: &str,
-            key: &str,
-            value: &impl Serialize,
-        ) -> Result<S::Ok, S::Error> {
-            let mut map = to.serialize_map(Some(2))?;
-            map.serialize_entry("type", kind)?;
-            map.serialize_entry(key, value)?;
-            map.end()
-        }
-        match self {
-            Self::Text(text) => tagged(to, "text", "text", text),
-            Self::Reasoning(text) => tagged(to, "reasoning", "text", text),
-            Self::Plan(plan) => tagged(to, "plan", "plan", plan),
-            Self::Activity(activity) => tagged(to, "activity", "activity", activity),
-            Self::ToolCall(call) => tagged(to, "tool_call", "tool_call", call),
-            Self::Usage(usage) => tagged(to, "usage", "usage", usage),
-            Self::Notice(text) => tagged(to, "notice", "text", text),
-            Self::Raw(update) => tagged(to, "raw", "update", update),
-            Self::Finished(response) => tagged(to, "finished", "response", response),
-        }
+        let tagged = match self {
+            Self::Text(text) => Tagged::Text { text: Borrowed(text) },
+            Self::Reasoning(text) => Tagged::Reasoning { text: Borrowed(text) },
+            Self::Plan(plan) => Tagged::Plan { plan: Borrowed(plan) },
+            Self::Activity(activity) => Tagged::Activity { activity: Borrowed(activity) },
+            Self::ToolCall(call) => Tagged::ToolCall { tool_call: Borrowed(call) },
+            Self::Usage(usage) => Tagged::Usage { usage: Borrowed(usage) },
+            Self::Notice(text) => Tagged::Notice { text: Borrowed(text) },
+            Self::Raw(update) => Tagged::Raw { update: Borrowed(update) },
+            Self::Finished(response) => Tagged::Finished { response: Box::new(Borrowed(response)) },
+        };
+        tagged.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(match Tagged::deserialize(from)? {
+            Tagged::Text { text } => Self::Text(text.into_owned()),
+            Tagged::Reasoning { text } => Self::Reasoning(text.into_owned()),
+            Tagged::Plan { plan } => Self::Plan(plan.into_owned()),
+            Tagged::Activity { activity } => Self::Activity(activity.into_owned()),
+            Tagged::ToolCall { tool_call } => Self::ToolCall(tool_call.into_owned()),
+            Tagged::Usage { usage } => Self::Usage(usage.into_owned()),
+            Tagged::Notice { text } => Self::Notice(text.into_owned()),
+            Tagged::Raw { update } => Self::Raw(update.into_owned()),
+            Tagged::Finished { response } => Self::Finished(Box::new(response.into_owned())),
+        })
     }
 }
 

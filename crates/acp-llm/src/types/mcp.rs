@@ -1,17 +1,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result};
-use crate::util::text_file;
+use super::Result;
 
 /// An MCP server of the user's own, which the agent connects to.
 ///
 /// It deserializes from an entry of the usual `mcpServers` JSON.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Entry", tag = "type", rename_all = "lowercase")]
+#[serde(try_from = "McpEntry", tag = "type", rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum McpServer {
     /// A program that the agent starts.
     Stdio {
@@ -40,24 +39,24 @@ pub enum McpServer {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Entry {
+pub(crate) struct McpEntry {
     #[serde(alias = "transport")]
     r#type: Option<String>,
     command: Option<String>,
     args: Vec<String>,
-    #[serde(deserialize_with = "crate::util::text_file::as_texts")]
+    #[serde(deserialize_with = "crate::types::as_texts")]
     env: BTreeMap<String, String>,
     #[serde(alias = "httpUrl", alias = "serverUrl")]
     url: Option<String>,
     headers: BTreeMap<String, String>,
-    disabled: bool,
+    pub disabled: bool,
 }
 
-impl TryFrom<Entry> for McpServer {
+impl TryFrom<McpEntry> for McpServer {
     type Error = String;
 
-    fn try_from(entry: Entry) -> Result<Self, String> {
-        let Entry { args, env, headers, .. } = entry;
+    fn try_from(entry: McpEntry) -> Result<Self, String> {
+        let McpEntry { args, env, headers, .. } = entry;
         let transport = entry.r#type.map(|name| name.to_lowercase().replace(['-', '_'], ""));
         match (transport.as_deref(), entry.command, entry.url) {
             (None | Some("stdio"), Some(command), None) => Ok(Self::Stdio { command, args, env }),
@@ -71,26 +70,6 @@ impl TryFrom<Entry> for McpServer {
 }
 
 impl McpServer {
-    /// Reads the servers of a JSON file of the form `{"mcpServers": {"NAME": {…}}}`.
-    pub fn read_file(path: impl AsRef<Path>) -> Result<BTreeMap<String, Self>> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(rename = "mcpServers", alias = "servers")]
-            servers: BTreeMap<String, Entry>,
-        }
-        let path = path.as_ref();
-        let file: File = text_file::json(path)?;
-        let enabled = file.servers.into_iter().filter(|(_, entry)| !entry.disabled);
-        enabled
-            .map(|(name, entry)| match entry.try_into() {
-                Ok(server) => Ok((name, server)),
-                Err(cause) => {
-                    Err(Error::invalid(format!("{}: the server {name:?}: {cause}", path.display())))
-                }
-            })
-            .collect()
-    }
-
     /// Its variables or headers, which may be secrets.
     pub(crate) fn pairs(&self) -> &BTreeMap<String, String> {
         match self {

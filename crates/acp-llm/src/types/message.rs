@@ -1,12 +1,10 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Error, Result, ToolCall, ToolResult};
-
-const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
 
 /// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,37 +115,6 @@ impl Part {
             Some(("audio", _)) => Self::Audio(media),
             _ => Self::File(File { name: name.into(), media, path: None }),
         }
-    }
-
-    /// Reads a file of at most 64 MiB. Its extension gives the media type.
-    pub fn attach(path: impl AsRef<Path>) -> Result<Self> {
-        use std::io::Read;
-        let path = path.as_ref();
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::invalid(format!("cannot attach {}: {cause}", path.display()))
-        };
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_ATTACHMENT_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| refuse(&cause))?;
-        if bytes.len() as u64 > MAX_ATTACHMENT_BYTES {
-            return Err(refuse(&"it is larger than the limit of 64 MiB"));
-        }
-        let guess = mime_guess::from_path(path).first_raw();
-        // Source files share extensions with media (`.ts`, `.m`), so the content decides.
-        let is_text = !bytes.contains(&0) && std::str::from_utf8(&bytes).is_ok();
-        let mime_type = match guess {
-            Some(guess) if !is_text || guess.starts_with("text/") => guess,
-            Some(guess @ ("application/json" | "application/pdf")) => guess,
-            _ if is_text => "text/plain",
-            _ => "application/octet-stream",
-        };
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut part = Self::file(name, Media::new(mime_type, bytes));
-        if let Self::File(file) = &mut part {
-            file.path = std::path::absolute(path).ok();
-        }
-        Ok(part)
     }
 
     /// The text of a text part.

@@ -4,16 +4,19 @@ mod activity;
 mod error;
 mod event;
 mod info;
+mod json;
 mod mcp;
-pub(crate) mod merge;
 mod message;
 mod permission;
 mod request;
 mod response;
+mod size;
+mod spelling;
+mod system_prompt;
 mod tool;
+mod tuning;
 
 pub use activity::{Activity, ActivityContent, ActivityKind, Location, Status};
-pub(crate) use error::choices;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Plan, PlanEntry};
 pub use info::{AgentInfo, AuthMethod, Capabilities, Choice, SessionOption, SlashCommand};
@@ -25,7 +28,16 @@ pub use permission::{Decision, PermissionRequest, Policy, Signal};
 pub(crate) use request::TypeCheck;
 pub use request::{Format, Request};
 pub use response::{Continuity, Cost, FinishReason, Response, Usage};
+pub(crate) use system_prompt::{SystemPrompt, join_paragraphs};
 pub use tool::{Tool, ToolCall, ToolChoice, ToolResult};
+pub(crate) use tuning::Tuning;
+
+pub(crate) use self::json::{
+    as_texts, list_at, merge, merge_fields, merge_lists, plain_text, text_at,
+};
+pub(crate) use self::mcp::McpEntry;
+pub(crate) use self::size::json_size;
+pub(crate) use self::spelling::choices;
 
 /// An enum of the protocol's words that keeps any other word as text.
 macro_rules! open_enum {
@@ -75,14 +87,3 @@ macro_rules! open_enum {
     };
 }
 pub(crate) use open_enum;
-
-/// The string at `key`, if there is one. Agents' JSON is read field by field, so that one odd
-/// field costs only itself.
-pub(crate) fn text_at(value: &serde_json::Value, key: &str) -> Option<String> {
-    value[key].as_str().map(str::to_owned)
-}
-
-/// The items at `key`; none if it is absent, `null` or no list.
-pub(crate) fn list_at<'a>(value: &'a serde_json::Value, key: &str) -> &'a [serde_json::Value] {
-    value[key].as_array().map_or(&[], Vec::as_slice)
-}

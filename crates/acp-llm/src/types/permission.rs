@@ -10,6 +10,7 @@ use super::{Activity, Error, Result, choices};
 /// What the agent may do with its own tools.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Policy {
     /// Nothing: its tools are off.
     DenyAll,
@@ -84,6 +85,7 @@ impl Signal {
 
 /// A permission callback's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Decision {
     /// Allow this use.
     AllowOnce,

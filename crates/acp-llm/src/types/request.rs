@@ -1,10 +1,10 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, Result, Tool, ToolChoice};
-use crate::config::Tuning;
-use crate::util::text_file;
+use super::{Category, Message, Result, Tool, ToolChoice, Tuning};
 
 /// What to ask. A string, a message or a list of messages converts into one.
 ///
@@ -13,8 +13,12 @@ use crate::util::text_file;
 /// let request = Request::from([Message::system("Be brief."), Message::user("Why is the sky blue?")])
 ///     .model("sonnet")
 ///     .effort("low");
+/// assert_eq!(request.get_model(), Some("sonnet"));
 /// ```
-#[derive(Debug, Clone, Default)]
+///
+/// As JSON it has a key for each `get_` method. Any of them may be left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Request {
     pub(crate) messages: Vec<Message>,
@@ -22,22 +26,38 @@ pub struct Request {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
     pub(crate) whole_json: bool,
-    pub(crate) discards_text: bool,
-    #[cfg_attr(not(feature = "schema"), expect(dead_code))]
-    pub(crate) type_check: Option<TypeCheck>,
+    pub(crate) discard_text: bool,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
-    pub(crate) tuning: Tuning,
+    model: Option<String>,
+    effort: Option<String>,
+    mode: Option<String>,
+    options: BTreeMap<String, String>,
+    #[serde(with = "humantime_serde")]
     pub(crate) timeout: Option<Duration>,
-    /// The message is a slash command, and is sent as one.
+    /// The message is this slash command, and is sent as one.
     pub(crate) command: Option<String>,
+    /// Only a typed call sets it, on its way into the pipeline.
+    #[cfg(feature = "schema")]
+    #[serde(skip)]
+    pub(crate) type_check: Option<TypeCheck>,
 }
 
 /// Says why JSON that is valid by its schema is still no value of the caller's type.
-pub(crate) type TypeCheck = fn(&str) -> Result<(), String>;
+#[cfg(feature = "schema")]
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct TypeCheck(pub fn(&str) -> Result<(), String>);
+
+#[cfg(feature = "schema")]
+impl PartialEq for TypeCheck {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::fn_addr_eq(self.0, other.0)
+    }
+}
 
 /// The form that an answer must have.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {
     /// Any text.
@@ -47,13 +67,6 @@ pub enum Format {
     Json,
     /// JSON that is valid by this JSON Schema.
     Schema(Value),
-}
-
-impl Format {
-    /// Requires the JSON Schema that is in a file.
-    pub fn read_schema(path: impl AsRef<std::path::Path>) -> Result<Self> {
-        text_file::json(path.as_ref()).map(Self::Schema)
-    }
 }
 
 impl Request {
@@ -91,7 +104,7 @@ impl Request {
     /// In a stream, gives the answer's text only as events, so that a long one takes no memory.
     /// The response's `text` is then empty, except for JSON, a forced tool call or a named session.
     pub fn discard_text(mut self) -> Self {
-        self.discards_text = true;
+        self.discard_text = true;
         self
     }
 
@@ -109,26 +122,34 @@ impl Request {
 
     /// Chooses the model for this request.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.tuning.model = Some(model.into());
+        self.model = Some(model.into());
         self
     }
 
     /// Chooses the reasoning effort for this request.
     pub fn effort(mut self, effort: impl Into<String>) -> Self {
-        self.tuning.effort = Some(effort.into());
+        self.effort = Some(effort.into());
         self
     }
 
     /// Chooses the agent's mode for this request.
     pub fn mode(mut self, mode: impl Into<String>) -> Self {
-        self.tuning.mode = Some(mode.into());
+        self.mode = Some(mode.into());
         self
     }
 
     /// Sets one of the agent's options for this request.
     pub fn option(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
-        self.tuning.set(id.into(), value.into());
-        self
+        let id = id.into();
+        match Category::of(&id) {
+            Some(Category::Model) => self.model(value),
+            Some(Category::Effort) => self.effort(value),
+            Some(Category::Mode) => self.mode(value),
+            None => {
+                self.options.insert(id, value.into());
+                self
+            }
+        }
     }
 
     /// Replaces the client's deadline for the whole turn.
@@ -142,6 +163,86 @@ impl Request {
         let name = name.trim_start_matches('/');
         let line = format!("/{name} {arguments}");
         Self { command: Some(name.into()), ..Self::from(line.trim_end()) }
+    }
+}
+
+impl Request {
+    /// The messages.
+    pub fn get_messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The tools that the agent may call.
+    pub fn get_tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    /// Whether the agent must call a tool.
+    pub fn get_tool_choice(&self) -> &ToolChoice {
+        &self.tool_choice
+    }
+
+    /// The form that the answer must have.
+    pub fn get_format(&self) -> &Format {
+        &self.format
+    }
+
+    /// Whether a stream holds JSON back until it is whole.
+    pub fn get_whole_json(&self) -> bool {
+        self.whole_json
+    }
+
+    /// Whether a stream gives the text only as events.
+    pub fn get_discard_text(&self) -> bool {
+        self.discard_text
+    }
+
+    /// The stop sequences.
+    pub fn get_stop(&self) -> &[String] {
+        &self.stop
+    }
+
+    /// The limit on the answer's tokens.
+    pub fn get_max_tokens(&self) -> Option<u64> {
+        self.max_tokens
+    }
+
+    /// The model that it chooses.
+    pub fn get_model(&self) -> Option<&str> {
+        self.model.as_deref()
+    }
+
+    /// The reasoning effort that it chooses.
+    pub fn get_effort(&self) -> Option<&str> {
+        self.effort.as_deref()
+    }
+
+    /// The mode that it chooses.
+    pub fn get_mode(&self) -> Option<&str> {
+        self.mode.as_deref()
+    }
+
+    /// The other options that it sets.
+    pub fn get_options(&self) -> &BTreeMap<String, String> {
+        &self.options
+    }
+
+    /// Its deadline for the whole turn.
+    pub fn get_timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
+    /// The name of the slash command that it runs.
+    pub fn get_command(&self) -> Option<&str> {
+        self.command.as_deref()
+    }
+
+    pub(crate) fn tuning(&self) -> Tuning {
+        let mut tuning = Tuning::default();
+        let named = [("model", &self.model), ("effort", &self.effort), ("mode", &self.mode)];
+        let named = named.into_iter().filter_map(|(id, value)| Some((id.into(), value.clone()?)));
+        self.options.clone().into_iter().chain(named).for_each(|(id, value)| tuning.set(id, value));
+        tuning
     }
 }
 

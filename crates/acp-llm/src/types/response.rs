@@ -1,9 +1,10 @@
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Activity, Message, Part, Plan, Role, ToolCall};
+use super::{Activity, Message, Part, Plan, Role, ToolCall, open_enum};
 
 /// The whole of an answer.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Response {
     /// The answer. Separate messages of the agent's have a blank line between them.
@@ -47,7 +48,7 @@ impl Response {
 }
 
 /// How the agent came to know a conversation's earlier messages.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Continuity {
@@ -60,6 +61,13 @@ pub enum Continuity {
     Resumed,
     /// A fresh session was sent them as a transcript.
     Transcript,
+}
+
+impl Continuity {
+    /// Whether the session knew the earlier messages already.
+    pub(crate) fn is_from_session(self) -> bool {
+        matches!(self, Self::Reused | Self::Resumed)
+    }
 }
 
 open_enum! {
@@ -86,7 +94,7 @@ open_enum! {
 }
 
 /// What one turn used. A figure that the agent does not report is `None`, never zero.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// All input tokens, those read from and written to a cache among them.
@@ -115,7 +123,8 @@ impl Usage {
 }
 
 /// An amount of money.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Cost {
     /// How much.
     pub amount: f64,

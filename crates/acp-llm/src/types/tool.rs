@@ -4,14 +4,17 @@ use serde_json::Value;
 use super::Part;
 
 /// A tool of the caller's that the agent may ask for. The caller runs it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tool {
     /// Up to 128 letters, digits, `_`, `-` and `.`.
     pub name: String,
     /// What it does, for the model.
+    #[serde(default)]
     pub description: String,
     /// The JSON Schema of its arguments, which are an object.
+    #[serde(default)]
     pub parameters: Value,
 }
 
@@ -23,7 +26,8 @@ impl Tool {
 }
 
 /// Whether the agent must call a tool.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ToolChoice {
     /// The agent decides.
     #[default]
@@ -68,6 +72,7 @@ pub struct ToolResult {
     /// Text, images, recordings and files.
     pub content: Vec<Part>,
     /// Whether the tool failed.
+    #[serde(default)]
     pub is_error: bool,
 }
 

@@ -1,15 +1,15 @@
 //! Reads the files that people write by hand.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::de::{Deserialize, DeserializeOwned, Deserializer};
+use serde::de::DeserializeOwned;
 
-use crate::types::{Error, Result, choices, merge};
+use crate::types::{Error, Result, choices};
 
 pub(crate) fn read(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path)
-        .map_err(|cause| Error::invalid(format!("cannot read {}: {cause}", path.display())))?;
+    let text = std::fs::read_to_string(path).map_err(|cause| {
+        Error::invalid(format!("cannot read {}: {cause}", path.display())).with_source(cause)
+    })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -67,13 +67,4 @@ pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
         return Ok(None);
     }
     json(path)
-}
-
-/// A table of strings, in which people also write numbers and booleans.
-pub(crate) fn as_texts<'de, D: Deserializer<'de>>(
-    from: D,
-) -> Result<BTreeMap<String, String>, D::Error> {
-    let table = BTreeMap::<String, serde_json::Value>::deserialize(from)?;
-    let given = table.into_iter().filter(|(_, value)| !value.is_null());
-    Ok(given.map(|(key, value)| (key, merge::plain_text(&value))).collect())
 }

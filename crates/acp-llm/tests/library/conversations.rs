@@ -2,7 +2,7 @@ use acp_llm::Role;
 
 use crate::support::*;
 
-#[tokio::test]
+on_both_runtimes!(a_long_conversation_sends_each_message_once);
 async fn a_long_conversation_sends_each_message_once() {
     let (agent, client) = scripted();
     let mut messages = vec![Message::system("Be brief.")];
@@ -20,7 +20,7 @@ async fn a_long_conversation_sends_each_message_once() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(an_echo_is_recognised_however_a_client_reshapes_it);
 async fn an_echo_is_recognised_however_a_client_reshapes_it() {
     let (_agent, client) = scripted();
     let question = "@@think hmm\n@@activity\n@@echo \" two words\\n\"";
@@ -37,7 +37,7 @@ async fn an_echo_is_recognised_however_a_client_reshapes_it() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(any_other_history_goes_as_a_transcript_with_its_images_and_activity);
 async fn any_other_history_goes_as_a_transcript_with_its_images_and_activity() {
     let (agent, client) = scripted();
     let mut messages =
@@ -53,7 +53,7 @@ async fn any_other_history_goes_as_a_transcript_with_its_images_and_activity() {
     assert_eq!(talk(&client, &mut messages, "more").await.continuity, Continuity::Reused);
 }
 
-#[tokio::test]
+on_both_runtimes!(whatever_defines_a_session_keeps_it_from_other_definitions);
 async fn whatever_defines_a_session_keeps_it_from_other_definitions() {
     let (agent, client) = scripted();
     let base = || builder(&agent).pool(client.pool().clone());
@@ -79,7 +79,7 @@ async fn whatever_defines_a_session_keeps_it_from_other_definitions() {
     assert_eq!(same.generate(&messages).await.unwrap().continuity, Continuity::Reused);
 }
 
-#[tokio::test]
+on_both_runtimes!(two_calls_that_continue_one_conversation_see_nothing_of_each_other);
 async fn two_calls_that_continue_one_conversation_see_nothing_of_each_other() {
     let (_agent, client) = scripted();
     let mut messages = Vec::new();
@@ -92,7 +92,7 @@ async fn two_calls_that_continue_one_conversation_see_nothing_of_each_other() {
     assert!(right.contains("RIGHT") && !right.contains("LEFT"), "{right}");
 }
 
-#[tokio::test]
+on_both_runtimes!(a_session_that_has_seen_more_than_the_caller_is_not_matched_again);
 async fn a_session_that_has_seen_more_than_the_caller_is_not_matched_again() {
     let (_agent, client) = scripted();
     for script in ["@@chunk abcdefgh", "@@chunk abcd\n@@error 1 no"] {
@@ -102,7 +102,7 @@ async fn a_session_that_has_seen_more_than_the_caller_is_not_matched_again() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(every_shape_of_message_list_has_a_defined_result);
 async fn every_shape_of_message_list_has_a_defined_result() {
     let (agent, client) = scripted();
     let (system, user) = (|it: &str| Message::system(it), |it: &str| Message::user(it));
@@ -129,7 +129,7 @@ async fn every_shape_of_message_list_has_a_defined_result() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(a_stream_that_discards_its_text_is_matched_by_that_text_and_no_other);
 async fn a_stream_that_discards_its_text_is_matched_by_that_text_and_no_other() {
     let (_agent, client) = scripted();
     let (long, blank) = ("é ".repeat(7000), " \n".repeat(10_000));
@@ -155,7 +155,7 @@ async fn a_stream_that_discards_its_text_is_matched_by_that_text_and_no_other() 
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(text_is_not_discarded_where_it_is_all_that_the_caller_gets_or_must_be_stored);
 async fn text_is_not_discarded_where_it_is_all_that_the_caller_gets_or_must_be_stored() {
     let (_agent, client) = scripted();
     let request = || Request::from("@@echo kept").discard_text();

@@ -28,6 +28,10 @@ async fn a_call_has_a_genai_span_and_no_log_holds_content_or_secrets() {
         .await
         .unwrap();
     failure(&client, "@@error 1 PRIVATE").await;
+    let pool = Pool::new(PoolLimits { sessions: 1, spares: false, ..PoolLimits::default() });
+    let crowded = with_profile(&agent, "retire-after = 2").pool(pool).build().unwrap();
+    text(&crowded, "PRIVATE").await;
+    failure(&crowded, "@@error -32002 PRIVATE").await;
     client.close().await;
 
     let log = std::fs::read_to_string(path).unwrap();
@@ -37,6 +41,9 @@ async fn a_call_has_a_genai_span_and_no_log_holds_content_or_secrets() {
         "gen_ai.usage.input_tokens=11",
         "error.type=Agent",
         "a line is not one frame",
+        "evicting a session agent=\"scripted\" reason=\"the limit on sessions was reached\"",
+        "retrying a call agent=\"scripted\" cause=LostSession",
+        "retiring a process",
     ] {
         assert!(log.contains(field), "{field} is not in: {log}");
     }

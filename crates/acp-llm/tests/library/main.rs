@@ -13,6 +13,7 @@ mod histories;
 #[cfg(unix)]
 mod installing;
 mod late_text;
+mod layers;
 mod logs;
 mod named;
 #[cfg(feature = "schema")]
@@ -21,7 +22,9 @@ mod permissions;
 mod pool;
 mod processes;
 mod profiles;
+mod serialization;
 mod support;
+mod threads;
 #[cfg(feature = "tools")]
 mod tools;
 mod wire;

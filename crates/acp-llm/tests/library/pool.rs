@@ -14,14 +14,14 @@ async fn running(client: &Client) -> EventStream {
     stream
 }
 
-#[tokio::test(flavor = "multi_thread")]
+on_both_runtimes!(sixty_four_turns_run_at_once_on_one_process);
 async fn sixty_four_turns_run_at_once_on_one_process() {
     let (agent, client) = scripted();
     let turns = join_all((0..64).map(|_| running(&client))).await;
     assert_eq!((client.pool().status().sessions, agent.pids().len()), (turns.len(), 1));
 }
 
-#[tokio::test]
+on_both_runtimes!(past_the_limit_turns_queue_in_order_and_past_the_queue_they_are_refused);
 async fn past_the_limit_turns_queue_in_order_and_past_the_queue_they_are_refused() {
     let agent = ScriptedAgent::new();
     let client = limited(&agent, "", |it| (it.sessions, it.queue) = (1, 2));
@@ -42,7 +42,7 @@ async fn past_the_limit_turns_queue_in_order_and_past_the_queue_they_are_refused
     );
 }
 
-#[tokio::test]
+on_both_runtimes!(the_oldest_session_is_evicted_and_closed);
 async fn the_oldest_session_is_evicted_and_closed() {
     let agent = ScriptedAgent::new();
     let client = limited(&agent, "max-sessions = 2", |it| it.spares = false);
@@ -60,7 +60,7 @@ async fn the_oldest_session_is_evicted_and_closed() {
     assert_eq!(client.pool().status().sessions, 2);
 }
 
-#[tokio::test]
+on_both_runtimes!(an_agent_that_cannot_share_a_process_gets_one_for_each_session_within_the_limit);
 async fn an_agent_that_cannot_share_a_process_gets_one_for_each_session_within_the_limit() {
     let agent = ScriptedAgent::new();
     let client =
@@ -74,7 +74,7 @@ async fn an_agent_that_cannot_share_a_process_gets_one_for_each_session_within_t
     assert!(process_is_gone_async(agent.pids()[0], PATIENCE).await);
 }
 
-#[tokio::test]
+on_both_runtimes!(clients_for_different_agents_share_a_pool_and_its_limits);
 async fn clients_for_different_agents_share_a_pool_and_its_limits() {
     let (one, other) = (ScriptedAgent::new(), ScriptedAgent::new());
     let first = limited(&one, "", |it| it.processes = 1);
@@ -85,7 +85,7 @@ async fn clients_for_different_agents_share_a_pool_and_its_limits() {
     assert!(process_is_gone_async(other.pids()[0], ms(0)).await);
 }
 
-#[tokio::test]
+on_both_runtimes!(what_lies_unused_is_ended);
 async fn what_lies_unused_is_ended() {
     let agent = ScriptedAgent::new();
     let client = limited(&agent, "", |it| it.idle = ms(50));
@@ -95,7 +95,8 @@ async fn what_lies_unused_is_ended() {
 }
 
 #[cfg(unix)]
-#[tokio::test]
+on_both_runtimes!(a_dead_process_is_replaced_unnoticed);
+#[cfg(unix)]
 async fn a_dead_process_is_replaced_unnoticed() {
     for profile in ["", "late-text = 'never'"] {
         let agent = ScriptedAgent::new();
@@ -110,7 +111,8 @@ async fn a_dead_process_is_replaced_unnoticed() {
 }
 
 #[cfg(unix)]
-#[tokio::test]
+on_both_runtimes!(a_process_that_hangs_while_idle_is_ended_soon_after_a_caller_gives_up_on_it);
+#[cfg(unix)]
 async fn a_process_that_hangs_while_idle_is_ended_soon_after_a_caller_gives_up_on_it() {
     for has_spare in [false, true] {
         let agent = ScriptedAgent::new();
@@ -129,7 +131,8 @@ async fn a_process_that_hangs_while_idle_is_ended_soon_after_a_caller_gives_up_o
 }
 
 #[cfg(unix)]
-#[tokio::test]
+on_both_runtimes!(close_waits_for_a_process_that_was_evicted);
+#[cfg(unix)]
 async fn close_waits_for_a_process_that_was_evicted() {
     let (one, other) = (ScriptedAgent::new(), ScriptedAgent::new());
     let first = limited(&one, "", |it| it.processes = 1);
@@ -141,11 +144,13 @@ async fn close_waits_for_a_process_that_was_evicted() {
     assert!(process_is_gone_async(one.pids()[0], ms(0)).await);
 }
 
-#[tokio::test]
+on_both_runtimes!(a_slow_start_outlasts_the_callers_who_give_up_on_it);
 async fn a_slow_start_outlasts_the_callers_who_give_up_on_it() {
     let agent = ScriptedAgent::new().start_ms(500);
     let deadlines = Deadlines { cancel: ms(10), ..Deadlines::default() };
-    let client = builder(&agent).deadlines(deadlines).build().unwrap();
+    // A spare would be a second session, which opens just after the answer.
+    let pool = Pool::new(PoolLimits { spares: false, ..PoolLimits::default() });
+    let client = builder(&agent).pool(pool).deadlines(deadlines).build().unwrap();
     for _ in 0..2 {
         let error = failure(&client, Request::from("hi").timeout(ms(20))).await;
         assert_eq!(error.kind(), ErrorKind::TimedOut);
@@ -154,7 +159,7 @@ async fn a_slow_start_outlasts_the_callers_who_give_up_on_it() {
     assert_eq!((agent.pids().len(), agent.received_method("session/new").len()), (1, 1));
 }
 
-#[tokio::test]
+on_both_runtimes!(a_process_that_only_grows_is_retired);
 async fn a_process_that_only_grows_is_retired() {
     let agent = ScriptedAgent::new();
     let client = limited(&agent, "retire-after = 2", |it| it.spares = false);
@@ -165,7 +170,7 @@ async fn a_process_that_only_grows_is_retired() {
     assert!(process_is_gone_async(agent.pids()[0], PATIENCE).await);
 }
 
-#[tokio::test]
+on_both_runtimes!(prepare_opens_the_session_that_the_next_conversation_gets);
 async fn prepare_opens_the_session_that_the_next_conversation_gets() {
     let (agent, client) = scripted();
     client.prepare().await.unwrap();
@@ -175,7 +180,7 @@ async fn prepare_opens_the_session_that_the_next_conversation_gets() {
     assert_eq!(agent.received_method("session/new").len(), 1);
 }
 
-#[tokio::test]
+on_both_runtimes!(a_definition_that_comes_twice_gets_a_spare_unless_they_are_off);
 async fn a_definition_that_comes_twice_gets_a_spare_unless_they_are_off() {
     for (spares, expected) in [(true, [1, 3, 4]), (false, [1, 2, 3])] {
         let agent = ScriptedAgent::new();

@@ -10,6 +10,24 @@ pub(crate) use serde_json::{Value, json};
 /// Long enough for a busy machine; a test that passes never waits it out.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Makes two tests of an async function, one for each kind of runtime.
+macro_rules! on_both_runtimes {
+    ($name:ident) => {
+        mod $name {
+            #[tokio::test]
+            async fn current_thread() {
+                super::$name().await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+            async fn multi_thread() {
+                super::$name().await;
+            }
+        }
+    };
+}
+pub(crate) use on_both_runtimes;
+
 pub(crate) fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
 }

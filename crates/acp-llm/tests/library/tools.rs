@@ -46,7 +46,7 @@ impl Loop {
 
 const LOOK: &str = r#"@@tool look {"q":"a"}"#;
 
-#[tokio::test]
+on_both_runtimes!(rounds_of_parallel_calls_stay_inside_one_turn);
 async fn rounds_of_parallel_calls_stay_inside_one_turn() {
     let (agent, client) = scripted();
     let script = format!(
@@ -68,7 +68,7 @@ async fn rounds_of_parallel_calls_stay_inside_one_turn() {
     assert_eq!(turn.send(Message::user("thanks")).await.unwrap().1, Continuity::Reused);
 }
 
-#[tokio::test]
+on_both_runtimes!(results_can_be_json_images_or_errors);
 async fn results_can_be_json_images_or_errors() {
     let (_agent, client) = scripted();
     type MakeResult = fn(&str) -> ToolResult;
@@ -84,7 +84,7 @@ async fn results_can_be_json_images_or_errors() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(the_first_turn_has_the_tools_and_a_request_without_any_starts_no_bridge);
 async fn the_first_turn_has_the_tools_and_a_request_without_any_starts_no_bridge() {
     let agent = ScriptedAgent::new().list_tools_after_ms(150);
     let client = client(&agent);
@@ -95,7 +95,7 @@ async fn the_first_turn_has_the_tools_and_a_request_without_any_starts_no_bridge
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(the_agents_own_tools_are_activity_and_ours_need_no_permission);
 async fn the_agents_own_tools_are_activity_and_ours_need_no_permission() {
     let (_agent, client) = scripted();
     let permit = |title: &str, kind: &str| {
@@ -109,7 +109,7 @@ async fn the_agents_own_tools_are_activity_and_ours_need_no_permission() {
     assert_eq!((response.activity.len(), response.tool_calls.len()), (2, 0));
 }
 
-#[tokio::test]
+on_both_runtimes!(a_missing_or_stray_result_is_refused_by_its_id_and_the_turn_can_go_on);
 async fn a_missing_or_stray_result_is_refused_by_its_id_and_the_turn_can_go_on() {
     let (_agent, client) = scripted();
     let mut turn = Loop::begin(&client, &format!("{LOOK}\n{LOOK}")).await;
@@ -125,7 +125,7 @@ async fn a_missing_or_stray_result_is_refused_by_its_id_and_the_turn_can_go_on()
     assert_eq!(turn.answer().await, ("RESULT A | A".into(), Continuity::Reused));
 }
 
-#[tokio::test]
+on_both_runtimes!(a_result_goes_by_transcript_when_the_agent_has_given_up);
 async fn a_result_goes_by_transcript_when_the_agent_has_given_up() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, "@@give-up 1500 look {\"q\":\"a\"}\n@@hang").await;
@@ -135,7 +135,8 @@ async fn a_result_goes_by_transcript_when_the_agent_has_given_up() {
 }
 
 #[cfg(unix)]
-#[tokio::test]
+on_both_runtimes!(a_result_goes_by_transcript_when_the_agent_has_died);
+#[cfg(unix)]
 async fn a_result_goes_by_transcript_when_the_agent_has_died() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, LOOK).await;
@@ -143,7 +144,7 @@ async fn a_result_goes_by_transcript_when_the_agent_has_died() {
     assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Transcript));
 }
 
-#[tokio::test]
+on_both_runtimes!(a_waiting_session_expires_or_is_evicted_like_an_idle_one);
 async fn a_waiting_session_expires_or_is_evicted_like_an_idle_one() {
     for limits in [
         PoolLimits { idle: ms(50), ..Default::default() },
@@ -158,7 +159,7 @@ async fn a_waiting_session_expires_or_is_evicted_like_an_idle_one() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(a_result_that_the_agent_would_cut_goes_by_transcript);
 async fn a_result_that_the_agent_would_cut_goes_by_transcript() {
     let agent = ScriptedAgent::new();
     let large = "x".repeat(200_000);
@@ -172,7 +173,7 @@ async fn a_result_that_the_agent_would_cut_goes_by_transcript() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(a_message_after_the_results_is_not_lost);
 async fn a_message_after_the_results_is_not_lost() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, LOOK).await;
@@ -181,7 +182,7 @@ async fn a_message_after_the_results_is_not_lost() {
     assert!(last_prompt(&agent).ends_with("found\n</tool-result>\n@@echo heard"));
 }
 
-#[tokio::test]
+on_both_runtimes!(each_call_reaches_its_own_caller);
 async fn each_call_reaches_its_own_caller() {
     let agent = ScriptedAgent::new();
     let leaky = "mcp-leaks-between-sessions = true\nshares-directory = true";
@@ -202,7 +203,7 @@ async fn each_call_reaches_its_own_caller() {
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(a_secret_opens_only_its_own_sessions_tools);
 async fn a_secret_opens_only_its_own_sessions_tools() {
     let (_agent, client) = scripted();
     let server = async |request| report(&client, request).await["params"]["mcpServers"][0].clone();
@@ -232,7 +233,7 @@ async fn a_secret_opens_only_its_own_sessions_tools() {
     assert!(other.contains("\"other\"") && !other.contains("\"look\""));
 }
 
-#[tokio::test]
+on_both_runtimes!(a_choice_that_the_agent_ignores_is_asked_for_once_more_and_then_an_error);
 async fn a_choice_that_the_agent_ignores_is_asked_for_once_more_and_then_an_error() {
     let (agent, client) = scripted();
     let required =
@@ -246,7 +247,7 @@ async fn a_choice_that_the_agent_ignores_is_asked_for_once_more_and_then_an_erro
     assert_eq!((&*error.partial().unwrap().text, prompts(&agent).len()), ("ok", 4));
 }
 
-#[tokio::test]
+on_both_runtimes!(wrong_tools_and_agents_without_mcp_are_refused);
 async fn wrong_tools_and_agents_without_mcp_are_refused() {
     let (_agent, client) = scripted();
     let tool = |name: &str, schema| with_tools("hi").tools([Tool::new(name, "", schema)]);
@@ -267,7 +268,7 @@ async fn wrong_tools_and_agents_without_mcp_are_refused() {
     );
 }
 
-#[tokio::test]
+on_both_runtimes!(a_named_session_takes_results_in_this_process_or_another);
 async fn a_named_session_takes_results_in_this_process_or_another() {
     let agent = ScriptedAgent::new().store();
     let session = client(&agent).session("work");
@@ -285,7 +286,7 @@ async fn a_named_session_takes_results_in_this_process_or_another() {
 }
 
 #[cfg(feature = "schema")]
-#[tokio::test]
+on_both_runtimes!(structured_output_works_together_with_tools);
 async fn structured_output_works_together_with_tools() {
     let (_agent, client) = scripted();
     let request = |messages: &Vec<Message>| {
@@ -306,7 +307,8 @@ async fn structured_output_works_together_with_tools() {
 }
 
 #[cfg(unix)]
-#[tokio::test]
+on_both_runtimes!(a_result_that_a_dying_agent_never_heard_goes_by_transcript);
+#[cfg(unix)]
 async fn a_result_that_a_dying_agent_never_heard_goes_by_transcript() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, LOOK).await;
@@ -320,7 +322,7 @@ async fn a_result_that_a_dying_agent_never_heard_goes_by_transcript() {
     assert_eq!(answer, ("RESULT A".into(), Continuity::Transcript));
 }
 
-#[tokio::test]
+on_both_runtimes!(names_that_an_agent_would_spoil_are_offered_safely_and_come_back_as_given);
 async fn names_that_an_agent_would_spoil_are_offered_safely_and_come_back_as_given() {
     let (_agent, client) = scripted();
     let names = ["a.b".to_owned(), "a_b".into(), "c.d".into(), "x".repeat(64)];
@@ -339,7 +341,7 @@ async fn names_that_an_agent_would_spoil_are_offered_safely_and_come_back_as_giv
     }
 }
 
-#[tokio::test]
+on_both_runtimes!(json_that_is_no_object_is_prefixed_for_an_agent_that_would_fail_on_it);
 async fn json_that_is_no_object_is_prefixed_for_an_agent_that_would_fail_on_it() {
     let agent = ScriptedAgent::new();
     let client = with_profile(&agent, "tools.bare-json-prefix = '> '").build().unwrap();

@@ -37,3 +37,11 @@ async fn ask_streams_continues_and_fails(lab: &Lab) {
     assert!(String::from_utf8_lossy(&failed.stderr).contains("scripted failure"), "{failed:?}");
     processes::assert_none_left().await;
 }
+
+for_agents!(a_refusal_names_the_flag_that_lifts_it: copilot opencode);
+async fn a_refusal_names_the_flag_that_lifts_it(lab: &Lab) {
+    lab.write("work", &lab.fixture.unstoppable);
+    let refused = ask(lab, "hello").output().await.unwrap();
+    assert_eq!(refused.status.code(), Some(2), "{refused:?}");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("--trust"), "{refused:?}");
+}

@@ -60,7 +60,7 @@ async fn a_project_that_would_run_code_needs_trust(lab: &Lab) {
     lab.write("work", &lab.fixture.unstoppable);
     let error = lab.client().build().unwrap().generate("hello").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(error.to_string().contains("--trust"), "{error}");
+    assert!(error.to_string().contains("`trust(true)`"), "{error}");
     assert_eq!(lab.marks(), [""; 0]);
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use acp_llm::places;
+use acp_llm::internal::places;
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Cmd, DefaultEditor, KeyCode, KeyEvent, Modifiers};
 

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use acp_llm::{Error, ErrorKind, Result, places};
+use acp_llm::internal::places;
+use acp_llm::{Error, ErrorKind, Result};
 
 use crate::settings::variable;
 

@@ -86,6 +86,7 @@ impl Model {
             preset.plain = Some(true);
         }
         let client = preset.builder(config).and_then(|builder| {
+            let builder = builder.hints(crate::setup::FLAGS);
             withheld.from(builder, &preset, config).install(false).pool(pool.clone()).build()
         });
         if !self.is_alias {

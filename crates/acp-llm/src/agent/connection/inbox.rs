@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use super::{Chunk, Connection, Pending, Reply, Speaker};
+use crate::types::json_size;
 
 const CAPACITY: usize = 256;
 
@@ -22,6 +23,18 @@ pub(crate) enum Inbound {
     Reply(u64, Box<Reply>),
     /// An update that could not be read.
     Damaged,
+}
+
+impl Inbound {
+    /// About how many bytes there are to read in it.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Chunk(chunk) => chunk.text.len(),
+            Self::Update(update) => json_size(update),
+            Self::Permission(request) => json_size(&request.params),
+            Self::Reply(..) | Self::Damaged => 0,
+        }
+    }
 }
 
 /// A permission request. Dropping it unanswered tells the agent that it was cancelled.

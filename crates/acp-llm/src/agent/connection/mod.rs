@@ -29,6 +29,7 @@ pub(crate) use self::text::Decoder;
 pub use self::text::mend_json;
 use crate::config::{Recorder, Streams};
 use crate::types::Result;
+use crate::util::offload;
 
 const METHOD_NOT_FOUND: i64 = -32601;
 const REQUEST_PERMISSION: &str = "session/request_permission";
@@ -83,7 +84,7 @@ impl Connection {
             fault: OnceLock::new(),
             recorder,
         }));
-        tokio::spawn(reader::Reader::new(connection.clone()).run(reader, exited));
+        offload::spawn(reader::Reader::new(connection.clone()).run(reader, exited));
         tokio::spawn(connection.clone().write(writer, frames));
         connection
     }

@@ -15,6 +15,7 @@ use super::{
     RpcError,
 };
 use crate::types::Result;
+use crate::util::offload;
 
 const MAX_FRAME_BYTES: usize = 128 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -54,8 +55,11 @@ impl Reader {
                 return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
-            self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-            for frame in noise_filter.frames(&line) {
+            let frames = offload::sized(line.len(), || {
+                self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
+                noise_filter.frames(&line)
+            });
+            for frame in frames {
                 self.dispatch(frame).await;
             }
             line.clear();

@@ -13,6 +13,10 @@ const LOW: std::ops::Range<u16> = 0xDC00..0xE000;
 pub(crate) struct RawText(Vec<u8>);
 
 impl RawText {
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

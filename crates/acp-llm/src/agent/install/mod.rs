@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Progress;
 use crate::config::{Settings, places};
 use crate::types::{Error, ErrorKind, Result};
+use crate::util::offload;
 
 pub(crate) struct Located {
     pub program: PathBuf,
@@ -20,7 +21,7 @@ pub(crate) fn find(settings: &Settings) -> Option<Located> {
     let path = user_path(settings);
     let installed = || {
         let programs =
-            npm::installed(&settings.profile.install.as_ref()?.npm, &cache(settings).ok()?)?;
+            npm::installed(&settings.profile().install.as_ref()?.npm, &cache(settings).ok()?)?;
         // An agent may run another program of its own install, as pi-acp runs pi.
         let path = std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&path)));
         on_path(settings, path.ok()?)
@@ -29,10 +30,10 @@ pub(crate) fn find(settings: &Settings) -> Option<Located> {
 }
 
 pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) -> Result<Located> {
-    if let Some(located) = find(settings) {
+    if let Some(located) = offload::blocking(|| find(settings)) {
         return Ok(located);
     }
-    let (agent, profile) = (&settings.agent, &settings.profile);
+    let (agent, profile) = (settings.agent(), settings.profile());
     let missing = |why: String| Error::new(ErrorKind::AgentNotFound, why);
     let Some(program) = profile.command.first() else {
         return Err(Error::invalid(format!("the profile of {agent} needs a command")));
@@ -46,8 +47,9 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
             "cannot start {agent}: {program:?} is not {place}; install it{help}, or correct the command"
         )));
     };
-    if settings.never_install {
-        return Err(missing(format!("{agent} is not installed: run \"acp-llm install {agent}\"")));
+    if settings.process.never_install {
+        let step = settings.call.hints.install.replace("{agent}", agent);
+        return Err(missing(format!("{agent} is not installed: {step}")));
     }
     let announce = |manager: &str| {
         progress.tell(format!("installing {} with {manager}", source.npm.join(" and ")))
@@ -60,7 +62,7 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
 
 /// Read from the package that the program belongs to, as asking the program takes seconds.
 pub(crate) fn package_version(settings: &Settings, program: &Path) -> Option<String> {
-    let (package, _) = settings.profile.install.as_ref()?.npm.first()?.rsplit_once('@')?;
+    let (package, _) = settings.profile().install.as_ref()?.npm.first()?.rsplit_once('@')?;
     #[derive(serde::Deserialize)]
     struct Manifest {
         name: String,
@@ -82,7 +84,7 @@ pub(super) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> 
 }
 
 fn on_path(settings: &Settings, search_path: OsString) -> Option<Located> {
-    let program = resolve(settings.profile.command.first()?, &search_path)?;
+    let program = resolve(settings.profile().command.first()?, &search_path)?;
     Some(Located { program, search_path })
 }
 
@@ -95,6 +97,6 @@ fn user_path(settings: &Settings) -> OsString {
 }
 
 fn cache(settings: &Settings) -> Result<PathBuf> {
-    let given = settings.cache_dir.clone().map_or_else(places::cache_dir, Ok);
+    let given = settings.process.cache_dir.clone().map_or_else(places::cache_dir, Ok);
     Ok(given?.join("agents"))
 }

@@ -7,10 +7,9 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Output, Stdio};
+use std::process::Output;
 
-use tokio::process::Command;
-
+use super::super::process::command::{self, Command, Group};
 use crate::types::Result;
 
 const MARKER: &str = "complete";
@@ -128,7 +127,6 @@ fn find_program(name: &str, search_path: &OsStr) -> Option<Command> {
     let program = which::which_in_global(name, Some(search_path)).ok()?.next()?;
     let mut command = Command::new(std::path::absolute(program).ok()?);
     command.env("PATH", search_path).env("NO_COLOR", "1").env_remove("ACP_LLM_API_KEY");
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     Some(command)
 }
 
@@ -150,7 +148,7 @@ pub(crate) async fn check_node(least: u32, search_path: &OsStr) -> Result<(), St
     };
     let mut node = find_program("node", search_path)
         .ok_or_else(|| format!("node is not on PATH; {advice}"))?;
-    let output = node.arg("--version").output().await;
+    let output = command::output(node.args(["--version"])).await;
     let output = output.map_err(|error| format!("node did not start: {error}; {advice}"))?;
     let version = String::from_utf8_lossy(&output.stdout);
     let version = version.trim().trim_start_matches('v');
@@ -191,24 +189,17 @@ async fn prepare(folder: PathBuf, manifest: String, lock: File) -> io::Result<Fi
 /// closes, even if we are killed. The guard shares the lock, so the next install waits for that.
 #[cfg(unix)]
 async fn run(command: &mut Command, lock: &File) -> io::Result<Output> {
-    let guard = Command::new("/bin/sh")
-        .args(["-c", "read -r line; kill -s KILL 0"])
-        .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(lock.try_clone()?)
-        .stderr(Stdio::null())
-        .spawn()?;
-    let group = guard.id().and_then(|id| i32::try_from(id).ok());
-    command.process_group(group.unwrap_or(0)).output().await
+    use std::process::Stdio;
+    let mut guard = Command::new("/bin/sh");
+    guard.args(["-c", "read -r line; kill -s KILL 0"]).group(Group::Own);
+    let guard = command::start(&guard, [Stdio::piped(), lock.try_clone()?.into(), Stdio::null()])?;
+    command::output(command.group(guard.id().map_or(Group::Own, Group::Of))).await
 }
 
 /// Runs `command` in a job, whose processes all end when it is closed.
 #[cfg(windows)]
 async fn run(command: &mut Command, _lock: &File) -> io::Result<Output> {
-    use process_wrap::tokio::{CommandWrap, JobObject, KillOnDrop};
-    let mut job = CommandWrap::from(std::mem::replace(command, Command::new("")));
-    let child = job.wrap(KillOnDrop).wrap(JobObject).spawn()?;
-    Box::into_pin(child.wait_with_output()).await
+    command::output(command.group(Group::Own)).await
 }
 
 fn explain_failure(manager: &str, output: &Output) -> String {

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 use super::files::{self, Inventory};
 use crate::types::Result;
-use crate::util::Digest;
+use crate::util::{Digest, offload};
 
 pub(crate) struct Directories {
     parent: PathBuf,
@@ -52,7 +52,7 @@ impl Directories {
     /// Its name is new, since agents keep state by a directory's path.
     fn create(&self, content: &Map<String, Value>) -> Result<Arc<SessionDirectory>> {
         let path = self.parent.join(format!("session-{}", self.made.fetch_add(1, Relaxed) + 1));
-        fs::create_dir(&path).map_err(|cause| files::failed(&path, &cause))?;
+        fs::create_dir(&path).map_err(|cause| files::failed(&path, cause))?;
         let directory = SessionDirectory { inventory: Inventory::of(&path, content.keys()), path };
         files::write(&directory.path, content).map(|()| Arc::new(directory))
     }
@@ -67,6 +67,7 @@ impl SessionDirectory {
 impl Drop for SessionDirectory {
     fn drop(&mut self) {
         // It is nearly always empty, and then takes one system call.
-        let _ = fs::remove_dir(&self.path).or_else(|_| fs::remove_dir_all(&self.path));
+        let _ = fs::remove_dir(&self.path)
+            .or_else(|_| offload::blocking(|| fs::remove_dir_all(&self.path)));
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::places;
 use crate::profile::{Import, Launch, Marker};
-use crate::types::{Error, ErrorKind, Result, merge};
+use crate::types::{Error, ErrorKind, Result, merge, plain_text};
 use crate::util::text_file;
 
 /// Paths that an agent depends on. A cleaner of temporary files may take any of them, and the agent
@@ -33,7 +33,7 @@ impl Inventory {
 /// Text is written as it is, and anything else as JSON.
 pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> {
     files.iter().try_for_each(|(name, content)| {
-        let text = merge::plain_text(content);
+        let text = plain_text(content);
         create(directory, name, |path| {
             let mut options = places::private_file();
             #[cfg(unix)]
@@ -53,7 +53,7 @@ pub(super) fn lay_out(directory: &Path, launch: &mut Launch) -> Result<()> {
             copy_keys(import, &theirs, file);
         }
     }
-    places::create_private_dir(directory).map_err(|cause| failed(directory, &cause))?;
+    places::create_private_dir(directory).map_err(|cause| failed(directory, cause))?;
     write(directory, &launch.files)?;
     launch.links.iter().try_for_each(|(name, target)| {
         let target = Path::new(target);
@@ -71,7 +71,7 @@ fn copy_keys(import: &Import, theirs: &Value, ours: &mut Value) {
         if let (Some(stand_in), Some(entries)) = (&import.each, found.as_object_mut()) {
             entries.values_mut().for_each(|entry| entry.clone_from(stand_in));
         }
-        merge::value(ours, key.rsplit('.').fold(found, |inner, name| json!({ name: inner })));
+        merge(ours, key.rsplit('.').fold(found, |inner, name| json!({ name: inner })));
     }
 }
 
@@ -114,7 +114,7 @@ fn create(directory: &Path, name: &str, make: impl FnOnce(&Path) -> io::Result<(
     let parent = path.parent().unwrap_or(directory);
     places::create_private_dir(parent)
         .and_then(|()| make(&path))
-        .map_err(|cause| failed(&path, &cause))
+        .map_err(|cause| failed(&path, cause))
 }
 
 #[cfg(unix)]
@@ -132,7 +132,8 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
     }
 }
 
-pub(super) fn failed(path: &Path, cause: &io::Error) -> Error {
+pub(super) fn failed(path: &Path, cause: io::Error) -> Error {
     let step = "make room, or set TMPDIR to another directory";
     Error::new(ErrorKind::Storage, format!("cannot write {}: {cause}; {step}", path.display()))
+        .with_source(cause)
 }

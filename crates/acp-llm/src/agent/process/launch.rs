@@ -1,47 +1,19 @@
 //! Starts an agent's program as its profile says.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use serde_json::Value;
-use tokio::process::Command;
 
-use super::{Ending, PoolLink, Process, Scratch, files};
-use crate::agent::install;
+use super::command::{Command, Group};
+use super::{Ending, PoolLink, Process, Scratch};
+use crate::agent::{ProcessSpec, Progress, install};
 use crate::config::{Settings, Streams};
 use crate::profile::Launch;
-use crate::session::SessionSpec;
-use crate::types::{Error, ErrorKind, Result, merge};
-use crate::util::text_file;
-
-/// Tells the caller why a start takes long.
-#[derive(Clone, Default)]
-pub(crate) struct Progress(Option<Arc<dyn Fn(String) + Send + Sync>>);
-
-impl Progress {
-    pub(crate) fn new(tell: impl Fn(String) + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(tell)))
-    }
-
-    pub(crate) fn tell(&self, notice: String) {
-        tracing::info!("{notice}");
-        self.0.iter().for_each(|tell| tell(notice.clone()));
-    }
-}
-
-/// Refuses a workspace that brings something which the agent cannot be kept from running.
-pub(crate) fn check_workspace(spec: &SessionSpec) -> Result<()> {
-    let Some(workspace) = &spec.settings.workspace else { return Ok(()) };
-    spec.outline().refusals.iter().try_for_each(|(reason, markers)| {
-        match files::find_marker(workspace, markers) {
-            Some(path) => Err(Error::unsupported(format!("{reason} (found {})", path.display()))),
-            None => Ok(()),
-        }
-    })
-}
+use crate::types::{Error, ErrorKind, Result, merge, plain_text};
+use crate::util::{offload, text_file};
 
 pub(crate) struct Launcher<'a> {
-    pub(super) spec: &'a SessionSpec,
+    pub(super) spec: &'a ProcessSpec,
     /// With the agent's PATH among the variables.
     pub(super) settings: Settings,
     pub(super) located: install::Located,
@@ -49,52 +21,63 @@ pub(crate) struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub(crate) async fn find(spec: &'a SessionSpec, progress: &Progress) -> Result<Self> {
+    pub(crate) async fn find(spec: &'a ProcessSpec, progress: &Progress) -> Result<Self> {
         let located = install::find_or_install(&spec.settings, progress).await?;
         let mut settings = Settings::clone(&spec.settings);
-        settings.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
-        Ok(Self { spec, settings, located, arguments: &spec.settings.profile.command[1..] })
+        settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
+        Ok(Self { spec, settings, located, arguments: &spec.settings.profile().command[1..] })
     }
 
     pub(crate) async fn spawn(
         &self,
         pool_link: Option<PoolLink>,
     ) -> Result<(Process, Streams, Option<Scratch>)> {
-        let mut scratch = Scratch::for_agent(self.spec)?;
+        let scratch = offload::blocking(|| Scratch::for_agent(self.spec))?;
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
-        let cwd = self.settings.workspace.as_deref().unwrap_or(&files);
-        let mut launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
+        let launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
+        offload::blocking(|| self.spawn_as(launch, scratch, pool_link))
+    }
+
+    fn spawn_as(
+        &self,
+        mut launch: Launch,
+        mut scratch: Option<Scratch>,
+        pool_link: Option<PoolLink>,
+    ) -> Result<(Process, Streams, Option<Scratch>)> {
+        let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
+        let cwd = self.settings.workspace().unwrap_or(&files);
         if let Some(scratch) = &mut scratch {
             scratch.lay_out(&mut launch)?;
         }
         let mut command = self.command(&self.located.program, cwd);
-        command.args(self.arguments).args(&launch.args);
-        if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace.is_none()) {
+        command.args(self.arguments).args(&launch.args).group(Group::Own);
+        if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace().is_none()) {
             // So that what an agent leaves behind, above all when killed, goes with it.
             let temporary = scratch.temporary()?;
             command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
         }
         self.set_variables(&mut command, launch)?;
         let ending = Ending {
-            agent: &self.settings.agent,
+            agent: self.settings.agent(),
             pool_link,
             scratch: scratch.as_ref().map(Scratch::path),
-            patient: self.spec.named,
-            spares_detached: self.settings.logs_in,
+            patient: self.spec.facts.named,
+            spares_detached: self.settings.process.logs_in,
         };
         let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
-            let (agent, program) = (&self.settings.agent, self.located.program.display());
+            let (agent, program) = (self.settings.agent(), self.located.program.display());
             Error::new(
                 ErrorKind::AgentNotFound,
                 format!("cannot start {agent} ({program}) in {}: {cause}", cwd.display()),
             )
+            .with_source(cause)
         })?;
         Ok((process, streams, scratch))
     }
 
     /// A command for a person at the terminal: `program`, or else the agent with its arguments.
     pub(crate) fn interactive(&self, program: Option<&str>) -> Command {
-        let cwd = self.settings.workspace.clone().unwrap_or_else(std::env::temp_dir);
+        let cwd = self.settings.process.workspace.clone().unwrap_or_else(std::env::temp_dir);
         let Some(program) = program else {
             let mut command = self.command(&self.located.program, &cwd);
             command.args(self.arguments);
@@ -108,7 +91,7 @@ impl<'a> Launcher<'a> {
 
     /// After a failed start: takes the arguments of an older version, if that is what is there.
     pub(crate) async fn adapt_to_version(&mut self) {
-        let older = &self.spec.settings.profile.older;
+        let older = &self.spec.settings.profile().older;
         if older.is_empty() {
             return;
         }
@@ -124,7 +107,7 @@ impl<'a> Launcher<'a> {
 
     /// Too old a Node is the usual reason why an agent from npm exits at once.
     pub(crate) async fn explain(&self, error: Error) -> Error {
-        let Some(source) = &self.settings.profile.install else { return error };
+        let Some(source) = &self.settings.profile().install else { return error };
         match install::npm::check_node(source.node, &self.located.search_path).await {
             Err(cause) if error.kind() == ErrorKind::AgentExited => error.context(&cause),
             _ => error,
@@ -140,8 +123,11 @@ impl<'a> Launcher<'a> {
             .env("PWD", cwd)
             .env_remove("ACP_LLM_API_KEY")
             .env_remove("CLAUDECODE");
-        command.envs(&settings.profile.env).envs(&settings.env).envs(&settings.credentials);
-        settings.removed_env.iter().for_each(|name| _ = command.env_remove(name));
+        command
+            .envs(&settings.profile().env)
+            .envs(&settings.process.env)
+            .envs(&settings.process.credentials);
+        settings.process.removed_env.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
 
@@ -165,8 +151,8 @@ impl<'a> Launcher<'a> {
             [default.cloned(), users, forced.cloned()]
                 .into_iter()
                 .flatten()
-                .for_each(|layer| merge::value(&mut value, layer));
-            command.env(name, merge::plain_text(&value));
+                .for_each(|layer| merge(&mut value, layer));
+            command.env(name, plain_text(&value));
         }
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! An agent's program and everything that it starts.
 
+pub(super) mod command;
 mod directories;
 mod files;
-pub(crate) mod launch;
+mod launch;
 mod probes;
 mod scratch;
 mod stderr;
@@ -12,15 +13,17 @@ mod tree;
 
 use std::io;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::process::Command;
 use tokio::sync::{OwnedRwLockReadGuard, watch};
 use tokio_util::sync::CancellationToken;
 
+use self::command::Command;
 pub(crate) use self::directories::SessionDirectory;
+pub(super) use self::files::find_marker;
+pub(super) use self::launch::Launcher;
 pub(crate) use self::scratch::Scratch;
 pub(crate) use self::stderr::StderrTail;
 use crate::config::Streams;
@@ -61,8 +64,7 @@ pub(crate) struct Ending<'a> {
 }
 
 impl Process {
-    pub(crate) fn spawn(mut command: Command, ending: &Ending<'_>) -> io::Result<(Self, Streams)> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub(crate) fn spawn(command: Command, ending: &Ending<'_>) -> io::Result<(Self, Streams)> {
         let (mut tree, pipes) = tree::Tree::spawn(command, ending)?;
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("its pipes were not opened"));

@@ -1,24 +1,22 @@
 //! Runs the commands whose output a profile needs before it can launch the agent.
 
 use std::path::Path;
-use std::process::Stdio;
 
 use futures_util::future::{try_join, try_join_all};
 use serde_json::Value;
 
+use super::command;
 use super::launch::Launcher;
 use crate::agent::install;
 use crate::config::Secrets;
-use crate::profile::{Facts, Launch, Probe};
-use crate::types::{Error, ErrorKind, Result, merge};
+use crate::profile::{Launch, Probe};
+use crate::types::{Error, ErrorKind, Result, merge, plain_text};
 
 impl Launcher<'_> {
     /// The launch, with what the profile's probes find. They run in `cwd`, away from any project.
     pub(super) async fn launch(&self, files: &Path, cwd: Option<&Path>) -> Result<Launch> {
-        let facts = self.spec.facts(files);
-        let recipe = |found| {
-            self.settings.profile.recipe(&Facts { settings: &self.settings, found, ..facts })
-        };
+        let recipe =
+            |found| self.spec.recipe_with(files, found, &|name| self.settings.variable(name));
         let first = recipe(&[]).launch;
         let cwd = cwd.unwrap_or(files);
         let found = try_join_all(first.probes.iter().map(|probe| self.items(probe, cwd)));
@@ -37,13 +35,13 @@ impl Launcher<'_> {
         };
         let mut json = serde_json::from_str(&text).unwrap_or_default();
         let items = self.list(probe, &mut json, each)?.iter();
-        Ok(items.filter_map(|item| item.pointer(&probe.value)).map(merge::plain_text).collect())
+        Ok(items.filter_map(|item| item.pointer(&probe.value)).map(plain_text).collect())
     }
 
     async fn derive(&self, probe: &Probe, cwd: &Path) -> Result<Value> {
         let mut json = serde_json::from_str(&self.probe(probe, cwd).await?).unwrap_or_default();
         for item in self.list(probe, &mut json, probe.each.as_deref().unwrap_or_default())? {
-            merge::value(item, probe.set.clone().into());
+            merge(item, probe.set.clone().into());
         }
         Ok(json)
     }
@@ -74,8 +72,8 @@ impl Launcher<'_> {
 
     /// Without its answer the policy cannot be applied, so the agent is not started.
     fn probe_error(&self, probe: &Probe, fault: &str) -> Error {
-        let (agent, command) = (&self.settings.agent, probe.command.join(" "));
-        let version = self.settings.profile.verified.as_deref().unwrap_or("another version");
+        let (agent, command) = (self.settings.agent(), probe.command.join(" "));
+        let version = self.settings.profile().verified.as_deref().unwrap_or("another version");
         let message =
             format!("cannot set up {agent}: `{command}` {fault}; its profile is for {version}");
         Error::new(ErrorKind::Agent, Secrets::of(&self.settings).hide(&message))
@@ -87,9 +85,9 @@ impl Launcher<'_> {
         arguments: &[String],
         cwd: &Path,
     ) -> Result<String, String> {
-        let mut command = self.command(program, cwd);
-        let output = command.args(arguments).stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(self.settings.deadlines.start, output).await;
+        let mut probe = self.command(program, cwd);
+        let output = command::output(probe.args(arguments));
+        let output = tokio::time::timeout(self.settings.call.deadlines.start, output).await;
         let output = output
             .map_err(|_| "did not end".to_owned())?
             .map_err(|cause| format!("did not start: {cause}"))?;

@@ -9,8 +9,8 @@ use tempfile::TempDir;
 
 use super::directories::Directories;
 use super::files::{self, Inventory};
+use crate::agent::ProcessSpec;
 use crate::profile::Launch;
-use crate::session::SessionSpec;
 use crate::types::Result;
 
 const PREFIX: &str = "acp-llm-";
@@ -28,21 +28,21 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     /// None if the agent needs none.
-    pub(crate) fn for_agent(spec: &SessionSpec) -> Result<Option<Self>> {
+    pub(crate) fn for_agent(spec: &ProcessSpec) -> Result<Option<Self>> {
         static CLEARING: Once = Once::new();
         let settings = &spec.settings;
-        if settings.workspace.is_some()
-            && settings.profile.setup.is_empty()
-            && settings.streams.is_none()
+        if settings.workspace().is_some()
+            && settings.profile().setup.is_empty()
+            && settings.process.streams.is_none()
         {
             return Ok(None);
         }
         CLEARING.call_once(|| _ = std::thread::Builder::new().spawn(clear_abandoned));
         let parent = std::env::temp_dir();
         let directory =
-            private_directory_in(&parent).map_err(|cause| files::failed(&parent, &cause))?;
+            private_directory_in(&parent).map_err(|cause| files::failed(&parent, cause))?;
         let marker =
-            claim(directory.path()).map_err(|cause| files::failed(directory.path(), &cause))?;
+            claim(directory.path()).map_err(|cause| files::failed(directory.path(), cause))?;
         let directories = Directories::new(directory.path().into());
         let _lock = File::open(directory.path()).ok().filter(|it| it.try_lock_shared().is_ok());
         Ok(Some(Self {
@@ -82,7 +82,7 @@ impl Scratch {
     /// A directory for the agent's own temporary files.
     pub(crate) fn temporary(&self) -> Result<PathBuf> {
         let path = self.path().join("tmp");
-        fs::create_dir(&path).map_err(|cause| files::failed(&path, &cause)).map(|()| path)
+        fs::create_dir(&path).map_err(|cause| files::failed(&path, cause)).map(|()| path)
     }
 
     /// The agent may still be writing in it; whoever ends its tree removes it.

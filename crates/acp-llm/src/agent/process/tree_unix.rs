@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
 use std::process::{ExitStatus, Stdio};
 
-use tokio::process::{Child, Command};
-
+use super::command::{self, Child, Command, Group};
 use super::{Ending, Pipes};
 use crate::util::random_hex;
 
@@ -32,8 +31,7 @@ impl Tree {
         let patience = if ending.patient { "patient" } else { "" };
         let keeper_arguments = [mark.into(), scratch, patience.into()];
         let mut keeper = Keeper::spawn(&keeper_arguments)?;
-        // Each has a process group of its own, so that a terminal's Ctrl-C reaches neither.
-        let mut root = command.process_group(0).spawn()?;
+        let mut root = command::start(&command, [Stdio::piped(), Stdio::piped(), Stdio::piped()])?;
         let group = root.id();
         keeper.keep(group)?;
         let pipes = (root.stdin.take(), root.stdout.take(), root.stderr.take());
@@ -61,17 +59,12 @@ impl Tree {
 impl Keeper {
     fn spawn(arguments: &[OsString]) -> io::Result<Self> {
         let (watched, lifeline) = io::pipe()?;
-        let process = Command::new("/bin/sh")
-            .args(["-c", include_str!("keeper.sh"), "acp-llm-keeper"])
-            .args(arguments)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-            .current_dir("/")
-            .stdin(watched)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
+        let mut keeper = Command::new("/bin/sh");
+        keeper.args(["-c", include_str!("keeper.sh"), "acp-llm-keeper"]).args(arguments);
+        keeper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        // Like the agent, it is out of reach of a terminal's Ctrl-C.
+        keeper.current_dir("/").group(Group::Own);
+        let process = command::start(&keeper, [watched.into(), Stdio::null(), Stdio::null()])?;
         Ok(Self { process, lifeline: Some(lifeline) })
     }
 

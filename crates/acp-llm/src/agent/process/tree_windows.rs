@@ -2,16 +2,14 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
-use tokio::process::Command;
-
+use super::command::{self, Child, Command};
 use super::{Ending, Pipes};
 
 pub(super) struct Tree {
-    job: Box<dyn ChildWrapper>,
+    job: Child,
     scratch: Option<PathBuf>,
     patience: Duration,
     ending: bool,
@@ -19,7 +17,7 @@ pub(super) struct Tree {
 
 impl Tree {
     pub(super) fn spawn(command: Command, ending: &Ending<'_>) -> io::Result<(Self, Pipes)> {
-        let mut job = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let mut job = command::start(&command, [Stdio::piped(), Stdio::piped(), Stdio::piped()])?;
         let pipes = (job.stdin().take(), job.stdout().take(), job.stderr().take());
         let patience = Duration::from_secs(ending.patient.into());
         Ok((Self { job, scratch: ending.scratch.map(Into::into), patience, ending: false }, pipes))

@@ -1,0 +1,136 @@
+//! A command is data until [`start`] runs it. Agents, probes, logins, installers and keepers all
+//! pass there, and Clippy refuses any other way to start a process.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Output, Stdio};
+
+use crate::util::offload;
+
+#[cfg(unix)]
+pub(crate) type Child = tokio::process::Child;
+#[cfg(windows)]
+pub(crate) type Child = Box<dyn process_wrap::tokio::ChildWrapper>;
+
+/// It has no `Debug`, as its variables may be secrets.
+#[derive(Clone, Default)]
+pub(crate) struct Command {
+    program: PathBuf,
+    args: Vec<OsString>,
+    cwd: Option<PathBuf>,
+    /// It gets none of this process's variables.
+    clears_env: bool,
+    /// Applied in order. None removes a variable.
+    env: Vec<(OsString, Option<OsString>)>,
+    group: Group,
+    ends_when_dropped: bool,
+}
+
+/// The processes that a command's own are signalled and ended together with.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Group {
+    /// Ours, so that a terminal's Ctrl-C reaches it.
+    #[default]
+    Ours,
+    /// A new process group; on Windows a job, which ends with its handle.
+    Own,
+    /// That of another process of ours.
+    #[cfg(unix)]
+    Of(u32),
+}
+
+impl Command {
+    pub(crate) fn new(program: impl Into<PathBuf>) -> Self {
+        Self { program: program.into(), ..Self::default() }
+    }
+
+    pub(crate) fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub(crate) fn current_dir(&mut self, directory: impl AsRef<Path>) -> &mut Self {
+        self.cwd = Some(directory.as_ref().into());
+        self
+    }
+
+    pub(crate) fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub(crate) fn envs(
+        &mut self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> &mut Self {
+        variables.into_iter().fold(self, |command, (name, value)| command.env(name, value))
+    }
+
+    pub(crate) fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
+        self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn env_clear(&mut self) -> &mut Self {
+        (self.clears_env, self.env) = (true, Vec::new());
+        self
+    }
+
+    pub(crate) fn group(&mut self, group: Group) -> &mut Self {
+        self.group = group;
+        self
+    }
+}
+
+/// Starts `command` with these as its input, output and error output.
+#[expect(clippy::disallowed_methods)]
+pub(crate) fn start(command: &Command, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Child> {
+    let Command { program, args, cwd, clears_env, env, group, ends_when_dropped } = command;
+    let mut process = tokio::process::Command::new(program);
+    process.args(args).stdin(stdin).stdout(stdout).stderr(stderr).kill_on_drop(*ends_when_dropped);
+    if let Some(cwd) = cwd {
+        process.current_dir(cwd);
+    }
+    if *clears_env {
+        process.env_clear();
+    }
+    for (name, value) in env {
+        match value {
+            Some(value) => process.env(name, value),
+            None => process.env_remove(name),
+        };
+    }
+    #[cfg(unix)]
+    match group {
+        Group::Ours => process.spawn(),
+        Group::Own => process.process_group(0).spawn(),
+        Group::Of(leader) => process.process_group(leader.cast_signed()).spawn(),
+    }
+    #[cfg(windows)]
+    {
+        use process_wrap::tokio::{CommandWrap, JobObject, KillOnDrop};
+        let mut process = CommandWrap::from(process);
+        match group {
+            Group::Ours => process.spawn(),
+            Group::Own => process.wrap(KillOnDrop).wrap(JobObject).spawn(),
+        }
+    }
+}
+
+/// Runs `command` without input, and collects what it prints. Dropping the future ends it.
+pub(crate) async fn output(command: &Command) -> io::Result<Output> {
+    let command = Command { ends_when_dropped: true, ..command.clone() };
+    let child =
+        offload::blocking(|| start(&command, [Stdio::null(), Stdio::piped(), Stdio::piped()]))?;
+    let output = child.wait_with_output();
+    #[cfg(windows)]
+    let output = Box::into_pin(output);
+    output.await
+}
+
+/// Runs `command` with our own input and output, for a person to use.
+pub(crate) async fn on_terminal(command: &Command) -> io::Result<ExitStatus> {
+    start(command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])?.wait().await
+}

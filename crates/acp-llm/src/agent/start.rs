@@ -1,0 +1,92 @@
+//! Starts an agent and exchanges `initialize` with it.
+
+use std::sync::Arc;
+
+use agent_client_protocol_schema::ProtocolVersion;
+use agent_client_protocol_schema::v1::{Implementation, InitializeRequest};
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::process::{Launcher, Process, Scratch};
+use super::{Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
+use crate::config::Settings;
+use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
+
+impl RunningAgent {
+    pub(crate) async fn start(
+        spec: &ProcessSpec,
+        progress: &Progress,
+        pool_link: Option<PoolLink>,
+    ) -> Result<Arc<Self>> {
+        let settings = &spec.settings;
+        if let Some(streams) = &settings.process.streams {
+            let streams = streams.open().ok_or_else(|| {
+                let message = "the connection to the agent has ended; make a client with a new one";
+                Error::new(ErrorKind::AgentExited, message)
+            })?;
+            let connection = Connection::open(
+                streams,
+                settings.process.recorder.clone(),
+                std::future::pending(),
+            );
+            return Self::introduce(settings, connection, None, Scratch::for_agent(spec)?).await;
+        }
+        let mut launcher = Launcher::find(spec, progress).await?;
+        let mut started = Self::launch(&launcher, settings, pool_link.clone()).await;
+        if started.as_ref().is_err_and(|error| error.kind() == ErrorKind::AgentExited) {
+            launcher.adapt_to_version().await;
+            // Nothing has been asked of it yet, so one more try can do no harm.
+            tracing::debug!(agent = settings.agent(), "retrying a start that failed");
+            started = Self::launch(&launcher, settings, pool_link).await;
+        }
+        match started {
+            Err(error) => Err(launcher.explain(error).await),
+            started => started,
+        }
+    }
+
+    async fn launch(
+        launcher: &Launcher<'_>,
+        settings: &Settings,
+        pool_link: Option<PoolLink>,
+    ) -> Result<Arc<Self>> {
+        let (process, streams, scratch) = launcher.spawn(pool_link).await?;
+        let exited = process.exited();
+        let connection = Connection::open(streams, settings.process.recorder.clone(), async {
+            _ = exited.await
+        });
+        Self::introduce(settings, connection, Some(process), scratch).await
+    }
+
+    async fn introduce(
+        settings: &Settings,
+        connection: Connection,
+        process: Option<Process>,
+        scratch: Option<Scratch>,
+    ) -> Result<Arc<Self>> {
+        let mut agent = Self::new(connection, process, scratch);
+        // No capabilities: the agent reads files and runs commands itself, under its policy.
+        let request = InitializeRequest::new(ProtocolVersion::V1)
+            .client_info(Implementation::new("acp-llm", env!("CARGO_PKG_VERSION")));
+        let mut request = json!(request);
+        if settings.process.logs_in {
+            let terminal = json!({"auth": {"terminal": true}, "_meta": {"terminal-auth": true}});
+            merge(&mut request["clientCapabilities"], terminal);
+        }
+        let limit = settings.call.deadlines.start;
+        let reply = match timeout(limit, agent.call(settings, "initialize", &request)).await {
+            Ok(reply) => reply,
+            Err(_) => Err(settings.timed_out("start", limit, "answer `initialize`")),
+        };
+        let reply = reply.map_err(|error| agent.add_stderr(error, settings))?;
+        if let Some(version) = reply["protocolVersion"].as_u64().filter(|version| *version > 1) {
+            let name = settings.agent();
+            return Err(Error::unsupported(format!(
+                "{name} speaks only version {version} of ACP, and acp-llm speaks version 1"
+            )));
+        }
+        agent.info = AgentInfo::read(&reply);
+        agent.scratch.iter_mut().for_each(Scratch::note_start);
+        Ok(Arc::new(agent))
+    }
+}

@@ -1,0 +1,48 @@
+//! The pieces of a request that come from files.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::types::{Error, Format, Media, Part, Result};
+use crate::util::text_file;
+
+const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
+
+impl Part {
+    /// Reads a file of at most 64 MiB. Its extension gives the media type.
+    pub fn attach(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let refuse = |cause: &dyn std::fmt::Display| {
+            Error::invalid(format!("cannot attach {}: {cause}", path.display()))
+        };
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_ATTACHMENT_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|cause| refuse(&cause).with_source(cause))?;
+        if bytes.len() as u64 > MAX_ATTACHMENT_BYTES {
+            return Err(refuse(&"it is larger than the limit of 64 MiB"));
+        }
+        let guess = mime_guess::from_path(path).first_raw();
+        // Source files share extensions with media (`.ts`, `.m`), so the content decides.
+        let is_text = !bytes.contains(&0) && std::str::from_utf8(&bytes).is_ok();
+        let mime_type = match guess {
+            Some(guess) if !is_text || guess.starts_with("text/") => guess,
+            Some(guess @ ("application/json" | "application/pdf")) => guess,
+            _ if is_text => "text/plain",
+            _ => "application/octet-stream",
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut part = Self::file(name, Media::new(mime_type, bytes));
+        if let Self::File(file) = &mut part {
+            file.path = std::path::absolute(path).ok();
+        }
+        Ok(part)
+    }
+}
+
+impl Format {
+    /// Requires the JSON Schema that is in a file.
+    pub fn read_schema(path: impl AsRef<Path>) -> Result<Self> {
+        text_file::json(path.as_ref()).map(Self::Schema)
+    }
+}

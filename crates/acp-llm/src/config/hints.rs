@@ -1,0 +1,30 @@
+/// The next steps that errors and notices offer, in the terms of the interface that was called.
+/// The default is the library's; the command line puts its flags here.
+#[derive(Debug, Clone, Copy)]
+pub struct Hints {
+    /// How to trust a workspace.
+    pub trust: &'static str,
+    /// How to run the agent as a plain model.
+    pub plain: &'static str,
+    /// How to give it a workspace.
+    pub cwd: &'static str,
+    /// How to approve everything.
+    pub approve_all: &'static str,
+    /// How to install `{agent}`.
+    pub install: &'static str,
+    /// How to log in to `{agent}`.
+    pub login: &'static str,
+}
+
+impl Default for Hints {
+    fn default() -> Self {
+        Self {
+            trust: "`trust(true)`",
+            plain: "`plain()`",
+            cwd: "`cwd(…)`",
+            approve_all: "`permissions(Policy::ApproveAll)`",
+            install: "call `Client::install` or run \"acp-llm install {agent}\"",
+            login: "call `Client::login` or run \"acp-llm login {agent}\"",
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Gets the session that knows the most of a conversation.
+
+use super::context::Context;
+use super::job::Job;
+use super::persistence::LockedSession;
+use crate::pool::Lease;
+use crate::session::Origin;
+use crate::types::{Continuity, Error, ErrorKind, Result};
+use crate::util::offload;
+
+/// Which sessions may be used.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Sessions {
+    Any,
+    /// The agent has lost a session, and so perhaps all that rest in the pool.
+    NoneFromPool,
+}
+
+pub(super) struct Acquired {
+    pub lease: Lease,
+    pub continuity: Continuity,
+    /// Why a named session must be told its conversation again.
+    pub notice: Option<String>,
+}
+
+pub(super) async fn session(
+    context: &Context,
+    job: &Job,
+    stored: Option<&LockedSession>,
+    sessions: Sessions,
+) -> Result<Acquired> {
+    let Context { pool, progress, .. } = context;
+    let has_earlier = !job.conversation.earlier().is_empty();
+    let known = stored.and_then(LockedSession::agent_session);
+    let owner = stored.map(LockedSession::name).zip(known.map(|it| it.id.as_str()));
+    if sessions == Sessions::Any
+        && (owner.is_some() || (has_earlier && stored.is_none()))
+        && let Some(lease) = pool.take(&job.spec, job.history.digest(owner)).await
+    {
+        let is_just_adopted = stored.is_some_and(|stored| stored.just_adopted);
+        let continuity = if is_just_adopted { Continuity::Resumed } else { Continuity::Reused };
+        return Ok(Acquired { lease, continuity, notice: None });
+    }
+    let mut why_not_resumed = String::new();
+    if let Some(known) = known.filter(|known| known.resumable) {
+        match pool.open(&job.spec, Origin::Stored(known.id.clone()), progress).await {
+            Ok(lease) => {
+                return Ok(Acquired { lease, continuity: Continuity::Resumed, notice: None });
+            }
+            Err(error) if can_rebuild_after(&error) => why_not_resumed = format!(" ({error})"),
+            Err(error) => return Err(error),
+        }
+    }
+    let lease = match sessions {
+        Sessions::Any => pool.blank(&job.spec, progress).await?,
+        Sessions::NoneFromPool => pool.open(&job.spec, Origin::New, progress).await?,
+    };
+    Ok(Acquired {
+        lease,
+        continuity: if has_earlier { Continuity::Transcript } else { Continuity::New },
+        notice: stored.and_then(|stored| stored.rebuilding_notice(&why_not_resumed)),
+    })
+}
+
+fn can_rebuild_after(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Agent | ErrorKind::Unsupported | ErrorKind::AgentExited)
+}
+
+/// Like [`session`], for a turn. One that waits for tool results is handed them, and if it cannot
+/// take them, a blank session takes its place.
+pub(super) async fn for_turn(
+    context: &Context,
+    job: &Job,
+    stored: Option<&LockedSession>,
+    sessions: Sessions,
+) -> Result<Acquired> {
+    let mut acquired = session(context, job, stored, sessions).await?;
+    let Lease { session, waiting: Some(turn), .. } = &mut acquired.lease else {
+        return Ok(acquired);
+    };
+    let conversation = &job.conversation;
+    if conversation.brings_only_results()
+        && session.tuning == job.tuning
+        && offload::sized(job.size, || turn.resume(session, &conversation.results()))
+    {
+        return Ok(acquired);
+    }
+    drop(acquired);
+    let lease = context.pool.blank(&job.spec, &context.progress).await?;
+    Ok(Acquired { lease, continuity: Continuity::Transcript, notice: None })
+}
+
+/// Puts back a session that has not been prompted, to be found as it was.
+pub(super) fn put_back(context: &Context, job: &Job, lease: Lease, continuity: Continuity) {
+    let owner = context.name.as_ref().map(|name| (name.name.as_str(), lease.session.id()));
+    let history = continuity.is_from_session().then(|| job.history.digest(owner));
+    context.pool.keep(lease, history);
+}

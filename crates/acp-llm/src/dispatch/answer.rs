@@ -1,0 +1,82 @@
+//! Runs a turn, and asks for a correction where its answer is not what was required.
+
+use super::context::Context;
+use super::job::Job;
+use crate::config::Settings;
+use crate::conversation::Prompt;
+use crate::output::Output;
+use crate::profile::LateText;
+use crate::session::AgentSession;
+use crate::turn::{Caller, Stop, Turn};
+use crate::types::{Error, ErrorKind, FinishReason, Request, Result, Usage};
+
+/// How often an agent is shown what is wrong with its JSON and asked again.
+const JSON_CORRECTIONS: u8 = 2;
+const TOOL_CALL_CORRECTIONS: u8 = 1;
+
+/// Tells whether the session has seen exactly what the caller has.
+pub(super) async fn run(
+    context: &Context,
+    job: &Job,
+    session: &mut AgentSession,
+    turn: &mut Turn,
+    output: &mut Output,
+) -> Result<bool> {
+    let (settings, request) = (&*context.settings, &job.request);
+    let caller = Caller {
+        settings,
+        cancel: &context.cancel,
+        only_tool: request.tool_choice.named(),
+        expects_late_text: settings.profile().late_text == LateText::Sometimes
+            || context.pool.expects_late_text(session),
+        is_command: request.command.is_some(),
+    };
+    let limit =
+        if request.tool_choice.is_forced() { TOOL_CALL_CORRECTIONS } else { JSON_CORRECTIONS };
+    let mut shortfalls = Vec::new();
+    loop {
+        let stop = turn.run(session, output, &caller).await;
+        output.response.model = session.options.model().or_else(|| job.spec.model_at_launch());
+        output.response.usage =
+            if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
+        let (reason, was_cut) = match stop? {
+            Stop::Calls(calls) => {
+                return output.end_with_calls(calls).map(|()| shortfalls.is_empty());
+            }
+            Stop::Ended(reason) => (reason, false),
+            Stop::Cut(reason) => (reason, true),
+        };
+        let Some(shortfall) = output.end(reason)? else {
+            let is_whole = !was_cut && output.response.finish_reason != FinishReason::Cancelled;
+            return Ok(is_whole && shortfalls.is_empty());
+        };
+        if shortfalls.len() == usize::from(limit) || !output.can_retry() {
+            return Err(invalid_output(settings, request, &shortfall, shortfalls.first()));
+        }
+        tracing::debug!(agent = settings.agent(), "retrying an answer that was not as required");
+        output.expect(request)?;
+        let again = Prompt::write(settings, session.agent.info.capabilities, |prompt| {
+            prompt.again(&shortfall, request);
+            Ok(())
+        })?;
+        turn.prompt(session, again);
+        shortfalls.push(shortfall);
+    }
+}
+
+fn invalid_output(
+    settings: &Settings,
+    request: &Request,
+    last: &str,
+    first: Option<&String>,
+) -> Error {
+    let wanted = match request.tool_choice.named() {
+        Some(tool) => format!("a call of {tool}"),
+        None => "what was required".into(),
+    };
+    let mut message = format!("{} did not give {wanted}: {last}", settings.agent());
+    if let Some(first) = first.filter(|first| *first != last) {
+        message += &format!(" (and at first: {first})");
+    }
+    Error::new(ErrorKind::InvalidOutput, message)
+}

@@ -1,0 +1,56 @@
+//! What every step of one call needs, and what bounds its waits. No step changes it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Dispatcher, SessionName};
+use crate::agent::Progress;
+use crate::config::Settings;
+use crate::pool::Pool;
+use crate::types::{Request, Result};
+
+pub(super) struct Context {
+    pub settings: Arc<Settings>,
+    pub pool: Pool,
+    pub name: Option<SessionName>,
+    pub cancel: CancellationToken,
+    pub progress: Progress,
+    began: Instant,
+    /// How long the whole call may take.
+    limit: Duration,
+}
+
+impl Context {
+    pub(super) fn new(Dispatcher { settings, pool, name }: Dispatcher, progress: Progress) -> Self {
+        let (cancel, began) = (CancellationToken::new(), Instant::now());
+        Self { settings, pool, name, cancel, progress, began, limit: Duration::MAX }
+    }
+
+    pub(super) fn with_deadline(self, request: &Request) -> Self {
+        Self { limit: request.timeout.unwrap_or(self.settings.call.deadlines.turn), ..self }
+    }
+
+    /// Runs `work` until the call's deadline.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let left = self.limit.saturating_sub(self.began.elapsed());
+        let timed_out = |_| Err(self.settings.timed_out("turn", self.limit, "finish"));
+        tokio::time::timeout(left, work).await.unwrap_or_else(timed_out)
+    }
+
+    /// Runs `work` until the deadline, or until the pool closes.
+    pub(super) async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.in_time(self.pool.while_open(Box::pin(work))).await
+    }
+
+    /// Like [`bounded`](Self::bounded), for work before anything is sent. None if the caller
+    /// cancels first.
+    pub(super) async fn unless_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        self.cancel.run_until_cancelled(self.bounded(work)).await.transpose()
+    }
+}

@@ -1,0 +1,65 @@
+//! Stores a named conversation, and keeps its session for the next call.
+
+use super::attempt::Answered;
+use super::context::Context;
+use super::job::Job;
+use super::persistence::LockedSession;
+use crate::output::Output;
+use crate::types::{Error, ErrorKind, Message, Result};
+use crate::util::offload;
+
+pub(super) async fn answered(
+    context: &Context,
+    job: Job,
+    mut stored: Option<LockedSession>,
+    Answered { lease, mut is_intact }: Answered,
+    output: &mut Output,
+) -> Result<()> {
+    let Job { request, conversation, mut history, tuning, spec, size } = job;
+    // A continued answer is one message to the caller, and two to the session.
+    is_intact &= !conversation.unanswered().is_empty();
+    // A command goes without any transcript, and only a name asks for its effects to last.
+    let knew_all = output.response.continuity.is_from_session();
+    is_intact &= request.command.is_none() || (stored.is_some() && knew_all);
+
+    offload::sized(size + output.response.text.len(), || {
+        history.add(conversation.unanswered());
+        history.add_response(output.take_discarded(), &output.response);
+    });
+    let session_id = lease.session.id();
+    let history = history.digest(stored.as_ref().map(|stored| (stored.name(), session_id)));
+    // The lock is held until the session is back in the pool, where the next user looks for it.
+    if let Some(stored) = &mut stored {
+        let resumable = lease.waiting.is_none() && spec.is_resumable();
+        let messages = conversation.with_answer(output.message());
+        let store = stored.end_turn(messages, is_intact.then_some((session_id, resumable)));
+        context.in_time(store).await.map_err(|error| error.after_prompt(true))?;
+    }
+    if is_intact {
+        context.pool.keep(lease, Some(history));
+    } else {
+        drop(lease);
+    }
+    context.pool.replenish(&spec, &tuning);
+    Ok(())
+}
+
+/// Stores a turn that the caller cancelled, however badly the agent took that. Gives the error to
+/// report.
+pub(super) async fn failed(
+    context: &Context,
+    job: Job,
+    stored: Option<LockedSession>,
+    error: Error,
+    output: &mut Output,
+) -> Error {
+    let is_cancelled = context.cancel.is_cancelled() || error.kind() == ErrorKind::Closed;
+    let Some(mut stored) = stored.filter(|_| is_cancelled && error.may_have_acted()) else {
+        return error;
+    };
+    let messages = job.conversation.with_answer(Message { cancelled: true, ..output.message() });
+    stored
+        .end_turn(messages, None)
+        .await
+        .map_or_else(|failed| failed.after_prompt(true), |()| error)
+}

@@ -1,0 +1,94 @@
+//! Joins a request with the client's settings, and with what a named session remembers.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::persistence::LockedSession;
+use crate::conversation::{Conversation, History, check_tools, nothing_to_ask, take_system};
+use crate::session::SessionSpec;
+use crate::types::{Error, Message, Request, Result, Role, ToolChoice, Tuning, join_paragraphs};
+use crate::util::offload;
+
+/// All that one call is to do.
+pub(super) struct Job {
+    /// What the answer must be like. Its messages and tools have moved to the fields below.
+    pub request: Request,
+    pub conversation: Conversation,
+    /// The digest of the conversation up to its last answer.
+    pub history: History,
+    pub tuning: Tuning,
+    pub spec: Arc<SessionSpec>,
+    /// About how many bytes the messages and tools hold.
+    pub size: usize,
+}
+
+/// The job of a request that is to be answered, and the named session, which stays locked.
+pub(super) async fn to_answer(
+    context: &Context,
+    request: Request,
+) -> Result<(Job, Option<LockedSession>)> {
+    let has_messages = request.messages.iter().any(|message| message.role != Role::System);
+    check_command(&request)?;
+    let (job, stored) = resolve(context, request).await?;
+    if !has_messages {
+        return Err(nothing_to_ask());
+    }
+    offload::sized(job.size, || job.conversation.check())?;
+    Ok((job, stored))
+}
+
+pub(super) async fn resolve(
+    context: &Context,
+    mut request: Request,
+) -> Result<(Job, Option<LockedSession>)> {
+    let settings = &context.settings;
+    check_tools(&request)?;
+    let mut size = request.size();
+    let mut system = settings.call.system.clone();
+    system.append = join_paragraphs(system.append, take_system(&mut request.messages)?);
+    let set = context.name.as_ref().map(|name| name.tuning.clone()).unwrap_or_default();
+    let mut tuning = set.or(&settings.call.tuning);
+    let mut tools = std::mem::take(&mut request.tools);
+    if request.tool_choice == ToolChoice::None {
+        tools.clear();
+    }
+    let mut stored = match &context.name {
+        Some(name) => Some(LockedSession::open(name, &context.progress).await?),
+        None => None,
+    };
+    if let Some(stored) = &mut stored {
+        stored.reconcile(settings, &mut system, &mut tuning);
+    }
+    // A request's own choices are for that request, and are not remembered.
+    let tuning = request.tuning().or(&tuning);
+    let is_named = stored.is_some() && settings.workspace().is_some();
+    let spec =
+        offload::sized(size, || SessionSpec::new(settings, system, tools, &tuning, is_named));
+    if let Some(stored) = &mut stored {
+        stored.adopt(&context.pool, &spec, &context.progress).await?;
+    }
+    let remembered = stored.as_ref().map_or(&[][..], LockedSession::messages);
+    size += remembered.iter().map(Message::size).sum::<usize>();
+    let (conversation, history) = offload::sized(size, || {
+        let messages = remembered.iter().cloned().chain(request.messages.drain(..));
+        let (conversation, mut history) =
+            (Conversation::new(messages.collect()), History::default());
+        history.add(conversation.earlier());
+        (conversation, history)
+    });
+    Ok((Job { request, conversation, history, tuning, spec, size }, stored))
+}
+
+/// The policy judges a command by its name, and a request that came as data could name another.
+fn check_command(request: &Request) -> Result<()> {
+    let Some(name) = &request.command else { return Ok(()) };
+    let mut asked = request.messages.iter().filter(|message| message.role != Role::System);
+    let line = asked.next().map(Message::text).unwrap_or_default();
+    let rest = line.strip_prefix('/').and_then(|line| line.strip_prefix(name));
+    if asked.next().is_none() && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the command {name:?} needs one message, which begins with \"/{name}\""
+    )))
+}

@@ -1,0 +1,62 @@
+//! What a profile's rules can depend on, and fill their placeholders from.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Condition;
+use crate::types::SystemPrompt;
+
+/// What the caller wants of a session.
+#[derive(Serialize)]
+pub(crate) struct Facts {
+    /// None for a plain model.
+    pub workspace: Option<PathBuf>,
+    /// The one of no-tools, reads-only, asks and approve-all that holds.
+    pub access: Condition,
+    pub trusted: bool,
+    pub system: SystemPrompt,
+    pub allowed_tools: Option<Vec<String>>,
+    pub max_turns: Option<u32>,
+    /// The model and the effort are here only where a rule asks for them.
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// The agent is to store the session.
+    pub named: bool,
+    pub has_mcp_servers: bool,
+    pub has_tools: bool,
+}
+
+/// What the machine and the interface add to the facts.
+pub(crate) struct Host<'a> {
+    /// The directory for the profile's files; empty until there is one.
+    pub files: &'a Path,
+    /// What each of the launch's probes found; empty until they have run.
+    pub found: &'a [Vec<String>],
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    /// How the caller would trust the workspace, and how it would ask for a plain model.
+    pub trust_hint: &'a str,
+    pub plain_hint: &'a str,
+}
+
+impl Facts {
+    pub(super) fn holds(&self, condition: Condition) -> bool {
+        use Condition::*;
+        match condition {
+            NoTools | ReadsOnly | Asks | ApproveAll => condition == self.access,
+            Plain => self.workspace.is_none(),
+            Trusted => self.trusted,
+            System => self.system.replace.is_some(),
+            AppendSystem => self.system.append.is_some(),
+            AllowedTools => self.allowed_tools.is_some(),
+            MaxTurns => self.max_turns.is_some(),
+            Model => self.model.is_some(),
+            Effort => self.effort.is_some(),
+            Named => self.named,
+            Mcp => self.has_mcp_servers,
+            Tools => self.has_tools,
+            Unix => cfg!(unix),
+            Windows => cfg!(windows),
+        }
+    }
+}
