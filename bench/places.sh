@@ -28,7 +28,7 @@ install_python() {
 # build_programs DIRECTORY CARGO-ARGUMENTS...
 # Builds in release and copies the executables, so that a build in the meantime changes nothing.
 build_programs() {
-  cargo build --release --message-format json-render-diagnostics "${@:2}" |
+  cargo build --locked --release --message-format json-render-diagnostics "${@:2}" |
     sed -n 's|.*"executable":"\([^"]*\)".*|\1|p' |
     xargs --no-run-if-empty --delimiter '\n' cp --target-directory "$1"
 }
