@@ -10,11 +10,11 @@ macro_rules! pages {
 
 pages! {
     readme: "../../README.md",
-    conversations: "../conversations.md",
-    gateway: "../gateway.md",
-    library: "../library.md",
-    permissions: "../permissions.md",
-    rig: "../rig.md",
-    testing: "../testing.md",
-    tools: "../tools.md",
+    conversations: "../concepts/conversations.md",
+    gateway: "../reference/gateway.md",
+    library: "../reference/library.md",
+    permissions: "../concepts/permissions.md",
+    rig: "../reference/rig.md",
+    testing: "../reference/testing.md",
+    tools: "../concepts/tools.md",
 }

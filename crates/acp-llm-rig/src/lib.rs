@@ -48,5 +48,5 @@ pub fn from_client(client: Client) -> AcpModel {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/rig.md")]
+#[doc = include_str!("../../../docs/reference/rig.md")]
 struct Guide;

@@ -2,7 +2,7 @@
 //!
 //! [`ScriptedAgent`] is an ACP agent that does what the `@@verb` lines of its prompt say.
 //! With the feature `model`, `ScriptedModel` is a model server that does the same for real agents.
-//! `docs/testing.md` in the repository is the reference of both script languages.
+//! `docs/reference/testing.md` in the repository is the reference of both script languages.
 //!
 //! ```no_run
 //! let agent = acp_llm_testkit::ScriptedAgent::new().start_ms(50);

@@ -69,7 +69,7 @@ fn files_saved_on_windows_work_like_clean_ones() {
 
 #[test]
 fn the_documented_file_is_accepted() {
-    let docs = std::fs::read_to_string("../../docs/configuration.md").unwrap();
+    let docs = std::fs::read_to_string("../../docs/reference/configuration.md").unwrap();
     let example = docs.split("```toml").nth(1).unwrap().split("```").next().unwrap();
     let user = User::new();
     user.write("example.toml", example);

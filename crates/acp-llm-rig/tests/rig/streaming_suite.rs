@@ -66,7 +66,7 @@ fn fixture() -> ProviderWireFixture {
 }
 
 // Rig passes over the five scenarios that need frames which typed events cannot be, and checks
-// that against this manifest. docs/rig.md names them.
+// that against this manifest. docs/reference/rig.md names them.
 rig_core::streaming_conformance_suite! {
     provider: "acp-llm",
     fixture: fixture(),

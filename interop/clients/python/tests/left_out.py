@@ -1,4 +1,7 @@
-"""Outside cases that are not run, each with the tests that it covers. docs/clients.md says why."""
+"""Outside cases that are not run, each with the tests that it covers.
+
+docs/reference/clients.md says why.
+"""
 
 LEFT_OUT = {
     "test_stream_time": ["*::test_stream_time(*"],

@@ -1,4 +1,4 @@
-"""The recipes run, and docs/clients.md shows them as they are."""
+"""The recipes run, and docs/reference/clients.md shows them as they are."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from left_out import LEFT_OUT
 
 from gateway import SUITE
 
-MANUAL = (SUITE / "../../docs/clients.md").read_text()
+MANUAL = (SUITE / "../../docs/reference/clients.md").read_text()
 RUN_WITH = {
     ".go": ["go", "run"],
     ".ts": ["node", "--experimental-strip-types"],
