@@ -6,58 +6,73 @@ use crate::types::Result;
 
 /// The `[gateway]` table, which `acp-llm serve` reads.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct GatewayConfig {
-    /// The address to listen on. 127.0.0.1.
+    /// The address to listen on.
     pub host: String,
-    /// The port to listen on. 4747.
+    /// The port to listen on. With 0, the system picks a free one.
     pub port: u16,
-    /// The agents to serve, in place of those that are installed and verified.
+    /// The agents to serve. By default these are all the verified agents that are installed.
     pub agents: Option<Vec<String>>,
-    /// The names that a `Host` header may have, beside `localhost` and IP addresses. `*` is any,
-    /// and a port is ignored.
+    /// The host names that callers may use, besides `localhost` and IP addresses. `*` allows any
+    /// name. The port in a `Host` header is ignored.
     pub allowed_hosts: Vec<String>,
-    /// The origins of the web pages that may call the gateway. `*` is any.
+    /// The origins of the web pages that may call the gateway. `*` allows any origin.
     pub allowed_origins: Vec<String>,
-    /// Whether the Responses API shows the agent's activity as `mcp_call` items. On.
+    /// Whether the Responses API reports the agent's activity as `mcp_call` items.
     pub mcp_calls: bool,
-    /// The size of a request's body, and of a conversation made of stored responses. 64 MiB.
+    /// The largest request body, and the largest conversation that can be built from stored
+    /// responses. A larger one gets a 413.
     #[serde(deserialize_with = "bytes")]
     pub max_request_bytes: usize,
-    /// The size of the bodies of all requests that are being read or answered. 1 GiB.
+    /// The total size of the bodies of all requests being served. A request that would exceed it
+    /// gets a 429 with `Retry-After`, unless it is the only one.
     #[serde(deserialize_with = "bytes")]
     pub max_pending_bytes: usize,
-    /// Messages in a request. 50,000.
+    /// How many messages a request may have. One with more gets a 400.
     pub max_messages: usize,
-    /// Tools in a request. 1024.
+    /// How many tools a request may have. One with more gets a 400.
     pub max_tools: usize,
-    /// JSON values in a request. 1,000,000.
+    /// How many JSON values a request may have. One with more gets a 400.
     pub max_json_values: usize,
-    /// Stored responses; the oldest make room. 10,000.
+    /// How many responses are stored. The oldest are removed to make room.
     pub max_stored_responses: usize,
-    /// The size of all stored responses; the oldest make room. 256 MiB.
+    /// The total size of the stored responses. The oldest are removed to make room. A request whose
+    /// conversation alone is larger gets a 413. If only its answer takes it past the limit, the
+    /// answer is returned but not stored.
     #[serde(deserialize_with = "bytes")]
     pub max_stored_bytes: usize,
-    /// How long a response is stored. 24 h.
+    /// How long a response is stored. Expired responses are removed when the store is next used.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub stored_for: Duration,
-    /// How long a connection may take to bring a request's headers. 75 s.
+    /// How long a connection may sit idle, or take to send a request's headers, before it is
+    /// closed.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub header_timeout: Duration,
-    /// How long a request's body may take to arrive. 60 s.
+    /// How long a request's body may take to arrive. A slower request gets a 408.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub body_timeout: Duration,
-    /// How long a caller may leave its reply unread, on Linux. 5 min.
+    /// How long a caller may leave its connection too full to write to before it is disconnected.
+    /// This works only on Linux.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub write_timeout: Duration,
-    /// How long a stream's headers wait for its first event, so that a failure has a status. 10 s.
+    /// How long a stream's headers are held back for its first event, so that an early failure can
+    /// have an HTTP status.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub first_event_wait: Duration,
-    /// The longest silence in a stream. 10 s.
+    /// How long a stream may be silent before the gateway sends a keep-alive event.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub keep_alive: Duration,
-    /// How long running turns may take to finish when the gateway stops. 25 s.
+    /// How long running turns have to finish after SIGTERM. Those that take longer end in an error.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub grace: Duration,
 }

@@ -7,19 +7,25 @@ use std::time::Duration;
 /// let pool = Pool::new(PoolLimits { processes: 2, ..Default::default() });
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PoolLimits {
-    /// Agent processes. 8.
+    /// How many agent processes may run. At the limit, the one that has been unused the longest is
+    /// ended. If all are in use, the call waits.
     pub processes: usize,
-    /// Live sessions, at work or at rest, and so also turns at once. A heavy agent's profile sets
-    /// a lower limit for its own. 128.
+    /// How many sessions may be open, and so how many turns can run at once. At the limit, the
+    /// oldest unused session is closed. If all are in use, the call waits. An agent's profile can
+    /// set a lower limit for that agent.
     pub sessions: usize,
-    /// Calls for one agent that may wait for a session; more are refused. 1024.
+    /// How many calls may wait for one agent. They are served in order. Further calls fail as
+    /// `Overloaded`, which the gateway reports as a 429 with `Retry-After`.
     pub queue: usize,
-    /// How long an unused session or process is kept, and a tool result is waited for. 10 min.
+    /// How long an unused session or process is kept, and how long a session waits for a tool
+    /// result. After that it is ended, and its conversation can continue from a transcript.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub idle: Duration,
-    /// Whether to keep a session open ahead of the next conversation. On.
+    /// Whether to keep one session open in advance, so that the next conversation starts sooner.
     pub spares: bool,
 }
 

@@ -10,52 +10,63 @@ use crate::types::{McpServer, Policy};
 /// A client's settings as data: the form that flags, aliases and the file's defaults share.
 /// Each field is the [`ClientBuilder`](crate::ClientBuilder) method of the same name.
 #[derive(Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Preset {
-    /// The agent's name.
+    /// The name of the agent to run. In `[defaults]` it can also name an alias. The default is the
+    /// first agent that is installed.
     pub agent: Option<String>,
-    /// In place of a name: the agent's command line.
+    /// A program that speaks ACP, with its arguments, as one line. Give this or `agent`.
     pub command: Option<String>,
-    /// The model.
+    /// The model, by an id or a name from `acp-llm models`. The default is the agent's own.
     pub model: Option<String>,
-    /// The reasoning effort.
+    /// The reasoning effort, by an id or a name from `acp-llm models`. The default is the agent's
+    /// own.
     pub effort: Option<String>,
-    /// The agent's mode.
+    /// The agent's mode, by an id or a name from `acp-llm models`. The default is the agent's own.
     pub mode: Option<String>,
-    /// The agent's other options.
+    /// The agent's other options, by id. The values are strings.
     #[serde(deserialize_with = "crate::types::as_texts")]
     pub options: BTreeMap<String, String>,
-    /// A system prompt in place of the agent's own.
+    /// A system prompt that replaces the agent's own.
     pub system: Option<String>,
-    /// Text to follow the system prompt.
+    /// Text to add after the system prompt.
     pub append_system: Option<String>,
-    /// The workspace.
+    /// The directory that the agent works in. The default is the current directory.
     pub cwd: Option<PathBuf>,
-    /// Whether the agent runs as a plain model; a `cwd` means that it does not.
+    /// Whether to run the agent as a plain model: in an empty directory, without its own tools and
+    /// prompt. It is off unless you set it, and `--cwd` overrides it.
     pub plain: Option<bool>,
-    /// Whether the workspace's own agent settings load.
+    /// Whether to load the directory's own agent settings, which can run programs. It is off unless
+    /// you set it.
     pub trust: Option<bool>,
-    /// The permission policy.
+    /// What the agent may do without asking: `deny-all`, `approve-reads` or `approve-all`. The
+    /// default is `approve-reads`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub permissions: Option<Policy>,
-    /// Whether a refused permission fails the turn.
+    /// Whether the first refused permission fails the turn. It is off unless you set it.
     pub fail_on_refusal: Option<bool>,
-    /// Variables for the agent.
+    /// Environment variables for the agent.
     #[serde(deserialize_with = "crate::types::as_texts")]
     pub env: BTreeMap<String, String>,
-    /// Variables that hold secrets.
+    /// Environment variables that hold secrets. Their values are kept out of errors and records.
     pub credentials: BTreeMap<String, String>,
-    /// The ACP auth method to use when the agent is not logged in.
+    /// The login method to use if the agent is not logged in, by its id from
+    /// `acp-llm login --list`.
     pub auth_method: Option<String>,
-    /// MCP servers.
+    /// MCP servers for the agent to connect to, by name.
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
     pub mcp_servers: BTreeMap<String, McpServer>,
-    /// A JSON file of further MCP servers.
+    /// A JSON file that lists more MCP servers.
     pub mcp_config: Option<PathBuf>,
-    /// The only tools of its own that the agent may use.
+    /// Limits the agent's own tools to those with these names. By default it has all of them.
     pub allowed_tools: Option<Vec<String>>,
-    /// The most model calls for one prompt.
+    /// How many model calls the agent may make for one prompt. The default is the agent's own
+    /// limit.
     pub max_turns: Option<u32>,
-    /// The deadline for a whole call, written as `90s` or `10m`.
+    /// How long a whole call may take, such as `"90s"` or `"10m"`. It sets the `turn` deadline.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(deserialize_with = "super::duration")]
     pub timeout: Option<Duration>,
 }
