@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "../../README.md",
+    rust_guide: "../guides/rust.md",
     conversations: "../concepts/conversations.md",
     gateway: "../reference/gateway.md",
     library: "../reference/library.md",
