@@ -22,31 +22,31 @@ pub(crate) struct SettingsArgs {
     /// A model from "acp-llm models" [env: ACP_LLM_MODEL]
     #[arg(short, long, value_name = "ID")]
     model: Option<String>,
-    /// The reasoning effort [env: ACP_LLM_EFFORT]
+    /// A reasoning effort from "acp-llm models" [env: ACP_LLM_EFFORT]
     #[arg(long, value_name = "LEVEL")]
     effort: Option<String>,
-    /// The agent's mode [env: ACP_LLM_MODE]
+    /// A mode from "acp-llm models" [env: ACP_LLM_MODE]
     #[arg(long, value_name = "ID")]
     mode: Option<String>,
-    /// Another of the agent's options; may be repeated
+    /// Set another option from "acp-llm models"; may be repeated
     #[arg(short, long, value_name = "KEY=VALUE")]
     option: Vec<String>,
-    /// A system prompt in place of the agent's own [env: ACP_LLM_SYSTEM]
+    /// Replace the agent's system prompt [env: ACP_LLM_SYSTEM]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     system: Option<String>,
-    /// Text to follow the system prompt
+    /// Add text after the system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     append_system: Option<String>,
-    /// A variable for the agent; may be repeated
+    /// Set an environment variable for the agent; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     env: Vec<String>,
-    /// A JSON file of MCP servers, under "mcpServers"
+    /// A JSON file that lists MCP servers under "mcpServers"
     #[arg(long, value_name = "FILE")]
     mcp_config: Option<PathBuf>,
-    /// The most model calls for one prompt
+    /// How many model calls the agent may make for one prompt
     #[arg(long, value_name = "N")]
     max_turns: Option<u32>,
-    /// The deadline for an answer, such as 90s or 10m [default: 1h] [env: ACP_LLM_TIMEOUT]
+    /// How long an answer may take, such as 90s or 10m [default: 1h] [env: ACP_LLM_TIMEOUT]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
 
@@ -59,13 +59,13 @@ pub(crate) struct SettingsArgs {
     /// Load the directory's own agent settings, which can run programs
     #[arg(long, help_heading = "Access")]
     trust: bool,
-    /// What the agent may do unasked [default: approve-reads] [env: ACP_LLM_PERMISSIONS]
+    /// What the agent may do without asking [default: approve-reads] [env: ACP_LLM_PERMISSIONS]
     #[arg(long, value_name = "POLICY", value_parser = policy(), help_heading = "Access")]
     permissions: Option<Policy>,
-    /// The only tools of its own that the agent may use, by its names for them
+    /// Limit the agent's own tools to these, named as the agent names them
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Access")]
     allowed_tools: Option<Vec<String>>,
-    /// Fail at the first refused permission, where the agent would go on without
+    /// Fail the turn at the first refused permission, instead of letting the agent go on
     #[arg(long, help_heading = "Access")]
     fail_on_refusal: bool,
 }
@@ -95,10 +95,10 @@ pub(crate) struct SessionArgs {
     /// Keep the conversation under this name, or continue it
     #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub session: Option<String>,
-    /// Use the session that is named by the agent and the directory
+    /// Begin or continue the default session of this agent and directory
     #[arg(short = 'c', long = "continue", conflicts_with = "session")]
     pub use_default: bool,
-    /// Take over a session that the agent itself stored
+    /// Continue a session that the agent stored itself, by the agent's id for it
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub resume: Option<String>,
 }
