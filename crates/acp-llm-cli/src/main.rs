@@ -5,6 +5,8 @@ mod commands;
 mod failure;
 mod input;
 mod listing;
+#[cfg(test)]
+mod manual;
 mod settings;
 mod setup;
 mod signals;
