@@ -8,15 +8,15 @@ use std::time::Duration;
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Deadlines {
-    /// For a new process to answer `initialize`. 60 s.
+    /// For a new process to answer `initialize`.
     pub start: Duration,
-    /// For a session to open, or a setting to be confirmed. 60 s.
+    /// For a session to open, or a setting to be confirmed.
     pub open: Duration,
-    /// For any sign of life during a turn. Waiting for the caller does not count. 10 min.
+    /// For any sign of life during a turn. Waiting for the caller does not count.
     pub silence: Duration,
-    /// For a whole call, from the queue to the last event. 1 h.
+    /// For a whole call, from the queue to the last event.
     pub turn: Duration,
-    /// How long a cancelled agent has to respond before it is killed. 5 s.
+    /// How long a cancelled agent has to respond before it is killed.
     pub cancel: Duration,
 }
 

@@ -1,4 +1,4 @@
-//! What is known about each agent, as data. `docs/profiles.md` describes the format.
+//! What is known about each agent, as data. `docs/reference/profiles.md` describes the format.
 
 pub(crate) mod builtin;
 mod facts;
