@@ -7,9 +7,10 @@ use serde_json::Value;
 use crate::script::{self, Directive};
 
 /// The entries of a `--replies` file.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Replies(Vec<Reply>);
 
+#[derive(Debug)]
 struct Reply {
     when: String,
     script: Vec<Directive>,

@@ -26,6 +26,11 @@ impl Directive {
         Self::parse(self.args.trim_start_matches("@@"))
     }
 
+    #[cfg(feature = "model")]
+    pub(crate) fn is_cut(&self) -> bool {
+        self.verb == "cut" || (self.verb == "once" && self.postponed().is_cut())
+    }
+
     pub(crate) fn is_call(&self) -> bool {
         matches!(self.verb.as_str(), "tool" | "then")
     }

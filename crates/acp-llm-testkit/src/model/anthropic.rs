@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Entry, Tool, joined, texts};
 use super::plan::{Finish, Piece};
-use super::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, append, new_id};
+use super::{CACHED_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, append, new_id};
 use crate::items;
 
 const SIGNATURE: &str = "c2NyaXB0ZWQ=";
@@ -29,28 +29,28 @@ pub(super) fn read(body: &Value) -> Conversation<'_> {
     }
 }
 
-pub(super) fn writer(body: &Value) -> Box<dyn Writer> {
+pub(super) fn writer(body: &Value, input_tokens: u64) -> Box<dyn Writer> {
     let message = json!({
         "id": new_id("msg"), "type": "message", "role": "assistant", "model": body["model"],
         "content": [], "stop_reason": null, "stop_sequence": null,
         "usage": {
-            "input_tokens": INPUT_TOKENS - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS,
+            "input_tokens": input_tokens - CACHED_TOKENS, "cache_read_input_tokens": CACHED_TOKENS,
             "cache_creation_input_tokens": 0, "output_tokens": 0,
         },
     });
-    Box::new(Message { message, blocks: Vec::new() })
+    Box::new(Message { message, blocks: Vec::new(), closed_blocks: 0 })
 }
 
 struct Message {
     message: Value,
-    /// The last one is still open.
     blocks: Vec<Value>,
+    closed_blocks: usize,
 }
 
 impl Message {
-    fn close_block(&self) -> Vec<Value> {
-        let index = self.blocks.len().checked_sub(1);
-        Vec::from_iter(index.map(|index| json!({"type": "content_block_stop", "index": index})))
+    fn close_block(&mut self) -> Vec<Value> {
+        let open = std::mem::replace(&mut self.closed_blocks, self.blocks.len())..self.blocks.len();
+        Vec::from_iter(open.map(|index| json!({"type": "content_block_stop", "index": index})))
     }
 }
 
@@ -66,7 +66,7 @@ impl Writer for Message {
             let block = match piece {
                 Piece::Thought(_) => json!({"type": "thinking", "thinking": "", "signature": ""}),
                 Piece::Text(_) => json!({"type": "text", "text": ""}),
-                Piece::Call(tool, _) => {
+                Piece::Call(tool, _) | Piece::HalfCall(tool, _) => {
                     json!({"type": "tool_use", "id": new_id("toolu"), "name": tool.name, "input": {}})
                 }
             };
@@ -93,12 +93,19 @@ impl Writer for Message {
                 append(&mut block["text"], text);
                 send(json!({"type": "text_delta", "text": text}));
             }
-            Piece::Call(_, input) => {
+            Piece::Call(_, input) | Piece::HalfCall(_, input) => {
                 block["input"] = serde_json::from_str(input).unwrap_or_default();
                 send(json!({"type": "input_json_delta", "partial_json": input}));
             }
         }
+        if matches!(piece, Piece::Call(..)) {
+            events.extend(self.close_block());
+        }
         events
+    }
+
+    fn overload(&mut self) -> Value {
+        json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
     }
 
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {

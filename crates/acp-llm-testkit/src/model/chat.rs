@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Entry, Tool, joined, texts};
 use super::plan::{Finish, Piece};
-use super::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, append, new_id};
+use super::{CACHED_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, append, new_id};
 use crate::items;
 
 pub(super) fn read(body: &Value) -> Conversation<'_> {
@@ -25,11 +25,12 @@ pub(super) fn read(body: &Value) -> Conversation<'_> {
     }
 }
 
-pub(super) fn writer(body: &Value) -> Box<dyn Writer> {
+pub(super) fn writer(body: &Value, input_tokens: u64) -> Box<dyn Writer> {
     Box::new(Completion {
         head: json!({"id": new_id("chatcmpl"), "created": 1, "model": body["model"]}),
         message: json!({"role": "assistant", "content": null}),
         calls: Vec::new(),
+        input_tokens,
     })
 }
 
@@ -37,6 +38,7 @@ struct Completion {
     head: Value,
     message: Value,
     calls: Vec<Value>,
+    input_tokens: u64,
 }
 
 impl Completion {
@@ -66,7 +68,7 @@ impl Writer for Completion {
         let delta = match piece {
             Piece::Thought(text) => text_delta("reasoning_content", text),
             Piece::Text(text) => text_delta("content", text),
-            Piece::Call(tool, input) => {
+            Piece::Call(tool, input) | Piece::HalfCall(tool, input) => {
                 let function = json!({"name": tool.name, "arguments": input});
                 let mut call =
                     json!({"id": new_id("call"), "type": "function", "function": function});
@@ -76,6 +78,10 @@ impl Writer for Completion {
             }
         };
         vec![self.chunk(delta, None)]
+    }
+
+    fn overload(&mut self) -> Value {
+        json!({"error": {"type": "server_error", "code": 503, "message": "The server is overloaded"}})
     }
 
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
@@ -89,10 +95,10 @@ impl Writer for Completion {
         }
         let last = self.chunk(json!({}), Some(reason));
         self.head["usage"] = json!({
-            "prompt_tokens": INPUT_TOKENS, "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+            "prompt_tokens": self.input_tokens, "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
             "completion_tokens": OUTPUT_TOKENS,
             "completion_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
-            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+            "total_tokens": self.input_tokens + OUTPUT_TOKENS,
         });
         let usage = self.object("chat.completion.chunk", json!([]));
         let choice = json!({"index": 0, "message": self.message, "finish_reason": reason});

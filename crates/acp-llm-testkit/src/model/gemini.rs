@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Entry, Tool, joined, texts};
 use super::plan::{Finish, Piece};
-use super::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer};
+use super::{CACHED_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer};
 use crate::items;
 
 pub(super) fn read(body: &Value) -> Conversation<'_> {
@@ -33,11 +33,14 @@ pub(super) fn read(body: &Value) -> Conversation<'_> {
     }
 }
 
-pub(super) fn writer() -> Box<dyn Writer> {
-    Box::new(Parts(Vec::new()))
+pub(super) fn writer(input_tokens: u64) -> Box<dyn Writer> {
+    Box::new(Parts { sent: Vec::new(), input_tokens })
 }
 
-struct Parts(Vec<Value>);
+struct Parts {
+    sent: Vec<Value>,
+    input_tokens: u64,
+}
 
 fn response(parts: &[Value]) -> Value {
     json!({"candidates": [{"index": 0, "content": {"role": "model", "parts": parts}}]})
@@ -52,13 +55,19 @@ impl Writer for Parts {
         let part = match piece {
             Piece::Thought(text) => json!({"text": text, "thought": true}),
             Piece::Text(text) => json!({"text": text}),
+            // This API sends a call in one piece.
+            Piece::HalfCall(..) => return Vec::new(),
             Piece::Call(tool, input) => {
                 let args: Value = serde_json::from_str(input).unwrap_or_default();
                 json!({"functionCall": {"name": tool.name, "args": args}})
             }
         };
-        self.0.push(part.clone());
+        self.sent.push(part.clone());
         vec![response(&[part])]
+    }
+
+    fn overload(&mut self) -> Value {
+        json!({"error": {"code": 503, "status": "UNAVAILABLE", "message": "The model is overloaded"}})
     }
 
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
@@ -68,12 +77,12 @@ impl Writer for Parts {
             response["candidates"][0]["finishReason"] = reason.into();
             // Gemini counts thoughts apart from the answer.
             response["usageMetadata"] = json!({
-                "promptTokenCount": INPUT_TOKENS, "cachedContentTokenCount": CACHED_TOKENS,
+                "promptTokenCount": self.input_tokens, "cachedContentTokenCount": CACHED_TOKENS,
                 "candidatesTokenCount": OUTPUT_TOKENS - REASONING_TOKENS,
-                "thoughtsTokenCount": REASONING_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
+                "thoughtsTokenCount": REASONING_TOKENS, "totalTokenCount": self.input_tokens + OUTPUT_TOKENS,
             });
             response
         };
-        (vec![finished(&[json!({"text": ""})])], finished(&self.0))
+        (vec![finished(&[json!({"text": ""})])], finished(&self.sent))
     }
 }

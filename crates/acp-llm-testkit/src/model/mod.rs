@@ -8,6 +8,7 @@ mod plan;
 mod responses;
 mod server;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
@@ -65,6 +66,7 @@ pub struct ModelRequest {
 pub struct ScriptedModel {
     url: String,
     log: Arc<Log>,
+    state: Arc<State>,
     server: JoinHandle<()>,
 }
 
@@ -93,8 +95,15 @@ impl ScriptedModel {
         let log = Arc::new(Log { requests: Mutex::default(), file: file.transpose()? });
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let url = format!("http://{}", listener.local_addr()?);
-        let serving = server::serve(listener, log.clone(), replies.unwrap_or_default());
-        Ok(Self { url, server: tokio::spawn(serving), log })
+        let state = Arc::new(State { replies: replies.unwrap_or_default(), ..State::default() });
+        let serving = server::serve(listener, log.clone(), state.clone());
+        Ok(Self { url, server: tokio::spawn(serving), log, state })
+    }
+
+    /// From now on a request counts as a token for every four bytes of its body. One of more than
+    /// `tokens` is refused, in the words of its API.
+    pub fn limit_context(&self, tokens: u64) {
+        *lock(&self.state.context) = Some(tokens);
     }
 
     /// `http://127.0.0.1:PORT`. Any prefix, such as `/v1`, may be added.
@@ -124,6 +133,14 @@ impl Drop for ScriptedModel {
     fn drop(&mut self) {
         self.server.abort();
     }
+}
+
+#[derive(Debug, Default)]
+struct State {
+    replies: Replies,
+    /// The `once` lines that have been played.
+    played: Mutex<HashSet<String>>,
+    context: Mutex<Option<u64>>,
 }
 
 #[derive(Debug)]
@@ -163,6 +180,8 @@ impl Log {
 trait Writer: Send {
     fn start(&mut self) -> Vec<Value>;
     fn piece(&mut self, piece: &plan::Piece) -> Vec<Value>;
+    /// The event by which this API gives up in mid-stream.
+    fn overload(&mut self) -> Value;
     /// The last events, and the whole reply.
     fn finish(&mut self, finish: plan::Finish) -> (Vec<Value>, Value);
 }

@@ -1,6 +1,7 @@
-//! Decides a reply. The model keeps no state: it reads the script's progress from the conversation.
+//! Decides a reply. The model reads the script's progress from the conversation, and remembers only
+//! which `once` lines it has played.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
 use super::conversation::{Conversation, Entry, Tool};
@@ -13,19 +14,32 @@ const RESULT_CHARACTERS: usize = 500;
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) steps: VecDeque<Step>,
-    pub(super) status: Option<u16>,
+    /// An HTTP status to fail with, and its message.
+    pub(super) failure: Option<(u16, String)>,
     pub(super) finish: Finish,
 }
 
 pub(super) enum Step {
     Sleep(Duration),
     Send(Piece),
+    Cut(Cut),
+}
+
+/// How a stream ends before its last event.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cut {
+    Clean,
+    Reset,
+    /// With the API's own event for an overload.
+    Error,
 }
 
 pub(super) enum Piece {
     Thought(String),
     Text(String),
     Call(Tool, String),
+    /// A call whose arguments break off.
+    HalfCall(Tool, String),
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -37,7 +51,11 @@ pub(super) enum Finish {
 }
 
 impl Plan {
-    pub(super) fn new(conversation: &Conversation, replies: &Replies) -> Result<Self, String> {
+    pub(super) fn new(
+        conversation: &Conversation,
+        replies: &Replies,
+        played: &mut HashSet<String>,
+    ) -> Result<Self, String> {
         let mut plan = Self::default();
         if let Some(answer) = conversation.side_answer() {
             plan.say(answer);
@@ -53,8 +71,23 @@ impl Plan {
         if turn.rounds > 0 && next_round.is_none() {
             plan.say(&result_answer(&turn.results));
         }
-        for directive in steps[..next_round.map_or(steps.len(), |at| at + 1)].concat() {
-            plan.add(&directive, conversation)?;
+        let mut directives = steps[..next_round.map_or(steps.len(), |at| at + 1)].concat();
+        // A fault that follows a round of calls ends the reply that makes them.
+        let is_fault = |step: &&&[Directive]| step[0].is_cut();
+        directives.extend(
+            next_round.and_then(|at| steps.get(at + 1)).filter(is_fault).map(|it| it[0].clone()),
+        );
+        if turn.rounds > 0 {
+            directives.drain(..usize::from(directives.first().is_some_and(Directive::is_cut)));
+        }
+        for (at, directive) in directives.iter().enumerate() {
+            match directive.verb.as_str() {
+                "once" if played.insert(format!("{:?} {} {at}", turn.script, turn.rounds)) => {
+                    plan.add(&directive.postponed(), conversation)?;
+                }
+                "once" => {}
+                _ => plan.add(directive, conversation)?,
+            }
         }
         // Agents retry a reply without content; `@@echo` alone asks for one.
         let speaks = |step: &&[Directive]| matches!(step[0].verb.as_str(), "echo" | "slow");
@@ -83,7 +116,21 @@ impl Plan {
                     self.steps.push_back(Step::Sleep(millis(rest)?));
                 }
             }
-            "status" => self.status = Some(number(args)?),
+            "half-tool" => {
+                let input = script::json(rest)?.to_string();
+                let half = halves(&input).next().unwrap_or_default();
+                self.send(Piece::HalfCall(conversation.tool(first), half.into()));
+            }
+            "cut" => self.steps.push_back(Step::Cut(match args.trim() {
+                "clean" => Cut::Clean,
+                "reset" => Cut::Reset,
+                "error" => Cut::Error,
+                other => return Err(format!("a cut is clean, reset or error, not {other:?}")),
+            })),
+            "status" if rest.is_empty() => {
+                self.failure = Some((number(first)?, format!("scripted failure {first}")));
+            }
+            "status" => self.failure = Some((number(first)?, text(rest))),
             "length" => self.finish = Finish::Length,
             "next" => {}
             verb => return Err(format!("there is no verb {verb:?}")),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::conversation::{Conversation, Entry, Tool, joined, texts};
 use super::plan::{Finish, Piece};
-use super::{CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, new_id};
+use super::{CACHED_TOKENS, OUTPUT_TOKENS, REASONING_TOKENS, Writer, new_id};
 use crate::items;
 
 pub(super) fn read(body: &Value) -> Conversation<'_> {
@@ -38,12 +38,12 @@ fn tools_in(tool: &Value, namespace: Option<&str>) -> Vec<Tool> {
     vec![Tool { namespace, custom, ..Tool::named(&tool["name"]) }]
 }
 
-pub(super) fn writer(body: &Value) -> Box<dyn Writer> {
+pub(super) fn writer(body: &Value, input_tokens: u64) -> Box<dyn Writer> {
     let response = json!({
         "id": new_id("resp"), "object": "response", "created_at": 1, "model": body["model"],
         "status": "in_progress", "output": [],
     });
-    Box::new(Response { response, ..Response::default() })
+    Box::new(Response { response, input_tokens, ..Response::default() })
 }
 
 #[derive(Default)]
@@ -54,6 +54,7 @@ struct Response {
     message: Option<(Value, String)>,
     events: Vec<Value>,
     sequence: u64,
+    input_tokens: u64,
 }
 
 impl Response {
@@ -122,7 +123,7 @@ impl Response {
         self.close(item, "summary", json!([part(text)]));
     }
 
-    fn write_call(&mut self, tool: &Tool, input: &str) {
+    fn write_call(&mut self, tool: &Tool, input: &str, is_whole: bool) {
         let (kind, field) = if tool.custom {
             ("custom_tool_call", "input")
         } else {
@@ -134,8 +135,10 @@ impl Response {
         }
         let item = self.open(item);
         self.emit_about(&item, &format!("{kind}_{field}.delta"), json!({"delta": input}));
-        self.emit_about(&item, &format!("{kind}_{field}.done"), json!({field: input}));
-        self.close(item, field, input.into());
+        if is_whole {
+            self.emit_about(&item, &format!("{kind}_{field}.done"), json!({field: input}));
+            self.close(item, field, input.into());
+        }
     }
 }
 
@@ -153,9 +156,17 @@ impl Writer for Response {
         match piece {
             Piece::Thought(text) => self.write_thought(text),
             Piece::Text(text) => self.write_text(text),
-            Piece::Call(tool, input) => self.write_call(tool, input),
+            Piece::Call(tool, input) => self.write_call(tool, input, true),
+            Piece::HalfCall(tool, input) => self.write_call(tool, input, false),
         }
         std::mem::take(&mut self.events)
+    }
+
+    fn overload(&mut self) -> Value {
+        let mut response = self.response.clone();
+        response["status"] = "failed".into();
+        response["error"] = json!({"code": "server_error", "message": "The server is overloaded"});
+        json!({"type": "response.failed", "sequence_number": self.sequence, "response": response})
     }
 
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
@@ -168,9 +179,9 @@ impl Writer for Response {
         response["status"] = status.into();
         response["output"] = json!(self.output);
         response["usage"] = json!({
-            "input_tokens": INPUT_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+            "input_tokens": self.input_tokens, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
             "output_tokens": OUTPUT_TOKENS, "output_tokens_details": {"reasoning_tokens": REASONING_TOKENS},
-            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+            "total_tokens": self.input_tokens + OUTPUT_TOKENS,
         });
         self.emit(status, json!({"response": response}));
         (std::mem::take(&mut self.events), response)

@@ -1,11 +1,11 @@
 //! Routes requests and plays a plan over HTTP.
 
-use std::convert::Infallible;
 use std::io::{self, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::to_bytes;
-use axum::extract::{Request, State};
+use axum::extract::{self, Request};
 use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
@@ -15,19 +15,23 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use super::plan::{Plan, Step};
-use super::{Api, INPUT_TOKENS, Log, ModelRequest, Writer, anthropic, chat, gemini, responses};
-use crate::replies::Replies;
+use super::plan::{Cut, Plan, Step};
+use super::{
+    Api, INPUT_TOKENS, Log, ModelRequest, State, Writer, anthropic, chat, gemini, responses,
+};
+use crate::lock;
 
-pub(super) async fn serve(listener: TcpListener, log: Arc<Log>, replies: Replies) {
+const BEFORE_A_CUT: Duration = Duration::from_millis(200);
+
+pub(super) async fn serve(listener: TcpListener, log: Arc<Log>, state: Arc<State>) {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let router = Router::new().fallback(handle).with_state((log, Arc::new(replies)));
+    let router = Router::new().fallback(handle).with_state((log, state));
     // axum retries a failed accept, so this never returns.
     axum::serve(listener, router).await.ok();
 }
 
 async fn handle(
-    State((log, replies)): State<(Arc<Log>, Arc<Replies>)>,
+    extract::State((log, state)): extract::State<(Arc<Log>, Arc<State>)>,
     request: Request,
 ) -> Response {
     let path = request.uri().path().to_owned();
@@ -45,14 +49,20 @@ async fn handle(
         record(false);
         return auxiliary(&path);
     };
+    let context = *lock(&state.context);
+    let tokens = context.map_or(INPUT_TOKENS, |_| INPUT_TOKENS.max(bytes.len() as u64 / 4));
     let (conversation, writer) = match api {
-        Api::Messages => (anthropic::read(&body), anthropic::writer(&body)),
-        Api::Responses => (responses::read(&body), responses::writer(&body)),
-        Api::Chat => (chat::read(&body), chat::writer(&body)),
-        Api::Gemini => (gemini::read(&body), gemini::writer()),
+        Api::Messages => (anthropic::read(&body), anthropic::writer(&body, tokens)),
+        Api::Responses => (responses::read(&body), responses::writer(&body, tokens)),
+        Api::Chat => (chat::read(&body), chat::writer(&body, tokens)),
+        Api::Gemini => (gemini::read(&body), gemini::writer(tokens)),
     };
     let index = record(conversation.side_answer().is_some());
-    let plan = match Plan::new(&conversation, &replies) {
+    if let Some(limit) = context.filter(|limit| tokens > *limit) {
+        return too_long(api, tokens, limit);
+    }
+    let plan = Plan::new(&conversation, &state.replies, &mut lock(&state.played));
+    let plan = match plan {
         _ if !body.is_object() => return failure(400, "the body must be a JSON object"),
         Ok(plan) => plan,
         Err(cause) => return failure(400, &format!("bad script: {cause}")),
@@ -101,12 +111,32 @@ fn failure(status: u16, message: &str) -> Response {
         403 => ("permission_error", "PERMISSION_DENIED"),
         404 => ("not_found_error", "NOT_FOUND"),
         429 => ("rate_limit_error", "RESOURCE_EXHAUSTED"),
+        503 | 529 => ("overloaded_error", "UNAVAILABLE"),
         500.. => ("api_error", "INTERNAL"),
         _ => ("invalid_request_error", "INVALID_ARGUMENT"),
     };
     let error = json!({"type": kind, "status": gemini_kind, "code": status, "message": message});
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
     (status, Json(json!({"type": "error", "error": error}))).into_response()
+}
+
+fn too_long(api: Api, tokens: u64, limit: u64) -> Response {
+    let message = match api {
+        Api::Messages => format!("prompt is too long: {tokens} tokens > {limit} maximum"),
+        Api::Gemini => format!(
+            "The input token count ({tokens}) exceeds the maximum number of tokens allowed ({limit})."
+        ),
+        Api::Chat | Api::Responses => {
+            let message = format!(
+                "This model's maximum context length is {limit} tokens. However, your messages \
+                 resulted in {tokens} tokens."
+            );
+            let code = "context_length_exceeded";
+            let error = json!({"type": "invalid_request_error", "code": code, "message": message});
+            return (StatusCode::BAD_REQUEST, Json(json!({"error": error}))).into_response();
+        }
+    };
+    failure(400, &message)
 }
 
 /// A reply under way. The server drops it unfinished when the agent hangs up.
@@ -126,39 +156,56 @@ impl Reply {
         while matches!(self.plan.steps.front(), Some(Step::Sleep(_))) {
             self.advance().await;
         }
-        if let Some(status) = self.plan.status {
+        if let Some((status, message)) = self.plan.failure.take() {
             self.whole = Some(Value::Null);
-            return failure(status, &format!("scripted failure {status}"));
+            return failure(status, &message);
         }
         let (api, first) = (self.api, self.writer.start());
         if !is_streamed {
+            if self.plan.steps.iter().any(|step| matches!(step, Step::Cut(_))) {
+                self.whole = Some(Value::Null);
+                return failure(503, "The server is overloaded");
+            }
             while self.advance().await.is_some() {}
             return Json(&self.whole).into_response();
         }
         let rest =
             stream::unfold(self, |mut reply| async { Some((reply.advance().await?, reply)) });
-        let batches = stream::iter([first]).chain(rest);
-        Sse::new(
-            batches.flat_map(stream::iter).map(move |data| Ok::<_, Infallible>(event(api, data))),
-        )
-        .into_response()
+        let events = stream::iter([Ok(first)]).chain(rest).flat_map(move |batch| {
+            stream::iter(match batch {
+                Ok(batch) => batch.into_iter().map(|data| Ok(event(api, data))).collect(),
+                Err(reset) => vec![Err(reset)],
+            })
+        });
+        Sse::new(events).into_response()
     }
 
-    /// Takes one step and returns its events; `None` after the last.
-    async fn advance(&mut self) -> Option<Vec<Value>> {
-        match self.plan.steps.pop_front() {
-            Some(Step::Send(piece)) => Some(self.writer.piece(&piece)),
+    /// Takes one step and returns its events; `None` after the last. An error breaks the connection.
+    async fn advance(&mut self) -> Option<io::Result<Vec<Value>>> {
+        Some(Ok(match self.plan.steps.pop_front() {
+            Some(Step::Send(piece)) => self.writer.piece(&piece),
             Some(Step::Sleep(time)) => {
                 tokio::time::sleep(time).await;
-                Some(Vec::new())
+                Vec::new()
             }
-            None if self.whole.is_some() => None,
+            Some(Step::Cut(cut)) => {
+                self.plan.steps.clear();
+                self.whole = Some(Value::Null);
+                // A client throws away what it has not read when the break comes.
+                tokio::time::sleep(BEFORE_A_CUT).await;
+                match cut {
+                    Cut::Clean => Vec::new(),
+                    Cut::Error => vec![self.writer.overload()],
+                    Cut::Reset => return Some(Err(io::ErrorKind::ConnectionReset.into())),
+                }
+            }
+            None if self.whole.is_some() => return None,
             None => {
                 let (events, whole) = self.writer.finish(self.plan.finish);
                 self.whole = Some(whole);
-                Some(events)
+                events
             }
-        }
+        }))
     }
 }
 
