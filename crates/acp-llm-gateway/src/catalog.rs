@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 /// How long a listing waits for agents to start. The models of slower ones are in the next.
 const LISTING_WAIT: Duration = Duration::from_secs(5);

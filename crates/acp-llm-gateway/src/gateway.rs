@@ -6,8 +6,8 @@ use tokio::net::TcpListener;
 
 use crate::catalog::{Catalog, Served};
 use crate::dialect::responses::Store;
-use crate::shared::Shared;
-use crate::{routes, server};
+use crate::http;
+use crate::state::Shared;
 
 /// Named clients behind the model APIs. Clones share their stored responses and metrics.
 #[derive(Clone)]
@@ -38,13 +38,13 @@ impl Gateway {
     /// The endpoints, to mount in a server of your own. That server should set `TCP_NODELAY` and
     /// a deadline for headers, as [`serve`](Self::serve) does.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        routes::router(&self.0)
+        http::router(&self.0)
     }
 
     /// Serves until `stop` is ready. It then takes no more requests, lets running turns finish
     /// for the grace period, and closes the pool.
     pub async fn serve(&self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        server::serve(&self.0, listener, stop).await;
+        http::serve(&self.0, listener, stop).await;
     }
 }
 

@@ -14,21 +14,16 @@
 
 // Each module imports only from those below it.
 mod gateway;
-mod server;
 
-mod guard;
-mod routes;
+mod http;
 
-mod turn;
+mod state;
 
 mod catalog;
-mod intake;
-mod metrics;
-mod peer;
-mod shared;
-mod visit;
+mod telemetry;
 
 mod dialect;
-mod failure;
+
+mod error;
 
 pub use gateway::{Gateway, GatewayBuilder};

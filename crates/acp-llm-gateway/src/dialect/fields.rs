@@ -4,7 +4,7 @@
 use acp_llm::Part;
 use serde_json::{Map, Value};
 
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(crate) struct Fields(Map<String, Value>);
 

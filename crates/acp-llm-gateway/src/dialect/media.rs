@@ -2,7 +2,7 @@
 
 use acp_llm::{Media, Part};
 
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(super) fn not_data(key: &str) -> Failure {
     Failure::field(

@@ -4,12 +4,12 @@ pub(crate) mod chat;
 pub(crate) mod messages;
 pub(crate) mod responses;
 
-mod extras;
+mod extension;
 mod fields;
-mod frames;
 mod media;
 mod openai;
-mod reading;
+mod parser;
+mod sse;
 #[cfg(test)]
 mod tests;
 mod vendor;
@@ -21,11 +21,11 @@ use acp_llm::{Event, Format, GatewayConfig, Message, Request, Response, Tool, To
 use axum::body::Bytes;
 
 use fields::Fields;
-pub(crate) use frames::Frames;
-use reading::Reading;
+use parser::Reading;
+pub(crate) use sse::Frames;
 pub(crate) use vendor::Vendor;
 
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 /// An API. A value is the reply to one request: either [`whole`](Self::whole), or
 /// [`open`](Self::open), any events, and then [`finish`](Self::finish) or [`fail`](Self::fail).

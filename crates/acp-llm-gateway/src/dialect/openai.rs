@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fields::{missing, unknown};
 use super::{Call, Fields, media};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(super) fn role(word: &str) -> Result<Role> {
     match word {

@@ -3,7 +3,7 @@
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use crate::failure::Failure;
+use crate::error::Failure;
 
 /// The code on which Anthropic's SDKs send a thread's whole history again.
 pub(super) const THREAD_NOT_FOUND: &str = "thread_not_found";

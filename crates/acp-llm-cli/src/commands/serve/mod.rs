@@ -1,9 +1,9 @@
 //! `acp-llm serve`: the gateway.
 
+mod agent_env;
 mod key;
 mod log;
 mod models;
-mod withheld;
 
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
@@ -16,9 +16,9 @@ use crate::failure::Failure;
 use crate::settings::{SettingsArgs, invalid};
 use crate::signals;
 use crate::terminal::{notify, tell};
+use agent_env::Withheld;
 use key::Key;
 use log::Log;
-use withheld::Withheld;
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:

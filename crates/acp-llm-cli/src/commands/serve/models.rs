@@ -3,7 +3,7 @@
 use acp_llm::{Client, Config, Error, ErrorKind, Policy, Pool, Preset, Result};
 use acp_llm_gateway::GatewayBuilder;
 
-use super::withheld::Withheld;
+use super::agent_env::Withheld;
 use crate::settings::{from_variables, invalid};
 use crate::setup::with_default_agent;
 use crate::terminal::notify;

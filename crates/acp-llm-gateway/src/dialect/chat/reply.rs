@@ -4,9 +4,9 @@ use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extras::{self, GAP, Records, VENDOR_FIELD};
+use crate::dialect::extension::{self, GAP, Records, VENDOR_FIELD};
 use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id, unix_time};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(crate) struct Chat {
     /// What the reply, or each chunk of it, begins with, up to the value of `choices`.
@@ -36,7 +36,7 @@ impl Dialect for Chat {
     }
 
     fn whole(self, mut response: Response) -> Bytes {
-        let reasoning = extras::reasoning_blocks(&mut response).join(GAP);
+        let reasoning = extension::reasoning_blocks(&mut response).join(GAP);
         let Response { text, tool_calls, activity, .. } = &response;
         let mut out = Frames::default();
         out.raw(&self.head).raw(r#"[{"index":0,"message":{"role":"assistant","refusal":null"#);
@@ -55,7 +55,7 @@ impl Dialect for Chat {
         if response.usage.total_tokens().is_some() {
             out.field("usage", &usage(&response.usage));
         }
-        out.field(VENDOR_FIELD, &extras::summary(&response)).raw("}").take()
+        out.field(VENDOR_FIELD, &extension::summary(&response)).raw("}").take()
     }
 
     fn open(&mut self, out: &mut Frames) {
@@ -92,7 +92,7 @@ impl Dialect for Chat {
     fn finish(&mut self, response: Response, out: &mut Frames) {
         out.raw(&self.head).raw(r#"[{"index":0,"delta":{}"#);
         out.field("finish_reason", finish_reason(&response)).raw("}]");
-        out.field(VENDOR_FIELD, &extras::summary(&response)).end();
+        out.field(VENDOR_FIELD, &extension::summary(&response)).end();
         if self.includes_usage {
             out.raw(&self.head).raw("[]").field("usage", &usage(&response.usage)).end();
         }

@@ -1,8 +1,8 @@
 use acp_llm::{Message, Part, Role, ToolCall, ToolResult};
 
 use crate::dialect::fields::missing;
-use crate::dialect::{Fields, Reading, extras, openai};
-use crate::failure::{Failure, Result};
+use crate::dialect::{Fields, Reading, extension, openai};
+use crate::error::{Failure, Result};
 
 const NO_PROBABILITIES: &str = "agents give no probabilities, so leave it out";
 
@@ -60,7 +60,7 @@ fn message(mut fields: Fields, reading: &mut Reading<'_>) -> Result<Message> {
         return Ok(Message::new(role, content));
     }
     fields.refuse(&[("function_call", "use tool_calls")])?;
-    let mut parts = extras::echoed_activity(&mut fields)?;
+    let mut parts = extension::echoed_activity(&mut fields)?;
     parts.extend(content);
     parts.extend(fields.text("refusal")?.map(Part::Text));
     fields.each("tool_calls", |mut call| {

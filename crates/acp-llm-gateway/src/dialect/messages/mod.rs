@@ -8,7 +8,7 @@ use acp_llm::Part;
 pub(crate) use reply::Messages;
 
 use super::Call;
-use super::frames::json_length;
+use super::sse::json_length;
 
 /// The estimate by which the library cuts answers.
 const BYTES_A_TOKEN: usize = 4;

@@ -2,9 +2,9 @@ use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extras::{self, VENDOR_FIELD};
+use crate::dialect::extension::{self, VENDOR_FIELD};
 use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 /// Clients drop thinking that has no signature. We check none.
 const SIGNATURE: &str = "acp-llm";
@@ -36,7 +36,7 @@ impl Dialect for Messages {
     fn whole(self, mut response: Response) -> Bytes {
         let mut content = Vec::new();
         if self.shows_thinking {
-            let blocks = extras::reasoning_blocks(&mut response).into_iter();
+            let blocks = extension::reasoning_blocks(&mut response).into_iter();
             content.extend(blocks.map(|text| thinking(&text, SIGNATURE)));
         }
         if !response.text.is_empty() {
@@ -177,7 +177,7 @@ fn usage(usage: &Usage) -> Value {
 }
 
 fn summary(response: &Response) -> Value {
-    let mut summary = extras::summary(response);
+    let mut summary = extension::summary(response);
     summary["activity"] = json!(response.activity);
     summary
 }

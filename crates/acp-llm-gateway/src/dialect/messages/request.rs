@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::dialect::fields::{missing, unknown};
 use crate::dialect::vendor::THREAD_NOT_FOUND;
-use crate::dialect::{Call, Fields, Reading, extras, media, openai};
-use crate::failure::{Failure, Result};
+use crate::dialect::{Call, Fields, Reading, extension, media, openai};
+use crate::error::{Failure, Result};
 
 /// Tells whether the caller wants thinking blocks.
 pub(super) fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<bool> {
@@ -74,7 +74,7 @@ fn message(mut fields: Fields) -> Result<Message> {
         "system" | "developer" => Role::System,
         other => return Err(unknown("role", other, "user, assistant and system")),
     };
-    let activity = extras::echoed_activity(&mut fields)?;
+    let activity = extension::echoed_activity(&mut fields)?;
     Ok(Message::new(role, activity.into_iter().chain(fields.content("content", block)?)))
 }
 

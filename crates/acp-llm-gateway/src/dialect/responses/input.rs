@@ -6,10 +6,10 @@ use acp_llm::{Activity, Message, Part, Role, Status, ToolCall, ToolResult};
 use serde_json::Value;
 
 use super::item::REASONING_PREFIX;
-use crate::dialect::extras::VENDOR_FIELD;
+use crate::dialect::extension::VENDOR_FIELD;
 use crate::dialect::fields::unknown;
 use crate::dialect::{Fields, Reading, openai};
-use crate::failure::Result;
+use crate::error::Result;
 
 pub(super) fn read(body: &mut Fields, reading: &mut Reading<'_>) -> Result<Vec<Message>> {
     if let Some(Value::String(_)) = body.peek("input") {
@@ -68,7 +68,7 @@ impl Input {
             return Ok(());
         }
         let part = reading.store.item(&id)?;
-        self.referred_bytes += crate::dialect::frames::json_length(&part);
+        self.referred_bytes += crate::dialect::sse::json_length(&part);
         super::request::check_size(self.referred_bytes, reading.config)?;
         self.answer([part]);
         self.referred.insert(id);

@@ -7,7 +7,7 @@ use axum::body::Bytes;
 use serde_json::{Value, json};
 
 use crate::dialect::Frames;
-use crate::dialect::extras::VENDOR_FIELD;
+use crate::dialect::extension::VENDOR_FIELD;
 
 pub(super) const RESPONSE_PREFIX: &str = "resp_";
 pub(super) const REASONING_PREFIX: &str = "rs_";

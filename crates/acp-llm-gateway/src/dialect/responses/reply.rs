@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::events::Events;
 use super::item::{Content, Item, RESPONSE_PREFIX};
 use super::store::Draft;
-use crate::dialect::extras::{self, VENDOR_FIELD};
+use crate::dialect::extension::{self, VENDOR_FIELD};
 use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id, unix_time};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(crate) struct Responses {
     id: String,
@@ -45,7 +45,7 @@ impl Dialect for Responses {
         let activity = activity.into_iter().filter(|_| self.shows_activity);
         let text = Some(std::mem::take(&mut response.text)).filter(|text| !text.is_empty());
         let contents =
-            (extras::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
+            (extension::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
                 .chain(activity.map(|activity| Content::Activity(Arc::new(activity))))
                 .chain(text.map(Content::Text))
                 .chain(response.tool_calls.drain(..).map(Content::Call));
@@ -187,7 +187,8 @@ impl Responses {
         self.write_head(status(response), &mut out).raw(r#","error":null"#);
         out.field("completed_at", &shortfall.is_none().then(unix_time));
         out.field("incomplete_details", &shortfall.map(|reason| json!({"reason": reason})));
-        out.field("usage", &usage(&response.usage)).field(VENDOR_FIELD, &extras::summary(response));
+        out.field("usage", &usage(&response.usage))
+            .field(VENDOR_FIELD, &extension::summary(response));
         let body = out.raw("}").take_exact();
         if let Some(draft) = self.draft.take() {
             draft.keep(&self.id, body.clone(), std::mem::take(&mut self.items));

@@ -8,7 +8,7 @@ use super::input;
 use super::store::{Draft, size_of_messages};
 use crate::dialect::fields::missing;
 use crate::dialect::{Fields, Frames, Reading, openai};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 /// Settings that a response must state, and that no request changes.
 const FIXED: &str = r#","background":false,"truncation":"disabled","service_tier":"default","parallel_tool_calls":true,"temperature":1.0,"top_p":1.0,"presence_penalty":0.0,"frequency_penalty":0.0,"top_logprobs":0,"max_tool_calls":null"#;

@@ -13,9 +13,9 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-use crate::peer::Peer;
-use crate::routes;
-use crate::shared::Shared;
+use super::loop_detection::Peer;
+use super::routes;
+use crate::state::Shared;
 
 /// For the errors of turns that outlasted the grace period to reach their callers.
 const LAST_WRITES: Duration = Duration::from_secs(1);

@@ -9,8 +9,8 @@ use axum::http::{Method, StatusCode};
 use parking_lot::Mutex;
 
 use crate::dialect::new_id;
-use crate::failure::Failure;
-use crate::metrics::{Metrics, Outcome};
+use crate::error::Failure;
+use crate::telemetry::metrics::{Metrics, Outcome};
 
 /// What nginx logs for a caller that left before the reply.
 const CALLER_LEFT: u16 = 499;

@@ -4,7 +4,7 @@ use acp_llm::{GatewayConfig, Pool};
 
 use crate::catalog::Catalog;
 use crate::dialect::responses::Store;
-use crate::metrics::Metrics;
+use crate::telemetry::metrics::Metrics;
 
 /// What all requests of one gateway share.
 pub(crate) struct Shared {

@@ -10,11 +10,11 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use constant_time_eq::constant_time_eq;
 
+use super::body::json_reply;
 use crate::dialect::Vendor;
-use crate::failure::{Failure, Result};
-use crate::intake::json_reply;
-use crate::shared::Shared;
-use crate::visit::Visit;
+use crate::error::{Failure, Result};
+use crate::state::Shared;
+use crate::telemetry::request_log::Visit;
 
 pub(crate) async fn guard(
     State(shared): State<Arc<Shared>>,

@@ -11,9 +11,9 @@ use futures_util::StreamExt;
 use tokio::time::timeout;
 
 use crate::dialect::{Call, Dialect, translate};
-use crate::failure::{Failure, Result};
-use crate::shared::Shared;
-use crate::visit::Visit;
+use crate::error::{Failure, Result};
+use crate::state::Shared;
+use crate::telemetry::request_log::Visit;
 
 /// How long a refused body is read on. Many clients read no reply until they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::responses::Store;
 use super::{Call, Fields};
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 /// Below serde_json's 128, so that a schema can still be wrapped in an MCP message.
 const MAX_NESTING: usize = 100;

@@ -13,12 +13,12 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, stream};
 use tokio::time::timeout;
 
+use super::body::{self, json_reply};
+use super::loop_detection::Peer;
 use crate::dialect::{Call, Dialect, Frames};
-use crate::failure::{Failure, Result};
-use crate::intake::{self, json_reply};
-use crate::peer::Peer;
-use crate::shared::Shared;
-use crate::visit::Visit;
+use crate::error::{Failure, Result};
+use crate::state::Shared;
+use crate::telemetry::request_log::Visit;
 
 /// Events that are ready share a write, up to this size.
 const WRITE_BYTES: usize = 64 << 10;
@@ -29,7 +29,7 @@ pub(crate) async fn answer<D: Dialect>(
     request: Request,
 ) -> Result<Response> {
     let peer = request.extensions().get::<Arc<Peer>>().cloned();
-    let (mut call, dialect) = intake::read::<D>(&shared, &visit, request).await?;
+    let (mut call, dialect) = body::read::<D>(&shared, &visit, request).await?;
     refuse_loop(&shared, peer, &call).await?;
     let (served, model) = shared.catalog.find(&call.model)?;
     visit.asks(&served.name);

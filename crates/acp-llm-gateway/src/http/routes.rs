@@ -11,16 +11,16 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 use serde_json::json;
 
+use super::body::{self, json_reply};
+use super::generate::answer;
+use super::middleware::guard;
 use crate::dialect::Vendor;
 use crate::dialect::chat::Chat;
 use crate::dialect::messages::{self, Messages};
 use crate::dialect::responses::Responses;
-use crate::failure::{Failure, Result};
-use crate::guard::guard;
-use crate::intake::{self, json_reply};
-use crate::shared::Shared;
-use crate::turn::answer;
-use crate::visit::Visit;
+use crate::error::{Failure, Result};
+use crate::state::Shared;
+use crate::telemetry::request_log::Visit;
 
 type Gateway = State<Arc<Shared>>;
 type Id = Result<Path<String>, PathRejection>;
@@ -76,7 +76,7 @@ async fn count_tokens(
     Extension(visit): Extension<Arc<Visit>>,
     request: Request,
 ) -> Result<Response> {
-    let (call, _) = intake::read::<Messages>(&shared, &visit, request).await?;
+    let (call, _) = body::read::<Messages>(&shared, &visit, request).await?;
     shared.catalog.find(&call.model)?;
     Ok(json_reply(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Fields;
-use crate::failure::{Failure, Result};
+use crate::error::{Failure, Result};
 
 pub(super) const VENDOR_FIELD: &str = "acp_llm";
 /// Between thoughts, plans and lines of activity, where they share one text.

@@ -1,0 +1,11 @@
+//! Connections, endpoints and bodies: all of the gateway's I/O.
+
+mod body;
+mod generate;
+mod loop_detection;
+mod middleware;
+mod routes;
+mod server;
+
+pub(crate) use routes::router;
+pub(crate) use server::serve;
