@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
 /// How long a listing waits for agents to start. The models of slower ones are in the next.
 const LISTING_WAIT: Duration = Duration::from_secs(5);
@@ -19,10 +19,10 @@ const FAILURE_KEPT: Duration = Duration::from_secs(600);
 const MOST_MODELS_REMEMBERED: usize = 256;
 const LONGEST_MODEL_NAME: usize = 256;
 
-pub(crate) struct Catalog(Vec<Arc<Served>>);
+pub(crate) struct Catalog(Vec<Arc<ServedModel>>);
 
 /// A client under its name.
-pub(crate) struct Served {
+pub(crate) struct ServedModel {
     pub name: Arc<str>,
     pub client: Client,
     takes_model: bool,
@@ -32,12 +32,12 @@ pub(crate) struct Served {
 }
 
 impl Catalog {
-    pub(crate) fn new(served: Vec<Served>) -> Self {
+    pub(crate) fn new(served: Vec<ServedModel>) -> Self {
         Self(served.into_iter().map(Arc::new).collect())
     }
 
     /// The client, and the model to ask it for.
-    pub(crate) fn find<'a>(&self, id: &'a str) -> Result<(&Served, Option<&'a str>)> {
+    pub(crate) fn find<'a>(&self, id: &'a str) -> Result<(&ServedModel, Option<&'a str>)> {
         let named = |name: &str, takes_model: bool| {
             let mut all = self.0.iter().filter(|it| it.takes_model == takes_model);
             all.find(|it| it.name.eq_ignore_ascii_case(name)).map(Arc::as_ref)
@@ -63,10 +63,10 @@ impl Catalog {
     /// Every name, each agent's followed by its models.
     pub(crate) async fn list(&self) -> Vec<String> {
         let deadline = Instant::now() + LISTING_WAIT;
-        let ask = |served: Arc<Served>| tokio::spawn(async move { served.models().await });
+        let ask = |served: Arc<ServedModel>| tokio::spawn(async move { served.models().await });
         let asked: Vec<_> = self.0.iter().cloned().map(ask).collect();
         let mut ids = Vec::new();
-        for (Served { name, .. }, models) in self.0.iter().map(Arc::as_ref).zip(asked) {
+        for (ServedModel { name, .. }, models) in self.0.iter().map(Arc::as_ref).zip(asked) {
             if !ids.iter().any(|id| **name == *id) {
                 ids.push(name.to_string());
             }
@@ -77,18 +77,18 @@ impl Catalog {
         ids
     }
 
-    fn unknown(&self, id: &str) -> Failure {
+    fn unknown(&self, id: &str) -> ApiError {
         let id: String = id.chars().take(LONGEST_MODEL_NAME).collect();
         let names: Vec<&str> = self.0.iter().map(|served| &*served.name).collect();
         let message = format!(
             "there is no model {id:?}; give AGENT, AGENT/MODEL or an alias. The gateway serves: {}",
             names.join(", ")
         );
-        Failure::new(StatusCode::NOT_FOUND, "model_not_found", message)
+        ApiError::new(StatusCode::NOT_FOUND, "model_not_found", message)
     }
 }
 
-impl Served {
+impl ServedModel {
     pub(crate) fn new(name: String, client: Client, takes_model: bool) -> Self {
         let (models, has_effort) = Default::default();
         Self { name: name.into(), client, takes_model, models, has_effort }

@@ -7,10 +7,10 @@ use acp_llm::{Error, ErrorKind};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 
-pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = ApiError> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Failure {
+pub(crate) struct ApiError {
     pub status: StatusCode,
     /// Also the kind in the log and the metrics, so never the caller's text.
     pub code: &'static str,
@@ -22,7 +22,7 @@ pub(crate) struct Failure {
     may_have_acted: bool,
 }
 
-impl Failure {
+impl ApiError {
     pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
         Self {
             status,
@@ -60,7 +60,7 @@ impl Failure {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
     }
 
-    pub(crate) fn no_room(limit: usize) -> Self {
+    pub(crate) fn too_many_pending_bytes(limit: usize) -> Self {
         let message = format!(
             "the requests being served are larger than {limit} bytes together \
              (gateway.max-pending-bytes); try again later"
@@ -98,7 +98,7 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind() {
             ErrorKind::InvalidInput => (StatusCode::BAD_REQUEST, "invalid_input"),
@@ -125,8 +125,8 @@ impl From<Error> for Failure {
     }
 }
 
-/// The reply has no body yet: the guard, which knows the caller's dialect, gives it one.
-impl IntoResponse for Failure {
+/// The reply has no body yet: the middleware, which knows the caller's dialect, gives it one.
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut reply = self.status.into_response();
         if self.may_have_acted {

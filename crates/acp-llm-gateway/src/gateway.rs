@@ -4,14 +4,14 @@ use acp_llm::{Client, Error, ErrorKind, GatewayConfig, Pool, Result};
 use axum::Router;
 use tokio::net::TcpListener;
 
-use crate::catalog::{Catalog, Served};
-use crate::dialect::responses::Store;
+use crate::catalog::{Catalog, ServedModel};
+use crate::dialect::responses::ResponseStore;
 use crate::http;
-use crate::state::Shared;
+use crate::state::GatewayState;
 
 /// Named clients behind the model APIs. Clones share their stored responses and metrics.
 #[derive(Clone)]
-pub struct Gateway(Arc<Shared>);
+pub struct Gateway(Arc<GatewayState>);
 
 /// The settings of a [`Gateway`].
 #[must_use]
@@ -19,7 +19,7 @@ pub struct GatewayBuilder {
     pool: Pool,
     key: String,
     config: GatewayConfig,
-    served: Vec<Served>,
+    served: Vec<ServedModel>,
     refuses_children: bool,
 }
 
@@ -52,14 +52,14 @@ impl GatewayBuilder {
     /// Serves a client as the models `NAME` and `NAME/MODEL`. Build it with
     /// [`install(false)`](acp_llm::ClientBuilder::install), so that no request installs anything.
     pub fn agent(mut self, name: impl Into<String>, client: Client) -> Self {
-        self.served.push(Served::new(name.into(), client, true));
+        self.served.push(ServedModel::new(name.into(), client, true));
         self
     }
 
     /// Serves a client as the model `NAME` alone, so that callers cannot choose another model.
     /// It wins over an agent of the same name.
     pub fn alias(mut self, name: impl Into<String>, client: Client) -> Self {
-        self.served.push(Served::new(name.into(), client, false));
+        self.served.push(ServedModel::new(name.into(), client, false));
         self
     }
 
@@ -85,9 +85,9 @@ impl GatewayBuilder {
                 "the gateway's key must be one line that is not empty, with no space at its ends",
             ));
         }
-        Ok(Gateway(Arc::new(Shared {
+        Ok(Gateway(Arc::new(GatewayState {
             catalog: Catalog::new(served),
-            store: Arc::new(Store::new(&config)),
+            store: Arc::new(ResponseStore::new(&config)),
             metrics: Arc::default(),
             pool,
             key,

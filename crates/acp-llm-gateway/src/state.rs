@@ -3,16 +3,16 @@ use std::sync::Arc;
 use acp_llm::{GatewayConfig, Pool};
 
 use crate::catalog::Catalog;
-use crate::dialect::responses::Store;
+use crate::dialect::responses::ResponseStore;
 use crate::telemetry::metrics::Metrics;
 
 /// What all requests of one gateway share.
-pub(crate) struct Shared {
+pub(crate) struct GatewayState {
     pub key: String,
     pub config: GatewayConfig,
     pub refuses_children: bool,
     pub pool: Pool,
     pub catalog: Catalog,
-    pub store: Arc<Store>,
+    pub store: Arc<ResponseStore>,
     pub metrics: Arc<Metrics>,
 }

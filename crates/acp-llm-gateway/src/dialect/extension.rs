@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Fields;
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
-pub(super) const VENDOR_FIELD: &str = "acp_llm";
+pub(super) const EXTENSION_FIELD: &str = "acp_llm";
 /// Between thoughts, plans and lines of activity, where they share one text.
 pub(super) const GAP: &str = "\n\n";
 
@@ -19,17 +19,17 @@ pub(super) fn summary(response: &Response) -> Value {
 
 /// Our field on a message or a chunk.
 #[derive(Serialize)]
-pub(super) struct Records<'a> {
+pub(super) struct ActivityRecords<'a> {
     pub activity: &'a [Activity],
 }
 
 /// The activity in our field of an echoed message.
 pub(super) fn echoed_activity(message: &mut Fields) -> Result<Vec<Part>> {
-    let records = message.object(VENDOR_FIELD, |mut ours| {
+    let records = message.object(EXTENSION_FIELD, |mut ours| {
         let records = ours.take("activity").map(serde_json::from_value::<Vec<Box<Activity>>>);
         records
             .transpose()
-            .map_err(|_| Failure::field("activity", "must be as the gateway sent it"))
+            .map_err(|_| ApiError::field("activity", "must be as the gateway sent it"))
     })?;
     Ok(records.flatten().into_iter().flatten().map(Part::Activity).collect())
 }

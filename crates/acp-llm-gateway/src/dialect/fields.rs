@@ -4,7 +4,7 @@
 use acp_llm::Part;
 use serde_json::{Map, Value};
 
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
 pub(crate) struct Fields(Map<String, Value>);
 
@@ -12,7 +12,7 @@ impl Fields {
     pub(crate) fn of(value: Value) -> Result<Self> {
         match value {
             Value::Object(fields) => Ok(Self(fields)),
-            _ => Err(Failure::invalid("must be an object")),
+            _ => Err(ApiError::invalid("must be an object")),
         }
     }
 
@@ -68,7 +68,7 @@ impl Fields {
         read: impl FnOnce(Self) -> Result<T>,
     ) -> Result<Option<T>> {
         let read = self.take(key).map(|value| Self::of(value).and_then(read));
-        read.transpose().map_err(|failure| failure.within(key))
+        read.transpose().map_err(|error| error.within(key))
     }
 
     pub(crate) fn required_object<T>(
@@ -104,7 +104,7 @@ impl Fields {
         })?;
         items.into_iter().flatten().enumerate().try_for_each(|(index, item)| {
             let read = Self::of(item).and_then(&mut read);
-            read.map_err(|failure| failure.within(format_args!("{key}[{index}]")))
+            read.map_err(|error| error.within(format_args!("{key}[{index}]")))
         })
     }
 
@@ -118,7 +118,7 @@ impl Fields {
         match self.peek(key) {
             Some(Value::String(_)) => parts.extend(self.text(key)?.map(Part::Text)),
             Some(Value::Array(_)) | None => self.each(key, |part| read(part, &mut parts))?,
-            Some(_) => return Err(Failure::field(key, "must be a string or a list")),
+            Some(_) => return Err(ApiError::field(key, "must be a string or a list")),
         }
         Ok(parts)
     }
@@ -129,7 +129,7 @@ impl Fields {
             .iter()
             .find(|(key, _)| self.is_set(key) && self.peek(key).is_some_and(|value| *value != 0));
         given.map_or(Ok(()), |(key, step)| {
-            Err(Failure::field(key, format!("is not supported; {step}")))
+            Err(ApiError::field(key, format!("is not supported; {step}")))
         })
     }
 
@@ -139,7 +139,7 @@ impl Fields {
         expected: &str,
         convert: impl FnOnce(Value) -> Option<T>,
     ) -> Result<Option<T>> {
-        let wrong = || Failure::field(key, format!("must be {expected}"));
+        let wrong = || ApiError::field(key, format!("must be {expected}"));
         self.take(key).map(|value| convert(value).ok_or_else(wrong)).transpose()
     }
 }
@@ -151,12 +151,12 @@ fn into_text(value: Value) -> Option<String> {
     }
 }
 
-pub(crate) fn missing(key: &str) -> Failure {
-    Failure::field(key, "is required")
+pub(crate) fn missing(key: &str) -> ApiError {
+    ApiError::field(key, "is required")
 }
 
 /// For a word, such as a `type` or a `role`, that is none of the `known` ones.
-pub(crate) fn unknown(key: &str, word: &str, known: &str) -> Failure {
+pub(crate) fn unknown(key: &str, word: &str, known: &str) -> ApiError {
     let word: String = word.chars().take(64).collect();
-    Failure::field(key, format!("cannot be {word:?}; the gateway takes {known}"))
+    ApiError::field(key, format!("cannot be {word:?}; the gateway takes {known}"))
 }

@@ -2,10 +2,10 @@
 
 use acp_llm::{Media, Part};
 
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
-pub(super) fn not_data(key: &str) -> Failure {
-    Failure::field(
+pub(super) fn not_data(key: &str) -> ApiError {
+    ApiError::field(
         key,
         "cannot be used: the gateway fetches nothing; send the content as base64 data",
     )
@@ -34,7 +34,7 @@ pub(super) fn from_base64(key: &str, mime_type: String, mut base64: String) -> R
         // The `base64` command breaks its lines.
         base64.retain(|character| !character.is_ascii_whitespace());
         if !is_valid(&base64) {
-            return Err(Failure::field(key, "is not valid base64"));
+            return Err(ApiError::field(key, "is not valid base64"));
         }
     }
     base64.truncate(base64.trim_end_matches('=').len());

@@ -21,30 +21,30 @@ use acp_llm::{Event, Format, GatewayConfig, Message, Request, Response, Tool, To
 use axum::body::Bytes;
 
 use fields::Fields;
-use parser::Reading;
-pub(crate) use sse::Frames;
+use parser::RequestParser;
+pub(crate) use sse::SseBuffer;
 pub(crate) use vendor::Vendor;
 
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
-/// An API. A value is the reply to one request: either [`whole`](Self::whole), or
+/// An API. A value is the reply to one request: either [`body`](Self::body), or
 /// [`open`](Self::open), any events, and then [`finish`](Self::finish) or [`fail`](Self::fail).
 pub(crate) trait Dialect: Sized + Send + 'static {
-    /// Reads a request, apart from `model` and `stream`, into `reading.call`.
-    fn read(body: Fields, reading: &mut Reading<'_>) -> Result<Self>;
-    fn whole(self, response: Response) -> Bytes;
-    fn open(&mut self, out: &mut Frames);
-    fn event(&mut self, event: Event, out: &mut Frames);
+    /// Reads a request, apart from `model` and `stream`, into `parser.request`.
+    fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self>;
+    fn body(self, response: Response) -> Bytes;
+    fn open(&mut self, out: &mut SseBuffer);
+    fn event(&mut self, event: Event, out: &mut SseBuffer);
     /// An event that says nothing. It is no SSE comment, as some clients' timers miss those.
-    fn keep_alive(&mut self, out: &mut Frames);
-    fn finish(&mut self, response: Response, out: &mut Frames);
-    fn fail(&mut self, failure: &Failure, out: &mut Frames);
+    fn keep_alive(&mut self, out: &mut SseBuffer);
+    fn finish(&mut self, response: Response, out: &mut SseBuffer);
+    fn fail(&mut self, error: &ApiError, out: &mut SseBuffer);
 }
 
 /// All that a request can ask for. Directories, commands, MCP servers and permissions are not
 /// among it: they are the operator's.
 #[derive(Default)]
-pub(crate) struct Call {
+pub(crate) struct ModelRequest {
     pub model: String,
     pub stream: bool,
     pub messages: Vec<Message>,
@@ -59,7 +59,7 @@ pub(crate) struct Call {
     pub ignored: Vec<&'static str>,
 }
 
-impl Call {
+impl ModelRequest {
     pub(crate) fn into_request(self, model: Option<String>) -> Request {
         let request = Request::from(self.messages).tools(self.tools).tool_choice(self.tool_choice);
         let request = request.format(self.format).stop(self.stop);
@@ -72,17 +72,17 @@ impl Call {
 pub(crate) fn translate<D: Dialect>(
     bytes: Bytes,
     config: &GatewayConfig,
-    store: &Arc<responses::Store>,
-) -> Result<(Call, D)> {
-    let mut reading = Reading::new(config, store);
-    let body = reading.json(&bytes)?;
+    store: &Arc<responses::ResponseStore>,
+) -> Result<(ModelRequest, D)> {
+    let mut parser = RequestParser::new(config, store);
+    let body = parser.json(&bytes)?;
     drop(bytes);
-    let body = body.map_err(|cause| Failure::invalid(format!("the body is not JSON: {cause}")))?;
-    let mut body = Fields::of(body).map_err(|_| Failure::invalid("the body must be an object"))?;
-    reading.call.model = body.required("model")?;
-    reading.call.stream = body.flag("stream")?.unwrap_or(false);
-    let dialect = D::read(body, &mut reading)?;
-    Ok((reading.finish()?, dialect))
+    let body = body.map_err(|cause| ApiError::invalid(format!("the body is not JSON: {cause}")))?;
+    let mut body = Fields::of(body).map_err(|_| ApiError::invalid("the body must be an object"))?;
+    parser.request.model = body.required("model")?;
+    parser.request.stream = body.flag("stream")?.unwrap_or(false);
+    let dialect = D::read(body, &mut parser)?;
+    Ok((parser.finish()?, dialect))
 }
 
 pub(crate) fn new_id(prefix: &str) -> String {

@@ -6,8 +6,8 @@ use acp_llm::{Format, Part, Role, Tool, ToolChoice};
 use serde_json::{Value, json};
 
 use super::fields::{missing, unknown};
-use super::{Call, Fields, media};
-use crate::error::{Failure, Result};
+use super::{Fields, ModelRequest, media};
+use crate::error::{ApiError, Result};
 
 pub(super) fn role(word: &str) -> Result<Role> {
     match word {
@@ -55,24 +55,24 @@ fn refuse_references(part: &Fields) -> Result<()> {
 }
 
 /// Reads `tools`, `tool_choice` and `parallel_tool_calls`.
-pub(super) fn tools(body: &mut Fields, call: &mut Call) -> Result<()> {
+pub(super) fn tools(body: &mut Fields, request: &mut ModelRequest) -> Result<()> {
     body.each("tools", |mut tool| match tool.text("type")?.as_deref() {
         Some("function") | None => tool.nested_or_flat("function", |mut function| {
             let name = function.required("name")?;
             let description = function.text("description")?.unwrap_or_default();
             let parameters = function.take("parameters").unwrap_or_default();
-            call.tools.push(Tool::new(name, description, parameters));
+            request.tools.push(Tool::new(name, description, parameters));
             Ok(())
         }),
         Some(other) => Err(unknown("type", other, "only function tools")),
     })?;
     let choice = match body.peek("tool_choice") {
         Some(Value::String(word)) => Some(mode("tool_choice", word)?),
-        _ => body.object("tool_choice", |choice| tool_choice(choice, &mut call.tools))?,
+        _ => body.object("tool_choice", |choice| tool_choice(choice, &mut request.tools))?,
     };
-    call.tool_choice = choice.unwrap_or_default();
-    if body.flag("parallel_tool_calls")? == Some(false) && !call.tools.is_empty() {
-        call.ignored.push("parallel_tool_calls");
+    request.tool_choice = choice.unwrap_or_default();
+    if body.flag("parallel_tool_calls")? == Some(false) && !request.tools.is_empty() {
+        request.ignored.push("parallel_tool_calls");
     }
     Ok(())
 }
@@ -107,7 +107,7 @@ pub(super) fn format(mut format: Fields) -> Result<Format> {
         "json_object" => Ok(Format::Schema(json!({"type": "object"}))),
         "json_schema" => format.nested_or_flat("json_schema", |mut it| match it.take("schema") {
             Some(schema @ Value::Object(_)) => Ok(Format::Schema(schema)),
-            Some(_) => Err(Failure::field("schema", "must be an object")),
+            Some(_) => Err(ApiError::field("schema", "must be an object")),
             None if it.peek("name").is_some() => Ok(Format::Json),
             None => Err(missing("schema")),
         }),

@@ -6,9 +6,9 @@ use acp_llm::internal::mend_json;
 use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
-use super::responses::Store;
-use super::{Call, Fields};
-use crate::error::{Failure, Result};
+use super::responses::ResponseStore;
+use super::{Fields, ModelRequest};
+use crate::error::{ApiError, Result};
 
 /// Below serde_json's 128, so that a schema can still be wrapped in an MCP message.
 const MAX_NESTING: usize = 100;
@@ -27,16 +27,16 @@ const SAMPLING: [&str; 9] = [
     "logit_bias",
 ];
 
-pub(crate) struct Reading<'a> {
-    pub call: Call,
+pub(crate) struct RequestParser<'a> {
+    pub request: ModelRequest,
     pub config: &'a GatewayConfig,
-    pub store: &'a Arc<Store>,
+    pub store: &'a Arc<ResponseStore>,
     json_values: usize,
 }
 
-impl<'a> Reading<'a> {
-    pub(super) fn new(config: &'a GatewayConfig, store: &'a Arc<Store>) -> Self {
-        Self { call: Call::default(), config, store, json_values: 0 }
+impl<'a> RequestParser<'a> {
+    pub(super) fn new(config: &'a GatewayConfig, store: &'a Arc<ResponseStore>) -> Self {
+        Self { request: ModelRequest::default(), config, store, json_values: 0 }
     }
 
     /// Parses JSON. The outer failure is a limit: parsed, a value takes fifty times the two bytes
@@ -55,12 +55,12 @@ impl<'a> Reading<'a> {
             if depth > MAX_NESTING {
                 let message =
                     format!("the request's JSON is nested deeper than {MAX_NESTING} levels");
-                return Err(Failure::limit(message));
+                return Err(ApiError::limit(message));
             }
         }
         if self.json_values > self.config.max_json_values {
             let limit = self.config.max_json_values;
-            return Err(Failure::too_many("JSON values", limit, "max-json-values"));
+            return Err(ApiError::too_many("JSON values", limit, "max-json-values"));
         }
         // JavaScript's `slice` leaves half an emoji, which serde_json refuses.
         Ok(serde_json::from_slice(text).or_else(|cause| {
@@ -80,11 +80,11 @@ impl<'a> Reading<'a> {
 
     /// Notes the sampling settings, and those of `others`, that the request has.
     pub(super) fn ignore(&mut self, body: &Fields, others: &[&'static str]) {
-        self.call.ignored.extend(SAMPLING.iter().chain(others).filter(|key| body.is_set(key)));
+        self.request.ignored.extend(SAMPLING.iter().chain(others).filter(|key| body.is_set(key)));
     }
 
     pub(super) fn effort(&mut self, field: &'static str, level: Option<String>) {
-        self.call.effort = level.filter(|level| !level.is_empty()).map(|level| (field, level));
+        self.request.effort = level.filter(|level| !level.is_empty()).map(|level| (field, level));
     }
 
     pub(super) fn stop(&mut self, body: &mut Fields, key: &str) -> Result<()> {
@@ -93,30 +93,30 @@ impl<'a> Reading<'a> {
         if stop.len() > MAX_STOP_SEQUENCES
             || stop.iter().any(|sequence| sequence.len() > MAX_STOP_SEQUENCE_BYTES)
         {
-            return Err(Failure::limit(format!(
+            return Err(ApiError::limit(format!(
                 "{key} can have {MAX_STOP_SEQUENCES} sequences of {MAX_STOP_SEQUENCE_BYTES} bytes \
                  at most"
             )));
         }
-        self.call.stop = stop;
+        self.request.stop = stop;
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Call> {
-        let Self { mut call, config, .. } = self;
-        if call.messages.len() > config.max_messages {
-            return Err(Failure::too_many("messages", config.max_messages, "max-messages"));
+    pub(super) fn finish(self) -> Result<ModelRequest> {
+        let Self { mut request, config, .. } = self;
+        if request.messages.len() > config.max_messages {
+            return Err(ApiError::too_many("messages", config.max_messages, "max-messages"));
         }
-        if call.tools.len() > config.max_tools {
-            return Err(Failure::too_many("tools", config.max_tools, "max-tools"));
+        if request.tools.len() > config.max_tools {
+            return Err(ApiError::too_many("tools", config.max_tools, "max-tools"));
         }
         // OpenAI answers a system prompt alone, and an agent needs a user's message.
-        if call.messages.iter().all(|message| message.role == Role::System)
-            && let Some(last) = call.messages.last_mut()
+        if request.messages.iter().all(|message| message.role == Role::System)
+            && let Some(last) = request.messages.last_mut()
         {
             last.role = Role::User;
         }
-        Ok(call)
+        Ok(request)
     }
 }
 

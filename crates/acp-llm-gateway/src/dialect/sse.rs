@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 #[derive(Default)]
-pub(crate) struct Frames(Vec<u8>);
+pub(crate) struct SseBuffer(Vec<u8>);
 
-impl Frames {
+impl SseBuffer {
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }

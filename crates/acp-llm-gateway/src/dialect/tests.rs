@@ -10,19 +10,19 @@ use serde_json::{Value, json};
 
 use super::chat::Chat;
 use super::messages::Messages;
-use super::responses::{Responses, Store};
+use super::responses::{ResponseStore, Responses};
 use super::{Dialect, translate};
 
 /// Tells whether the body was accepted.
 fn try_on<D: Dialect>(body: &[u8]) -> bool {
     let config = GatewayConfig::default();
-    match translate::<D>(body.to_vec().into(), &config, &Arc::new(Store::new(&config))) {
-        Ok((call, _)) if call.stream => true,
-        Ok((_, dialect)) => serde_json::from_slice::<Value>(&dialect.whole(Response::default()))
-            .unwrap()
-            .is_object(),
-        Err(failure) => {
-            assert!(failure.status.is_client_error() && !failure.message().is_empty());
+    match translate::<D>(body.to_vec().into(), &config, &Arc::new(ResponseStore::new(&config))) {
+        Ok((request, _)) if request.stream => true,
+        Ok((_, dialect)) => {
+            serde_json::from_slice::<Value>(&dialect.body(Response::default())).unwrap().is_object()
+        }
+        Err(error) => {
+            assert!(error.status.is_client_error() && !error.message().is_empty());
             false
         }
     }

@@ -3,7 +3,7 @@
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use crate::error::Failure;
+use crate::error::ApiError;
 
 /// The code on which Anthropic's SDKs send a thread's whole history again.
 pub(super) const THREAD_NOT_FOUND: &str = "thread_not_found";
@@ -31,8 +31,8 @@ impl Vendor {
         }
     }
 
-    pub(crate) fn error(self, failure: &Failure) -> Value {
-        let kind = match (failure.status.as_u16(), self) {
+    pub(crate) fn error(self, error: &ApiError) -> Value {
+        let kind = match (error.status.as_u16(), self) {
             (401, _) => "authentication_error",
             (403, _) => "permission_error",
             (429, _) => "rate_limit_error",
@@ -43,17 +43,17 @@ impl Vendor {
             (500.., Self::Anthropic) => "api_error",
             _ => "invalid_request_error",
         };
-        let (message, Failure { param, code, .. }) = (failure.message(), failure);
+        let (message, ApiError { param, code, .. }) = (error.message(), error);
         match self {
             Self::OpenAi => {
                 json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
             }
             Self::Anthropic => {
-                let mut error = json!({"type": kind, "message": message});
+                let mut inner = json!({"type": kind, "message": message});
                 if *code == THREAD_NOT_FOUND {
-                    error["details"] = json!({"error_code": code});
+                    inner["details"] = json!({"error_code": code});
                 }
-                json!({"type": "error", "error": error, "request_id": null})
+                json!({"type": "error", "error": inner, "request_id": null})
             }
         }
     }

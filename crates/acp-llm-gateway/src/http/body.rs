@@ -10,15 +10,15 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use tokio::time::timeout;
 
-use crate::dialect::{Call, Dialect, translate};
-use crate::error::{Failure, Result};
-use crate::state::Shared;
-use crate::telemetry::request_log::Visit;
+use crate::dialect::{Dialect, ModelRequest, translate};
+use crate::error::{ApiError, Result};
+use crate::state::GatewayState;
+use crate::telemetry::request_log::RequestLog;
 
 /// How long a refused body is read on. Many clients read no reply until they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(crate) fn json_reply(body: impl Into<Body>) -> Response {
+pub(crate) fn json_response(body: impl Into<Body>) -> Response {
     let mut reply = Response::new(body.into());
     reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     reply
@@ -26,20 +26,20 @@ pub(crate) fn json_reply(body: impl Into<Body>) -> Response {
 
 /// Reads a request's body within the limits, and translates it.
 pub(crate) async fn read<D: Dialect>(
-    shared: &Shared,
-    visit: &Visit,
+    state: &GatewayState,
+    log: &RequestLog,
     request: Request,
-) -> Result<(Call, D)> {
+) -> Result<(ModelRequest, D)> {
     check_type(request.headers())?;
-    let deadline = shared.config.body_timeout;
-    let body = timeout(deadline, collect(request.into_body(), &shared.config, visit))
-        .await
-        .map_err(|_| {
+    let deadline = state.config.body_timeout;
+    let body = timeout(deadline, collect(request.into_body(), &state.config, log)).await.map_err(
+        |_| {
             let message =
                 format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
-            Failure::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
-        })??;
-    translate(body, &shared.config, &shared.store)
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
+        },
+    )??;
+    translate(body, &state.config, &state.store)
 }
 
 /// A web page can post a form or plain text without asking first, but not JSON.
@@ -54,12 +54,12 @@ fn check_type(headers: &HeaderMap) -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Failure::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", fault))
+    Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", fault))
 }
 
-async fn collect(body: Body, config: &GatewayConfig, visit: &Visit) -> Result<Bytes> {
+async fn collect(body: Body, config: &GatewayConfig, log: &RequestLog) -> Result<Bytes> {
     let limit = config.max_request_bytes;
-    let too_large = || Failure::too_large("the request", limit, "max-request-bytes");
+    let too_large = || ApiError::too_large("the request", limit, "max-request-bytes");
     let promised = axum::body::HttpBody::size_hint(&body).lower();
     let mut pieces = body.into_data_stream();
     if promised > limit as u64 {
@@ -68,12 +68,12 @@ async fn collect(body: Body, config: &GatewayConfig, visit: &Visit) -> Result<By
     let mut whole = Vec::new();
     while let Some(piece) = pieces.next().await {
         let piece =
-            piece.map_err(|cause| Failure::invalid(format!("the body broke off: {cause}")))?;
+            piece.map_err(|cause| ApiError::invalid(format!("the body broke off: {cause}")))?;
         if whole.len() + piece.len() > limit {
             return Err(refuse(pieces, too_large()));
         }
-        if !visit.brings(piece.len(), config.max_pending_bytes) {
-            return Err(refuse(pieces, Failure::no_room(config.max_pending_bytes)));
+        if !log.brings(piece.len(), config.max_pending_bytes) {
+            return Err(refuse(pieces, ApiError::too_many_pending_bytes(config.max_pending_bytes)));
         }
         if whole.is_empty() && piece.len() as u64 == promised {
             return Ok(piece);
@@ -83,7 +83,7 @@ async fn collect(body: Body, config: &GatewayConfig, visit: &Visit) -> Result<By
     Ok(whole.into())
 }
 
-fn refuse(mut rest: BodyDataStream, failure: Failure) -> Failure {
+fn refuse(mut rest: BodyDataStream, error: ApiError) -> ApiError {
     tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = rest.next().await {} }));
-    failure
+    error
 }

@@ -13,26 +13,26 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{FutureExt, stream};
 use tokio::time::timeout;
 
-use super::body::{self, json_reply};
-use super::loop_detection::Peer;
-use crate::dialect::{Call, Dialect, Frames};
-use crate::error::{Failure, Result};
-use crate::state::Shared;
-use crate::telemetry::request_log::Visit;
+use super::body::{self, json_response};
+use super::loop_detection::LocalCaller;
+use crate::dialect::{Dialect, ModelRequest, SseBuffer};
+use crate::error::{ApiError, Result};
+use crate::state::GatewayState;
+use crate::telemetry::request_log::RequestLog;
 
 /// Events that are ready share a write, up to this size.
 const WRITE_BYTES: usize = 64 << 10;
 
-pub(crate) async fn answer<D: Dialect>(
-    State(shared): State<Arc<Shared>>,
-    Extension(visit): Extension<Arc<Visit>>,
+pub(crate) async fn generate<D: Dialect>(
+    State(state): State<Arc<GatewayState>>,
+    Extension(log): Extension<Arc<RequestLog>>,
     request: Request,
 ) -> Result<Response> {
-    let peer = request.extensions().get::<Arc<Peer>>().cloned();
-    let (mut call, dialect) = body::read::<D>(&shared, &visit, request).await?;
-    refuse_loop(&shared, peer, &call).await?;
-    let (served, model) = shared.catalog.find(&call.model)?;
-    visit.asks(&served.name);
+    let caller = request.extensions().get::<Arc<LocalCaller>>().cloned();
+    let (mut call, dialect) = body::read::<D>(&state, &log, request).await?;
+    refuse_loop(&state, caller, &call).await?;
+    let (served, model) = state.catalog.find(&call.model)?;
+    log.turn_began(&served.name);
     if let Some((field, level)) = &call.effort
         && !Box::pin(served.has_effort(model, level)).await?
     {
@@ -44,13 +44,13 @@ pub(crate) async fn answer<D: Dialect>(
     let request = call.into_request(model);
     let mut reply = if is_streamed {
         let events = served.client.stream(request.discard_text());
-        let frames = Frames::default();
-        let relay = Relay { events, dialect, visit, frames, has_begun: false, has_ended: false };
-        relay.respond(shared.config.first_event_wait, shared.config.keep_alive).await?
+        let frames = SseBuffer::default();
+        let relay = Relay { events, dialect, log, frames, has_begun: false, has_ended: false };
+        relay.respond(state.config.first_event_wait, state.config.keep_alive).await?
     } else {
         let response = conclude(served.client.generate(request).await)?;
-        visit.finished(&response);
-        json_reply(dialect.whole(response))
+        log.finished(&response);
+        json_response(dialect.body(response))
     };
     if let Some(names) = HeaderValue::try_from(ignored).ok().filter(|names| !names.is_empty()) {
         reply.headers_mut().insert("x-acp-llm-ignored", names);
@@ -58,13 +58,17 @@ pub(crate) async fn answer<D: Dialect>(
     Ok(reply)
 }
 
-/// Looking at the peer is slow, so it is kept for what could be an agent's call to its model:
+/// Looking at the caller is slow, so it is kept for what could be an agent's call to its model:
 /// streamed, with a system prompt, and made while a turn runs.
-async fn refuse_loop(shared: &Shared, peer: Option<Arc<Peer>>, call: &Call) -> Result<()> {
+async fn refuse_loop(
+    state: &GatewayState,
+    caller: Option<Arc<LocalCaller>>,
+    call: &ModelRequest,
+) -> Result<()> {
     let has_system = call.messages.first().is_some_and(|message| message.role == Role::System);
-    match peer.filter(|_| call.stream && has_system && shared.metrics.has_running_turns()) {
+    match caller.filter(|_| call.stream && has_system && state.metrics.has_running_turns()) {
         // A status that no agent retries or takes for a failed login.
-        Some(peer) if peer.is_child().await => Err(Failure::new(
+        Some(caller) if caller.is_child().await => Err(ApiError::new(
             StatusCode::BAD_REQUEST,
             "loop_detected",
             "this request comes from one of the gateway's own agents, which would loop; take the \
@@ -78,7 +82,7 @@ async fn refuse_loop(shared: &Shared, peer: Option<Arc<Peer>>, call: &Call) -> R
 fn conclude(outcome: acp_llm::Result<acp_llm::Response>) -> Result<acp_llm::Response> {
     match outcome {
         Ok(response) if response.finish_reason == FinishReason::Cancelled => {
-            Err(Failure::cancelled_by_agent())
+            Err(ApiError::cancelled_by_agent())
         }
         Ok(response) => Ok(response),
         Err(error) => {
@@ -98,8 +102,8 @@ enum Step {
 struct Relay<D> {
     events: EventStream,
     dialect: D,
-    visit: Arc<Visit>,
-    frames: Frames,
+    log: Arc<RequestLog>,
+    frames: SseBuffer,
     has_begun: bool,
     has_ended: bool,
 }
@@ -107,7 +111,7 @@ struct Relay<D> {
 impl<D: Dialect> Relay<D> {
     async fn respond(mut self, first_wait: Duration, keep_alive: Duration) -> Result<Response> {
         let first = match timeout(first_wait, self.next_step()).await {
-            Ok(Step::End(Err(failure))) => return Err(failure),
+            Ok(Step::End(Err(error))) => return Err(error),
             first => first.ok(),
         };
         self.dialect.open(&mut self.frames);
@@ -159,7 +163,7 @@ impl<D: Dialect> Relay<D> {
                 }
                 Some(Ok(event)) => Step::Event(event),
                 Some(Err(error)) => Step::End(conclude(Err(error)).map(Box::new)),
-                None => Step::End(Err(Failure::cancelled_by_agent())),
+                None => Step::End(Err(ApiError::cancelled_by_agent())),
             };
         }
     }
@@ -169,17 +173,17 @@ impl<D: Dialect> Relay<D> {
         match step {
             Step::Event(event) => {
                 if !std::mem::replace(&mut self.has_begun, true) {
-                    self.visit.first_token();
+                    self.log.first_token();
                 }
                 self.dialect.event(event, &mut self.frames);
             }
             Step::End(Ok(response)) => {
-                self.visit.finished(&response);
+                self.log.finished(&response);
                 self.dialect.finish(*response, &mut self.frames);
             }
-            Step::End(Err(failure)) => {
-                self.visit.failed(&failure);
-                self.dialect.fail(&failure, &mut self.frames);
+            Step::End(Err(error)) => {
+                self.log.failed(&error);
+                self.dialect.fail(&error, &mut self.frames);
             }
         }
     }

@@ -9,13 +9,13 @@ use tokio::net::TcpStream;
 use tokio::sync::OnceCell;
 
 /// The other end of a connection from this machine.
-pub(crate) struct Peer {
+pub(crate) struct LocalCaller {
     its_port: u16,
     our_port: u16,
     is_child: OnceCell<bool>,
 }
 
-impl Peer {
+impl LocalCaller {
     pub(crate) fn of(socket: &TcpStream) -> Option<Self> {
         let (its, ours) = (socket.peer_addr().ok()?, socket.local_addr().ok()?);
         let is_local = its.ip() == ours.ip() || its.ip().to_canonical().is_loopback();
@@ -26,7 +26,8 @@ impl Peer {
     /// Takes some milliseconds, once for each connection.
     pub(crate) async fn is_child(&self) -> bool {
         let (its_port, our_port) = (self.its_port, self.our_port);
-        let look = move || socket_between(its_port, our_port).is_some_and(|it| held_below(&it));
+        let look =
+            move || socket_between(its_port, our_port).is_some_and(|it| is_held_by_descendant(&it));
         let find = || async move { tokio::task::spawn_blocking(look).await.unwrap_or(false) };
         *self.is_child.get_or_init(find).await
     }
@@ -44,7 +45,7 @@ fn socket_between(from: u16, to: u16) -> Option<PathBuf> {
     })
 }
 
-fn held_below(socket: &Path) -> bool {
+fn is_held_by_descendant(socket: &Path) -> bool {
     let mut unseen = children(Path::new("/proc/self"));
     while let Some(process) = unseen.pop() {
         if entries(process.join("fd")).flat_map(fs::read_link).any(|open| open == socket) {

@@ -10,42 +10,42 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use constant_time_eq::constant_time_eq;
 
-use super::body::json_reply;
+use super::body::json_response;
 use crate::dialect::Vendor;
-use crate::error::{Failure, Result};
-use crate::state::Shared;
-use crate::telemetry::request_log::Visit;
+use crate::error::{ApiError, Result};
+use crate::state::GatewayState;
+use crate::telemetry::request_log::RequestLog;
 
-pub(crate) async fn guard(
-    State(shared): State<Arc<Shared>>,
+pub(crate) async fn around_endpoint(
+    State(state): State<Arc<GatewayState>>,
     mut request: Request,
     next: Next,
 ) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
-    let visit = Visit::begin(&shared.metrics, request.method().clone(), route);
+    let log = RequestLog::begin(&state.metrics, request.method().clone(), route);
     let headers = request.headers();
     let vendor = Vendor::of(request.uri().path(), headers);
     let origin = headers.get(header::ORIGIN).cloned();
-    let place = check_host(&shared, &request).and_then(|()| check_origin(&shared, &origin));
-    let origin = origin.filter(|_| place.is_ok());
+    let source_check = check_host(&state, &request).and_then(|()| check_origin(&state, &origin));
+    let origin = origin.filter(|_| source_check.is_ok());
     let mut reply = if origin.is_some() && request.method() == Method::OPTIONS {
         preflight(headers)
-    } else if let Err(failure) = place.and_then(|()| check_key(&shared, headers)) {
-        failure.into_response()
+    } else if let Err(error) = source_check.and_then(|()| check_key(&state, headers)) {
+        error.into_response()
     } else {
-        request.extensions_mut().insert(visit.clone());
+        request.extensions_mut().insert(log.clone());
         next.run(request).await
     };
-    if let Some(failure) = reply.extensions_mut().remove::<Failure>() {
-        visit.failed(&failure);
-        let shaped = json_reply(vendor.error(&failure).to_string());
+    if let Some(error) = reply.extensions_mut().remove::<ApiError>() {
+        log.failed(&error);
+        let shaped = json_response(vendor.error(&error).to_string());
         let (mut head, _) = reply.into_parts();
         head.headers.remove(header::CONTENT_LENGTH);
         reply = (head, shaped).into_response();
     }
-    visit.answered(reply.status());
+    log.set_status(reply.status());
     let headers = reply.headers_mut();
-    if let Ok(id) = HeaderValue::from_str(visit.id()) {
+    if let Ok(id) = HeaderValue::from_str(log.id()) {
         headers.insert(vendor.request_id_header(), id);
     }
     if let Some(origin) = origin {
@@ -57,26 +57,26 @@ pub(crate) async fn guard(
 }
 
 /// DNS rebinding needs a name, so every IP address is let in.
-fn check_host(shared: &Shared, request: &Request) -> Result<()> {
+fn check_host(state: &GatewayState, request: &Request) -> Result<()> {
     let given = request.headers().get(header::HOST).map(HeaderValue::as_bytes);
     let authority = given.and_then(|host| Authority::try_from(host).ok());
     let host = authority.as_ref().or(request.uri().authority()).map_or("", Authority::host);
     if host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        || is_listed(shared.config.allowed_hosts.iter().map(|it| without_port(it)), host)
+        || is_listed(state.config.allowed_hosts.iter().map(|it| without_port(it)), host)
     {
         return Ok(());
     }
     let message = format!("the host {host:?} is not allowed; add it to gateway.allowed-hosts");
-    Err(Failure::new(StatusCode::FORBIDDEN, "host_not_allowed", message))
+    Err(ApiError::new(StatusCode::FORBIDDEN, "host_not_allowed", message))
 }
 
-fn check_origin(shared: &Shared, origin: &Option<HeaderValue>) -> Result<()> {
-    let allowed = &shared.config.allowed_origins;
+fn check_origin(state: &GatewayState, origin: &Option<HeaderValue>) -> Result<()> {
+    let allowed = &state.config.allowed_origins;
     let origin = origin.as_ref().map(|origin| origin.to_str().unwrap_or_default());
     match origin.filter(|origin| !is_listed(allowed.iter().map(String::as_str), origin)) {
         None => Ok(()),
-        Some(origin) => Err(Failure::new(
+        Some(origin) => Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "origin_not_allowed",
             format!("the origin {origin:?} is not allowed; add it to gateway.allowed-origins"),
@@ -92,16 +92,16 @@ fn is_listed<'a>(mut list: impl Iterator<Item = &'a str>, name: &str) -> bool {
     list.any(|it| it == "*" || it.trim_end_matches('/').eq_ignore_ascii_case(name))
 }
 
-fn check_key(shared: &Shared, headers: &HeaderMap) -> Result<()> {
+fn check_key(state: &GatewayState, headers: &HeaderMap) -> Result<()> {
     let bearer = headers.get(header::AUTHORIZATION).and_then(|value| {
         let (scheme, token) = value.as_bytes().split_at_checked("bearer ".len())?;
         scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
     });
     let mut keys = bearer.into_iter().chain(headers.get("x-api-key").map(HeaderValue::as_bytes));
-    if keys.any(|key| constant_time_eq(key, shared.key.as_bytes())) {
+    if keys.any(|key| constant_time_eq(key, state.key.as_bytes())) {
         return Ok(());
     }
-    Err(Failure::new(
+    Err(ApiError::new(
         StatusCode::UNAUTHORIZED,
         "invalid_api_key",
         "the key is missing or wrong; send the gateway's key as \"Authorization: Bearer KEY\" or \

@@ -11,26 +11,26 @@ use axum::routing::{get, post};
 use axum::{Extension, Router};
 use serde_json::json;
 
-use super::body::{self, json_reply};
-use super::generate::answer;
-use super::middleware::guard;
+use super::body::{self, json_response};
+use super::generate::generate;
+use super::middleware::around_endpoint;
 use crate::dialect::Vendor;
 use crate::dialect::chat::Chat;
 use crate::dialect::messages::{self, Messages};
 use crate::dialect::responses::Responses;
-use crate::error::{Failure, Result};
-use crate::state::Shared;
-use crate::telemetry::request_log::Visit;
+use crate::error::{ApiError, Result};
+use crate::state::GatewayState;
+use crate::telemetry::request_log::RequestLog;
 
-type Gateway = State<Arc<Shared>>;
+type Gateway = State<Arc<GatewayState>>;
 type Id = Result<Path<String>, PathRejection>;
 
-pub(crate) fn router<S: Clone + Send + Sync + 'static>(shared: &Arc<Shared>) -> Router<S> {
+pub(crate) fn router<S: Clone + Send + Sync + 'static>(state: &Arc<GatewayState>) -> Router<S> {
     let api = [
-        ("chat/completions", post(answer::<Chat>)),
-        ("responses", post(answer::<Responses>)),
+        ("chat/completions", post(generate::<Chat>)),
+        ("responses", post(generate::<Responses>)),
         ("responses/{id}", get(stored_response).delete(delete_response)),
-        ("messages", post(answer::<Messages>)),
+        ("messages", post(generate::<Messages>)),
         ("messages/count_tokens", post(count_tokens)),
         ("models", get(models)),
         ("models/{*id}", get(model)),
@@ -46,56 +46,56 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(shared: &Arc<Shared>) -> 
     router
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_endpoint)
-        .layer(from_fn_with_state(shared.clone(), guard))
+        .layer(from_fn_with_state(state.clone(), around_endpoint))
         .route("/healthz", get(health))
         .route("/v1/healthz", get(health))
-        .with_state(shared.clone())
+        .with_state(state.clone())
 }
 
 async fn health() -> Response {
-    json_reply(r#"{"status":"ok"}"#)
+    json_response(r#"{"status":"ok"}"#)
 }
 
-async fn metrics(State(shared): Gateway) -> Response {
-    let text = shared.metrics.render(shared.pool.status(), shared.store.size());
+async fn metrics(State(state): Gateway) -> Response {
+    let text = state.metrics.render(state.pool.status(), state.store.size());
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response()
 }
 
-async fn models(State(shared): Gateway, headers: HeaderMap) -> Response {
-    json_reply(Vendor::of("", &headers).models(&shared.catalog.list().await).to_string())
+async fn models(State(state): Gateway, headers: HeaderMap) -> Response {
+    json_response(Vendor::of("", &headers).models(&state.catalog.list().await).to_string())
 }
 
-async fn model(State(shared): Gateway, headers: HeaderMap, id: Id) -> Result<Response> {
+async fn model(State(state): Gateway, headers: HeaderMap, id: Id) -> Result<Response> {
     let id = text_of(id);
-    shared.catalog.check(&id).await?;
-    Ok(json_reply(Vendor::of("", &headers).model(&id).to_string()))
+    state.catalog.check(&id).await?;
+    Ok(json_response(Vendor::of("", &headers).model(&id).to_string()))
 }
 
 async fn count_tokens(
-    State(shared): Gateway,
-    Extension(visit): Extension<Arc<Visit>>,
+    State(state): Gateway,
+    Extension(log): Extension<Arc<RequestLog>>,
     request: Request,
 ) -> Result<Response> {
-    let (call, _) = body::read::<Messages>(&shared, &visit, request).await?;
-    shared.catalog.find(&call.model)?;
-    Ok(json_reply(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
+    let (call, _) = body::read::<Messages>(&state, &log, request).await?;
+    state.catalog.find(&call.model)?;
+    Ok(json_response(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
 }
 
-async fn stored_response(State(shared): Gateway, uri: Uri, id: Id) -> Result<Response> {
+async fn stored_response(State(state): Gateway, uri: Uri, id: Id) -> Result<Response> {
     let mut query = uri.query().unwrap_or_default().split('&');
     if query.any(|pair| pair.eq_ignore_ascii_case("stream=true")) {
-        return Err(Failure::field(
+        return Err(ApiError::field(
             "stream",
             "is not supported for a stored response; leave it out",
         ));
     }
-    shared.store.body(&text_of(id)).map(json_reply)
+    state.store.body(&text_of(id)).map(json_response)
 }
 
-async fn delete_response(State(shared): Gateway, id: Id) -> Result<Response> {
+async fn delete_response(State(state): Gateway, id: Id) -> Result<Response> {
     let id = text_of(id);
-    shared.store.delete(&id)?;
-    Ok(json_reply(json!({"id": id, "object": "response", "deleted": true}).to_string()))
+    state.store.delete(&id)?;
+    Ok(json_response(json!({"id": id, "object": "response", "deleted": true}).to_string()))
 }
 
 /// An id that is not UTF-8 is one that nothing has.
@@ -103,15 +103,15 @@ fn text_of(id: Id) -> String {
     id.map(|Path(id)| id).unwrap_or_default()
 }
 
-async fn no_endpoint(uri: Uri) -> Failure {
-    Failure::not_found(format!(
+async fn no_endpoint(uri: Uri) -> ApiError {
+    ApiError::not_found(format!(
         "there is no endpoint {}; the gateway has /v1/chat/completions, /v1/responses, \
          /v1/messages and /v1/models",
         uri.path()
     ))
 }
 
-async fn wrong_method(method: Method, uri: Uri) -> Failure {
+async fn wrong_method(method: Method, uri: Uri) -> ApiError {
     let message = format!("{} does not take {method}", uri.path());
-    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", message)
 }

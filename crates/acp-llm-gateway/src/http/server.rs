@@ -13,9 +13,9 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-use super::loop_detection::Peer;
+use super::loop_detection::LocalCaller;
 use super::routes;
-use crate::state::Shared;
+use crate::state::GatewayState;
 
 /// For the errors of turns that outlasted the grace period to reach their callers.
 const LAST_WRITES: Duration = Duration::from_secs(1);
@@ -27,14 +27,14 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_HEADER_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub(crate) async fn serve(
-    shared: &Arc<Shared>,
+    state: &Arc<GatewayState>,
     listener: TcpListener,
     stop: impl Future<Output = ()>,
 ) {
     // With its state given, a router prepares its routes once rather than for each request.
-    let router = TowerToHyperService::new(routes::router::<()>(shared).with_state::<()>(()));
+    let router = TowerToHyperService::new(routes::router::<()>(state).with_state::<()>(()));
     let mut http = http1::Builder::new();
-    let header_timeout = shared.config.header_timeout.min(LONGEST_HEADER_TIMEOUT);
+    let header_timeout = state.config.header_timeout.min(LONGEST_HEADER_TIMEOUT);
     http.timer(TokioTimer::new()).header_read_timeout(header_timeout);
     // Past the usual 128, a burst of connections waits a second for its next try.
     #[cfg(target_os = "linux")]
@@ -43,12 +43,13 @@ pub(crate) async fn serve(
     }
     let connections = GracefulShutdown::new();
     let answer = |socket: TcpStream| {
-        tune(&socket, shared.config.write_timeout);
-        let peer = shared.refuses_children.then(|| Peer::of(&socket)).flatten().map(Arc::new);
+        set_socket_options(&socket, state.config.write_timeout);
+        let caller =
+            state.refuses_children.then(|| LocalCaller::of(&socket)).flatten().map(Arc::new);
         let router = router.clone();
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
-            if let Some(peer) = &peer {
-                request.extensions_mut().insert(peer.clone());
+            if let Some(caller) = &caller {
+                request.extensions_mut().insert(caller.clone());
             }
             router.call(request)
         });
@@ -83,8 +84,8 @@ pub(crate) async fn serve(
         sleep(FIRST_BYTES).await;
     }
     let mut drained = pin!(connections.shutdown());
-    let is_drained = timeout(shared.config.grace, &mut drained).await.is_ok();
-    shared.pool.close().await;
+    let is_drained = timeout(state.config.grace, &mut drained).await.is_ok();
+    state.pool.close().await;
     if !is_drained {
         _ = timeout(LAST_WRITES, drained).await;
     }
@@ -92,7 +93,7 @@ pub(crate) async fn serve(
 
 /// A failure here means that the connection has gone, which its first read will tell.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-fn tune(socket: &TcpStream, write_timeout: Duration) {
+fn set_socket_options(socket: &TcpStream, write_timeout: Duration) {
     _ = socket.set_nodelay(true);
     // A caller that stops reading would else hold its unread events for ever.
     #[cfg(target_os = "linux")]

@@ -9,14 +9,14 @@ use axum::http::{Method, StatusCode};
 use parking_lot::Mutex;
 
 use crate::dialect::new_id;
-use crate::error::Failure;
+use crate::error::ApiError;
 use crate::telemetry::metrics::{Metrics, Outcome};
 
 /// What nginx logs for a caller that left before the reply.
 const CALLER_LEFT: u16 = 499;
 
 /// It holds nothing that the caller wrote, not even the path.
-pub(crate) struct Visit {
+pub(crate) struct RequestLog {
     id: String,
     method: Method,
     route: Option<MatchedPath>,
@@ -25,7 +25,7 @@ pub(crate) struct Visit {
     outcome: Mutex<Outcome>,
 }
 
-impl Visit {
+impl RequestLog {
     pub(crate) fn begin(
         metrics: &Arc<Metrics>,
         method: Method,
@@ -47,7 +47,7 @@ impl Visit {
         self.metrics.add_pending(bytes) <= room.max(outcome.bytes)
     }
 
-    pub(crate) fn asks(&self, model: &Arc<str>) {
+    pub(crate) fn turn_began(&self, model: &Arc<str>) {
         self.outcome.lock().model = Some(model.clone());
         self.metrics.turn_began();
     }
@@ -61,18 +61,18 @@ impl Visit {
         (outcome.continuity, outcome.usage) = (Some(response.continuity), response.usage.clone());
     }
 
-    pub(crate) fn failed(&self, failure: &Failure) {
+    pub(crate) fn failed(&self, error: &ApiError) {
         let mut outcome = self.outcome.lock();
-        (outcome.error, outcome.rpc_code) = (Some(failure.code), failure.rpc_code);
-        outcome.cause = failure.loggable().map(Into::into);
+        (outcome.error, outcome.rpc_code) = (Some(error.code), error.rpc_code);
+        outcome.cause = error.loggable().map(Into::into);
     }
 
-    pub(crate) fn answered(&self, status: StatusCode) {
+    pub(crate) fn set_status(&self, status: StatusCode) {
         self.outcome.lock().status = Some(status);
     }
 }
 
-impl Drop for Visit {
+impl Drop for RequestLog {
     fn drop(&mut self) {
         let outcome = self.outcome.get_mut();
         let is_unfinished = outcome.model.is_some() && outcome.continuity.is_none();

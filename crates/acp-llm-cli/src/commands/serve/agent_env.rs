@@ -6,23 +6,23 @@ use std::net::SocketAddr;
 
 use acp_llm::{ClientBuilder, Config, Preset, Profile};
 
-pub(super) struct Withheld {
+pub(super) struct AgentEnvFilter {
     /// How a URL of ours can go on after its scheme, such as `//localhost:4747`.
     addresses: Vec<String>,
     key: String,
-    names: BTreeSet<String>,
+    removed: BTreeSet<String>,
 }
 
-impl Withheld {
+impl AgentEnvFilter {
     pub(super) fn new(address: SocketAddr, hosts: &[String], key: &str) -> Self {
         let local = ["localhost", "127.0.0.1", "0.0.0.0", "[::1]", "[::]"];
         let hosts = local.into_iter().chain(hosts.iter().map(String::as_str));
         let named = hosts.map(|host| format!("//{}:{}", host.to_lowercase(), address.port()));
         let addresses = named.chain([format!("//{address}")]).collect();
-        Self { addresses, key: key.into(), names: BTreeSet::new() }
+        Self { addresses, key: key.into(), removed: BTreeSet::new() }
     }
 
-    pub(super) fn from(
+    pub(super) fn apply(
         &mut self,
         builder: ClientBuilder,
         preset: &Preset,
@@ -42,12 +42,12 @@ impl Withheld {
             self.has_address(value) || self.has_key(name, value, &variables)
         });
         let names: Vec<_> = ours.map(|(name, _)| name.clone()).collect();
-        self.names.extend(names.iter().filter(|name| *name != super::key::VARIABLE).cloned());
+        self.removed.extend(names.iter().filter(|name| *name != super::key::VARIABLE).cloned());
         names.into_iter().fold(builder, ClientBuilder::env_remove)
     }
 
     pub(super) fn notice(&self) -> Option<String> {
-        let names = self.names.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let names = self.removed.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
         (!names.is_empty())
             .then(|| format!("kept from the agents, as they lead back here: {names}"))
     }

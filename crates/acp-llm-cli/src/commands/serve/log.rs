@@ -61,7 +61,7 @@ impl Log {
     }
 
     /// A line that no level hides.
-    pub(super) fn tell(&self, line: &str) {
+    pub(super) fn write_line(&self, line: &str) {
         _ = (&*self.sink).write(format!("{line}\n").as_bytes());
     }
 }

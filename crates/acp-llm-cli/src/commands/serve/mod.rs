@@ -16,7 +16,7 @@ use crate::failure::Failure;
 use crate::settings::{SettingsArgs, invalid};
 use crate::signals;
 use crate::terminal::{notify, tell};
-use agent_env::Withheld;
+use agent_env::AgentEnvFilter;
 use key::Key;
 use log::Log;
 
@@ -58,24 +58,28 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     let key = Key::find()?;
     let log = Log::start()?;
     #[cfg(unix)]
-    allow_descriptors();
+    raise_open_file_limit();
     crate::block_on(async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
         let address = listener.local_addr()?;
         let pool = Pool::new(config.pool);
-        let mut withheld = Withheld::new(address, &config.gateway.allowed_hosts, &key.secret);
+        let mut env_filter =
+            AgentEnvFilter::new(address, &config.gateway.allowed_hosts, &key.secret);
         let mut gateway = Gateway::builder(pool.clone(), &key.secret);
         for model in &models {
-            gateway = model.add_to(gateway, &config, &pool, &mut withheld)?;
+            gateway = model.add_to(gateway, &config, &pool, &mut env_filter)?;
         }
         let gateway = gateway.config(config.gateway.clone()).refuse_child_processes().build()?;
-        withheld.notice().iter().for_each(|notice| notify(notice));
+        env_filter.notice().iter().for_each(|notice| notify(notice));
         announce(address, &key, &models.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
 
         let stop = async {
             terminate.recv().await;
-            log.tell(&format!("stopping; running turns have {:?} to finish", config.gateway.grace));
+            log.write_line(&format!(
+                "stopping; running turns have {:?} to finish",
+                config.gateway.grace
+            ));
         };
         tokio::select! {
             () = gateway.serve(listener, stop) => return Ok(()),
@@ -94,7 +98,7 @@ async fn listen(host: &str, port: u16) -> acp_llm::Result<TcpListener> {
 
 /// A full queue has more connections than the usual soft limit allows.
 #[cfg(unix)]
-fn allow_descriptors() {
+fn raise_open_file_limit() {
     use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
     /// The most that macOS grants.
     const WANTED: u64 = 10_240;

@@ -3,7 +3,7 @@
 use acp_llm::{Client, Config, Error, ErrorKind, Policy, Pool, Preset, Result};
 use acp_llm_gateway::GatewayBuilder;
 
-use super::agent_env::Withheld;
+use super::agent_env::AgentEnvFilter;
 use crate::settings::{from_variables, invalid};
 use crate::setup::with_default_agent;
 use crate::terminal::notify;
@@ -78,7 +78,7 @@ impl Model {
         gateway: GatewayBuilder,
         config: &Config,
         pool: &Pool,
-        withheld: &mut Withheld,
+        env_filter: &mut AgentEnvFilter,
     ) -> Result<GatewayBuilder> {
         let name = &self.name;
         let mut preset = self.preset.clone();
@@ -87,7 +87,7 @@ impl Model {
         }
         let client = preset.builder(config).and_then(|builder| {
             let builder = builder.hints(crate::setup::FLAGS);
-            withheld.from(builder, &preset, config).install(false).pool(pool.clone()).build()
+            env_filter.apply(builder, &preset, config).install(false).pool(pool.clone()).build()
         });
         if !self.is_alias {
             let client = client?;

@@ -4,9 +4,9 @@ use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extension::{self, GAP, Records, VENDOR_FIELD};
-use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id, unix_time};
-use crate::error::{Failure, Result};
+use crate::dialect::extension::{self, ActivityRecords, EXTENSION_FIELD, GAP};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id, unix_time};
+use crate::error::{ApiError, Result};
 
 pub(crate) struct Chat {
     /// What the reply, or each chunk of it, begins with, up to the value of `choices`.
@@ -17,16 +17,16 @@ pub(crate) struct Chat {
 }
 
 impl Dialect for Chat {
-    fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<Self> {
-        super::request::read(&mut body, reading)?;
+    fn read(mut body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
+        super::request::read(&mut body, parser)?;
         let includes_usage = body.object("stream_options", |mut it| it.flag("include_usage"))?;
-        let mut head = Frames::default();
-        head.raw(match reading.call.stream {
+        let mut head = SseBuffer::default();
+        head.raw(match parser.request.stream {
             true => r#"data: {"object":"chat.completion.chunk""#,
             false => r#"{"object":"chat.completion""#,
         });
         head.field("id", &new_id("chatcmpl-")).field("created", &unix_time());
-        head.field("model", &reading.call.model).raw(r#","choices":"#);
+        head.field("model", &parser.request.model).raw(r#","choices":"#);
         Ok(Self {
             head: head.take(),
             includes_usage: includes_usage.flatten().unwrap_or(false),
@@ -35,10 +35,10 @@ impl Dialect for Chat {
         })
     }
 
-    fn whole(self, mut response: Response) -> Bytes {
+    fn body(self, mut response: Response) -> Bytes {
         let reasoning = extension::reasoning_blocks(&mut response).join(GAP);
         let Response { text, tool_calls, activity, .. } = &response;
-        let mut out = Frames::default();
+        let mut out = SseBuffer::default();
         out.raw(&self.head).raw(r#"[{"index":0,"message":{"role":"assistant","refusal":null"#);
         out.raw(r#","annotations":[]"#);
         out.field("content", &(tool_calls.is_empty() || !text.is_empty()).then_some(text));
@@ -49,20 +49,20 @@ impl Dialect for Chat {
             out.field("tool_calls", &tool_calls.iter().map(tool_call).collect::<Value>());
         }
         if !activity.is_empty() {
-            out.field(VENDOR_FIELD, &Records { activity });
+            out.field(EXTENSION_FIELD, &ActivityRecords { activity });
         }
         out.raw(r#"},"logprobs":null"#).field("finish_reason", finish_reason(&response)).raw("}]");
         if response.usage.total_tokens().is_some() {
             out.field("usage", &usage(&response.usage));
         }
-        out.field(VENDOR_FIELD, &extension::summary(&response)).raw("}").take()
+        out.field(EXTENSION_FIELD, &extension::summary(&response)).raw("}").take()
     }
 
-    fn open(&mut self, out: &mut Frames) {
+    fn open(&mut self, out: &mut SseBuffer) {
         self.chunk(out, |delta| delta.raw(r#""role":"assistant","content":"""#)).end();
     }
 
-    fn event(&mut self, event: Event, out: &mut Frames) {
+    fn event(&mut self, event: Event, out: &mut SseBuffer) {
         match event {
             Event::Text(text) => self.chunk(out, |it| it.raw(r#""content":"#).json(&text)).end(),
             Event::Reasoning(text) => {
@@ -72,8 +72,8 @@ impl Dialect for Chat {
             Event::Plan(plan) => self.reasoning_block(out, &plan).end(),
             // The record is outside the delta, since SDKs join the strings of successive deltas.
             Event::Activity(activity) => {
-                let records = Records { activity: std::slice::from_ref(&activity) };
-                self.reasoning_block(out, &activity).field(VENDOR_FIELD, &records).end();
+                let records = ActivityRecords { activity: std::slice::from_ref(&activity) };
+                self.reasoning_block(out, &activity).field(EXTENSION_FIELD, &records).end();
             }
             Event::ToolCall(call) => {
                 let mut call = tool_call(&call);
@@ -85,22 +85,22 @@ impl Dialect for Chat {
         }
     }
 
-    fn keep_alive(&mut self, out: &mut Frames) {
+    fn keep_alive(&mut self, out: &mut SseBuffer) {
         self.chunk(out, |delta| delta).end();
     }
 
-    fn finish(&mut self, response: Response, out: &mut Frames) {
+    fn finish(&mut self, response: Response, out: &mut SseBuffer) {
         out.raw(&self.head).raw(r#"[{"index":0,"delta":{}"#);
         out.field("finish_reason", finish_reason(&response)).raw("}]");
-        out.field(VENDOR_FIELD, &extension::summary(&response)).end();
+        out.field(EXTENSION_FIELD, &extension::summary(&response)).end();
         if self.includes_usage {
             out.raw(&self.head).raw("[]").field("usage", &usage(&response.usage)).end();
         }
         out.raw("data: [DONE]\n\n");
     }
 
-    fn fail(&mut self, failure: &Failure, out: &mut Frames) {
-        out.raw("data: ").json(&Vendor::OpenAi.error(failure)).raw("\n\n");
+    fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
+        out.raw("data: ").json(&Vendor::OpenAi.error(error)).raw("\n\n");
     }
 }
 
@@ -108,18 +108,22 @@ impl Chat {
     /// Writes a chunk, all but its end.
     fn chunk<'a>(
         &self,
-        out: &'a mut Frames,
-        delta: impl FnOnce(&mut Frames) -> &mut Frames,
-    ) -> &'a mut Frames {
+        out: &'a mut SseBuffer,
+        delta: impl FnOnce(&mut SseBuffer) -> &mut SseBuffer,
+    ) -> &'a mut SseBuffer {
         delta(out.raw(&self.head).raw(r#"[{"index":0,"delta":{"#))
             .raw(r#"},"finish_reason":null}]"#)
     }
 
-    fn reasoning<'a>(&self, out: &'a mut Frames, text: &str) -> &'a mut Frames {
+    fn reasoning<'a>(&self, out: &'a mut SseBuffer, text: &str) -> &'a mut SseBuffer {
         self.chunk(out, |delta| delta.raw(r#""reasoning_content":"#).json(text))
     }
 
-    fn reasoning_block<'a>(&mut self, out: &'a mut Frames, block: &impl Display) -> &'a mut Frames {
+    fn reasoning_block<'a>(
+        &mut self,
+        out: &'a mut SseBuffer,
+        block: &impl Display,
+    ) -> &'a mut SseBuffer {
         if std::mem::take(&mut self.is_mid_thought) {
             self.reasoning(out, GAP).end();
         }

@@ -7,7 +7,7 @@ use acp_llm::Part;
 
 pub(crate) use reply::Messages;
 
-use super::Call;
+use super::ModelRequest;
 use super::sse::json_length;
 
 /// The estimate by which the library cuts answers.
@@ -15,9 +15,9 @@ const BYTES_A_TOKEN: usize = 4;
 /// About what Anthropic counts for an image of the largest size that it does not scale down.
 const TOKENS_AN_IMAGE: usize = 1600;
 
-pub(crate) fn estimate_tokens(call: &Call) -> usize {
-    let parts = call.messages.iter().flat_map(|message| &message.parts);
-    let bytes: usize = parts.map(bytes_of).chain(call.tools.iter().map(json_length)).sum();
+pub(crate) fn estimate_tokens(request: &ModelRequest) -> usize {
+    let parts = request.messages.iter().flat_map(|message| &message.parts);
+    let bytes: usize = parts.map(bytes_of).chain(request.tools.iter().map(json_length)).sum();
     bytes.div_ceil(BYTES_A_TOKEN)
 }
 

@@ -2,9 +2,9 @@ use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extension::{self, VENDOR_FIELD};
-use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id};
-use crate::error::{Failure, Result};
+use crate::dialect::extension::{self, EXTENSION_FIELD};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id};
+use crate::error::{ApiError, Result};
 
 /// Clients drop thinking that has no signature. We check none.
 const SIGNATURE: &str = "acp-llm";
@@ -27,13 +27,13 @@ enum Block {
 }
 
 impl Dialect for Messages {
-    fn read(body: Fields, reading: &mut Reading<'_>) -> Result<Self> {
-        let shows_thinking = super::request::read(body, reading)?;
-        let model = reading.call.model.clone();
+    fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
+        let shows_thinking = super::request::read(body, parser)?;
+        let model = parser.request.model.clone();
         Ok(Self { id: new_id("msg_"), model, shows_thinking, open: None, index: 0 })
     }
 
-    fn whole(self, mut response: Response) -> Bytes {
+    fn body(self, mut response: Response) -> Bytes {
         let mut content = Vec::new();
         if self.shows_thinking {
             let blocks = extension::reasoning_blocks(&mut response).into_iter();
@@ -43,20 +43,20 @@ impl Dialect for Messages {
             content.push(text(std::mem::take(&mut response.text)));
         }
         content.extend(response.tool_calls.iter().map(|call| tool_use(call, &call.arguments)));
-        let mut out = Frames::default();
+        let mut out = SseBuffer::default();
         self.head(&mut out).field("content", &content).fields(&stop(&response));
         out.field("usage", &usage(&response.usage));
-        out.field(VENDOR_FIELD, &summary(&response)).raw("}").take()
+        out.field(EXTENSION_FIELD, &summary(&response)).raw("}").take()
     }
 
-    fn open(&mut self, out: &mut Frames) {
+    fn open(&mut self, out: &mut SseBuffer) {
         self.head(out.event("message_start").raw(r#","message":"#));
         out.raw(r#","content":[],"stop_reason":null,"stop_sequence":null"#);
         out.raw(r#","stop_details":null,"container":null"#);
         out.field("usage", &usage(&Usage::default())).raw("}").end();
     }
 
-    fn event(&mut self, event: Event, out: &mut Frames) {
+    fn event(&mut self, event: Event, out: &mut SseBuffer) {
         match event {
             Event::Text(more) => {
                 if self.open != Some(Block::Text) {
@@ -77,54 +77,56 @@ impl Dialect for Messages {
         }
     }
 
-    fn keep_alive(&mut self, out: &mut Frames) {
+    fn keep_alive(&mut self, out: &mut SseBuffer) {
         out.event("ping").end();
     }
 
-    fn finish(&mut self, response: Response, out: &mut Frames) {
+    fn finish(&mut self, response: Response, out: &mut SseBuffer) {
         self.close(out);
         out.event("message_delta").field("delta", &stop(&response));
-        out.field("usage", &usage(&response.usage)).field(VENDOR_FIELD, &summary(&response)).end();
+        out.field("usage", &usage(&response.usage))
+            .field(EXTENSION_FIELD, &summary(&response))
+            .end();
         out.event("message_stop").end();
     }
 
-    fn fail(&mut self, failure: &Failure, out: &mut Frames) {
-        out.event("error").field("error", &Vendor::Anthropic.error(failure)["error"]).end();
+    fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
+        out.event("error").field("error", &Vendor::Anthropic.error(error)["error"]).end();
     }
 }
 
 impl Messages {
-    fn head<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
+    fn head<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         out.raw(r#"{"type":"message","role":"assistant","diagnostics":null"#);
         out.field("id", &self.id).field("model", &self.model)
     }
 
-    fn think(&mut self, more: &str, out: &mut Frames) {
+    fn think(&mut self, more: &str, out: &mut SseBuffer) {
         if self.open != Some(Block::Thinking) {
             self.start(Block::Thinking, &thinking("", ""), out);
         }
         self.delta("thinking_delta", "thinking", more, out);
     }
 
-    fn think_apart(&mut self, block: &str, out: &mut Frames) {
+    fn think_apart(&mut self, block: &str, out: &mut SseBuffer) {
         self.close(out);
         self.think(block, out);
         self.close(out);
     }
 
-    fn start(&mut self, block: Block, empty: &Value, out: &mut Frames) {
+    fn start(&mut self, block: Block, empty: &Value, out: &mut SseBuffer) {
         self.close(out);
         self.open = Some(block);
         out.event("content_block_start").field("index", &self.index);
         out.field("content_block", empty).end();
     }
 
-    fn delta(&self, kind: &str, key: &str, more: &str, out: &mut Frames) {
+    fn delta(&self, kind: &str, key: &str, more: &str, out: &mut SseBuffer) {
         out.event("content_block_delta").field("index", &self.index);
         out.raw(r#","delta":{"type":""#).raw(kind).raw("\"").field(key, more).raw("}").end();
     }
 
-    fn close(&mut self, out: &mut Frames) {
+    fn close(&mut self, out: &mut SseBuffer) {
         let Some(block) = self.open.take() else { return };
         if block == Block::Thinking {
             self.delta("signature_delta", "signature", SIGNATURE, out);

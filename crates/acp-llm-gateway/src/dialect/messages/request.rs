@@ -4,35 +4,35 @@ use serde_json::json;
 
 use crate::dialect::fields::{missing, unknown};
 use crate::dialect::vendor::THREAD_NOT_FOUND;
-use crate::dialect::{Call, Fields, Reading, extension, media, openai};
-use crate::error::{Failure, Result};
+use crate::dialect::{Fields, ModelRequest, RequestParser, extension, media, openai};
+use crate::error::{ApiError, Result};
 
 /// Tells whether the caller wants thinking blocks.
-pub(super) fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<bool> {
+pub(super) fn read(mut body: Fields, parser: &mut RequestParser<'_>) -> Result<bool> {
     if body.peek("thread").is_some_and(|thread| thread["type"] == "continue") {
         let message = "the gateway keeps no threads; send the whole history";
-        return Err(Failure::new(StatusCode::NOT_FOUND, THREAD_NOT_FOUND, message));
+        return Err(ApiError::new(StatusCode::NOT_FOUND, THREAD_NOT_FOUND, message));
     }
-    reading.ignore(&body, &["thread", "speed", "container", "mcp_servers", "context_management"]);
-    reading.stop(&mut body, "stop_sequences")?;
+    parser.ignore(&body, &["thread", "speed", "container", "mcp_servers", "context_management"]);
+    parser.stop(&mut body, "stop_sequences")?;
     let format = body.object("output_config", |mut config| {
-        reading.effort("output_config.effort", config.text("effort")?);
+        parser.effort("output_config.effort", config.text("effort")?);
         config.object("format", openai::format)
     })?;
-    let call = &mut reading.call;
+    let request = &mut parser.request;
     let format = format.flatten().or(body.object("output_format", openai::format)?);
-    call.format = format.unwrap_or(Format::Text);
-    call.max_tokens = body.count("max_tokens")?;
-    tools(&mut body, call)?;
+    request.format = format.unwrap_or(Format::Text);
+    request.max_tokens = body.count("max_tokens")?;
+    tools(&mut body, request)?;
 
     let system = body.content("system", block)?;
-    call.messages.extend((!system.is_empty()).then(|| Message::new(Role::System, system)));
+    request.messages.extend((!system.is_empty()).then(|| Message::new(Role::System, system)));
     body.peek("messages").ok_or_else(|| missing("messages"))?;
-    body.each("messages", |fields| message(fields).map(|message| call.messages.push(message)))?;
+    body.each("messages", |fields| message(fields).map(|message| request.messages.push(message)))?;
 
     let shows_thinking = body.object("thinking", |mut thinking| {
         if thinking.is_set("budget_tokens") {
-            call.ignored.push("thinking.budget_tokens");
+            request.ignored.push("thinking.budget_tokens");
         }
         let is_hidden = thinking.text("display")?.is_some_and(|display| display == "omitted");
         Ok(thinking.required("type")? != "disabled" && !is_hidden)
@@ -40,20 +40,20 @@ pub(super) fn read(mut body: Fields, reading: &mut Reading<'_>) -> Result<bool> 
     Ok(shows_thinking.unwrap_or(false))
 }
 
-fn tools(body: &mut Fields, call: &mut Call) -> Result<()> {
+fn tools(body: &mut Fields, request: &mut ModelRequest) -> Result<()> {
     body.each("tools", |mut tool| match tool.text("type")?.as_deref() {
         Some("custom") | None => {
             let name = tool.required("name")?;
             let description = tool.text("description")?.unwrap_or_default();
             let parameters = tool.take("input_schema").unwrap_or_default();
-            call.tools.push(Tool::new(name, description, parameters));
+            request.tools.push(Tool::new(name, description, parameters));
             Ok(())
         }
         Some(other) => Err(unknown("type", other, "only custom tools, with an input_schema")),
     })?;
     let choice = body.object("tool_choice", |mut choice| {
         if choice.is_set("disable_parallel_tool_use") {
-            call.ignored.push("tool_choice.disable_parallel_tool_use");
+            request.ignored.push("tool_choice.disable_parallel_tool_use");
         }
         match choice.required("type")?.as_str() {
             "auto" => Ok(ToolChoice::Auto),
@@ -63,7 +63,7 @@ fn tools(body: &mut Fields, call: &mut Call) -> Result<()> {
             other => Err(unknown("type", other, "auto, none, any and tool")),
         }
     })?;
-    call.tool_choice = choice.unwrap_or_default();
+    request.tool_choice = choice.unwrap_or_default();
     Ok(())
 }
 

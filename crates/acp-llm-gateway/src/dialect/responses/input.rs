@@ -6,17 +6,17 @@ use acp_llm::{Activity, Message, Part, Role, Status, ToolCall, ToolResult};
 use serde_json::Value;
 
 use super::item::REASONING_PREFIX;
-use crate::dialect::extension::VENDOR_FIELD;
+use crate::dialect::extension::EXTENSION_FIELD;
 use crate::dialect::fields::unknown;
-use crate::dialect::{Fields, Reading, openai};
+use crate::dialect::{Fields, RequestParser, openai};
 use crate::error::Result;
 
-pub(super) fn read(body: &mut Fields, reading: &mut Reading<'_>) -> Result<Vec<Message>> {
+pub(super) fn read(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<Vec<Message>> {
     if let Some(Value::String(_)) = body.peek("input") {
         return Ok(vec![Message::user(body.required("input")?)]);
     }
     let mut input = Input::default();
-    body.each("input", |item| input.add(item, reading))?;
+    body.each("input", |item| input.add(item, parser))?;
     Ok(input.messages)
 }
 
@@ -29,7 +29,7 @@ struct Input {
 }
 
 impl Input {
-    fn add(&mut self, mut item: Fields, reading: &mut Reading<'_>) -> Result<()> {
+    fn add(&mut self, mut item: Fields, parser: &mut RequestParser<'_>) -> Result<()> {
         let is_reference = item.peek("role").is_none() && item.peek("id").is_some();
         let implied = if is_reference { "item_reference" } else { "message" };
         match item.text("type")?.as_deref().unwrap_or(implied) {
@@ -43,15 +43,15 @@ impl Input {
             "function_call" => self.answer([Part::ToolCall(ToolCall {
                 id: item.required("call_id")?,
                 name: item.required("name")?,
-                arguments: reading.arguments(&mut item)?,
+                arguments: parser.arguments(&mut item)?,
             })]),
             "function_call_output" => self.messages.push(Message::tool_results([ToolResult {
                 call_id: item.required("call_id")?,
                 content: item.content("output", openai::part)?,
                 is_error: false,
             }])),
-            "mcp_call" => self.answer([Part::Activity(Box::new(activity(item, reading)?))]),
-            "item_reference" => self.refer(item.required("id")?, reading)?,
+            "mcp_call" => self.answer([Part::Activity(Box::new(activity(item, parser)?))]),
+            "item_reference" => self.refer(item.required("id")?, parser)?,
             "reasoning" | "mcp_list_tools" => {}
             other => {
                 let known = "message, function_call, function_call_output, mcp_call, reasoning \
@@ -62,14 +62,14 @@ impl Input {
         Ok(())
     }
 
-    fn refer(&mut self, id: String, reading: &Reading<'_>) -> Result<()> {
+    fn refer(&mut self, id: String, parser: &RequestParser<'_>) -> Result<()> {
         // Reasoning is left out of histories, so it does no harm if it has expired.
         if id.starts_with(REASONING_PREFIX) || self.referred.contains(&id) {
             return Ok(());
         }
-        let part = reading.store.item(&id)?;
+        let part = parser.store.item(&id)?;
         self.referred_bytes += crate::dialect::sse::json_length(&part);
-        super::request::check_size(self.referred_bytes, reading.config)?;
+        super::request::check_size(self.referred_bytes, parser.config)?;
         self.answer([part]);
         self.referred.insert(id);
         Ok(())
@@ -85,14 +85,14 @@ impl Input {
 }
 
 /// The whole record if the client kept our field, and else what an `mcp_call` tells.
-fn activity(mut item: Fields, reading: &mut Reading<'_>) -> Result<Activity> {
-    if let Some(Ok(record)) = item.take(VENDOR_FIELD).map(serde_json::from_value) {
+fn activity(mut item: Fields, parser: &mut RequestParser<'_>) -> Result<Activity> {
+    if let Some(Ok(record)) = item.take(EXTENSION_FIELD).map(serde_json::from_value) {
         return Ok(record);
     }
     let mut activity = Activity::new(item.text("id")?.unwrap_or_default());
     activity.title = item.required("name")?;
     activity.name = Some(activity.title.clone());
-    activity.input = reading.arguments(&mut item)?;
+    activity.input = parser.arguments(&mut item)?;
     (activity.status, activity.output) = match item.take("error").filter(|error| *error != "") {
         Some(error) => (Status::Failed, error),
         None => (Status::Completed, item.take("output").unwrap_or_default()),

@@ -6,16 +6,16 @@ use acp_llm::{Activity, Part, Status, ToolCall};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::Frames;
-use crate::dialect::extension::VENDOR_FIELD;
+use crate::dialect::SseBuffer;
+use crate::dialect::extension::EXTENSION_FIELD;
 
 pub(super) const RESPONSE_PREFIX: &str = "resp_";
 pub(super) const REASONING_PREFIX: &str = "rs_";
 
 pub(super) struct Item {
-    /// It holds the response's id and the item's place, so a reference needs no index.
+    /// It holds the response's id and the item's index, so a reference needs no table of items.
     pub id: String,
-    pub place: usize,
+    pub index: usize,
     pub content: Content,
     /// `in_progress`, `completed` or `incomplete`.
     pub status: &'static str,
@@ -27,25 +27,25 @@ pub(super) enum Content {
     Text(String),
     Reasoning(String),
     Activity(Arc<Activity>),
-    Call(ToolCall),
+    ToolCall(ToolCall),
 }
 
-/// The response and the place that an item's id names.
+/// The response and the index that an item's id names.
 pub(super) fn locate(id: &str) -> Option<(String, usize)> {
-    let (response, place) = id.split_once('_')?.1.split_once('_')?;
-    Some((format!("{RESPONSE_PREFIX}{response}"), place.parse().ok()?))
+    let (response, index) = id.split_once('_')?.1.split_once('_')?;
+    Some((format!("{RESPONSE_PREFIX}{response}"), index.parse().ok()?))
 }
 
 impl Item {
-    pub(super) fn new(response: &str, place: usize, content: Content) -> Self {
+    pub(super) fn new(response: &str, index: usize, content: Content) -> Self {
         let prefix = match content {
             Content::Text(_) => "msg_",
             Content::Reasoning(_) => REASONING_PREFIX,
             Content::Activity(_) => "mcp_",
-            Content::Call(_) => "fc_",
+            Content::ToolCall(_) => "fc_",
         };
-        let id = format!("{prefix}{}_{place}", response.trim_start_matches(RESPONSE_PREFIX));
-        Self { id, place, content, status: "in_progress", quoted: None }
+        let id = format!("{prefix}{}_{index}", response.trim_start_matches(RESPONSE_PREFIX));
+        Self { id, index, content, status: "in_progress", quoted: None }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -55,7 +55,7 @@ impl Item {
     pub(super) fn close(&mut self, status: &'static str) {
         self.status = status;
         if let Content::Text(text) | Content::Reasoning(text) = &self.content {
-            self.quoted = Some(Frames::default().json(text).take());
+            self.quoted = Some(SseBuffer::default().json(text).take());
         }
     }
 
@@ -65,12 +65,12 @@ impl Item {
             Content::Text(text) => Some(Part::Text(text)),
             Content::Reasoning(_) => None,
             Content::Activity(it) => Some(Part::Activity(Box::new(Arc::unwrap_or_clone(it)))),
-            Content::Call(call) => Some(Part::ToolCall(call)),
+            Content::ToolCall(call) => Some(Part::ToolCall(call)),
         }
     }
 
     /// An item that is `bare` is as it was added, before any of its deltas.
-    pub(super) fn write<'a>(&self, bare: bool, out: &'a mut Frames) -> &'a mut Frames {
+    pub(super) fn write<'a>(&self, bare: bool, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         out.raw(r#"{"id":"#).json(&self.id);
         match &self.content {
             Content::Text(_) => {
@@ -81,9 +81,9 @@ impl Item {
                 self.write_parts(bare, out.raw(r#","type":"reasoning","summary":"#))
             }
             Content::Activity(activity) => {
-                out.fields(&self.mcp_call(activity, bare)).field(VENDOR_FIELD, activity)
+                out.fields(&self.mcp_call(activity, bare)).field(EXTENSION_FIELD, activity)
             }
-            Content::Call(ToolCall { id, name, arguments }) => {
+            Content::ToolCall(ToolCall { id, name, arguments }) => {
                 out.raw(r#","type":"function_call""#).field("status", self.status);
                 let arguments = if bare { String::new() } else { arguments.to_string() };
                 out.field("call_id", id).field("name", name).field("arguments", &arguments)
@@ -93,25 +93,25 @@ impl Item {
     }
 
     /// The one part of a message or of a reasoning summary.
-    pub(super) fn write_part<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
+    pub(super) fn write_part<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         let head = match &self.content {
             Content::Text(_) => r#"{"type":"output_text","annotations":[],"logprobs":[]"#,
             Content::Reasoning(_) => r#"{"type":"summary_text""#,
-            Content::Activity(_) | Content::Call(_) => return out,
+            Content::Activity(_) | Content::ToolCall(_) => return out,
         };
         self.write_text(out.raw(head)).raw("}")
     }
 
     /// The field `text`.
-    pub(super) fn write_text<'a>(&self, out: &'a mut Frames) -> &'a mut Frames {
+    pub(super) fn write_text<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         match (&self.quoted, &self.content) {
             (Some(quoted), _) => out.raw(r#","text":"#).raw(quoted),
             (None, Content::Text(text) | Content::Reasoning(text)) => out.field("text", text),
-            (None, Content::Activity(_) | Content::Call(_)) => out,
+            (None, Content::Activity(_) | Content::ToolCall(_)) => out,
         }
     }
 
-    fn write_parts<'a>(&self, bare: bool, out: &'a mut Frames) -> &'a mut Frames {
+    fn write_parts<'a>(&self, bare: bool, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         if bare { out.raw("[]") } else { self.write_part(out.raw("[")).raw("]") }
     }
 

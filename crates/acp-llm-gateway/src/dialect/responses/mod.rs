@@ -8,4 +8,4 @@ mod request;
 mod store;
 
 pub(crate) use reply::Responses;
-pub(crate) use store::Store;
+pub(crate) use store::ResponseStore;

@@ -5,42 +5,42 @@ use acp_llm::{Activity, Event, FinishReason, Response, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use super::events::Events;
+use super::events::EventWriter;
 use super::item::{Content, Item, RESPONSE_PREFIX};
-use super::store::Draft;
-use crate::dialect::extension::{self, VENDOR_FIELD};
-use crate::dialect::{Dialect, Fields, Frames, Reading, Vendor, new_id, unix_time};
-use crate::error::{Failure, Result};
+use super::store::PendingResponse;
+use crate::dialect::extension::{self, EXTENSION_FIELD};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id, unix_time};
+use crate::error::{ApiError, Result};
 
 pub(crate) struct Responses {
     id: String,
     created: u64,
     /// The fields that repeat the request, as JSON.
     echo: Bytes,
-    draft: Option<Draft>,
+    pending: Option<PendingResponse>,
     shows_activity: bool,
     items: Vec<Item>,
-    /// The place of each activity among the items.
-    places: HashMap<String, usize>,
-    events: Events,
+    /// The index of each activity among the items.
+    indexes: HashMap<String, usize>,
+    events: EventWriter,
 }
 
 impl Dialect for Responses {
-    fn read(body: Fields, reading: &mut Reading<'_>) -> Result<Self> {
-        let (echo, draft) = super::request::read(body, reading)?;
+    fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
+        let (echo, pending) = super::request::read(body, parser)?;
         Ok(Self {
             id: new_id(RESPONSE_PREFIX),
             created: unix_time(),
             echo,
-            draft,
-            shows_activity: reading.config.mcp_calls,
+            pending,
+            shows_activity: parser.config.mcp_calls,
             items: Vec::new(),
-            places: HashMap::new(),
-            events: Events::default(),
+            indexes: HashMap::new(),
+            events: EventWriter::default(),
         })
     }
 
-    fn whole(mut self, mut response: Response) -> Bytes {
+    fn body(mut self, mut response: Response) -> Bytes {
         let activity = std::mem::take(&mut response.activity);
         let activity = activity.into_iter().filter(|_| self.shows_activity);
         let text = Some(std::mem::take(&mut response.text)).filter(|text| !text.is_empty());
@@ -48,8 +48,8 @@ impl Dialect for Responses {
             (extension::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
                 .chain(activity.map(|activity| Content::Activity(Arc::new(activity))))
                 .chain(text.map(Content::Text))
-                .chain(response.tool_calls.drain(..).map(Content::Call));
-        let items = contents.enumerate().map(|(place, it)| Item::new(&self.id, place, it));
+                .chain(response.tool_calls.drain(..).map(Content::ToolCall));
+        let items = contents.enumerate().map(|(index, it)| Item::new(&self.id, index, it));
         self.items = items.collect();
         self.items.iter_mut().for_each(|item| item.status = "completed");
         if let Some(last) = self.items.last_mut() {
@@ -58,12 +58,12 @@ impl Dialect for Responses {
         self.conclude(&response)
     }
 
-    fn open(&mut self, out: &mut Frames) {
+    fn open(&mut self, out: &mut SseBuffer) {
         self.progress("response.created", out);
         self.keep_alive(out);
     }
 
-    fn event(&mut self, event: Event, out: &mut Frames) {
+    fn event(&mut self, event: Event, out: &mut SseBuffer) {
         match event {
             Event::Text(more) => self.append(Content::Text, &more, out),
             Event::Reasoning(more) => self.append(Content::Reasoning, &more, out),
@@ -74,21 +74,21 @@ impl Dialect for Responses {
             }
             Event::Activity(activity) if self.shows_activity => self.activity(activity, out),
             Event::ToolCall(call) => {
-                let place = self.add(Content::Call(call), out);
-                self.close(place, "completed", out);
+                let index = self.add(Content::ToolCall(call), out);
+                self.close(index, "completed", out);
             }
             _ => {}
         }
     }
 
     /// With the output so far, as SDKs take this event's response for their own.
-    fn keep_alive(&mut self, out: &mut Frames) {
+    fn keep_alive(&mut self, out: &mut SseBuffer) {
         self.progress("response.in_progress", out);
     }
 
-    fn finish(&mut self, response: Response, out: &mut Frames) {
+    fn finish(&mut self, response: Response, out: &mut SseBuffer) {
         let status = status(&response);
-        (0..self.items.len()).for_each(|place| self.close(place, status, out));
+        (0..self.items.len()).for_each(|index| self.close(index, status, out));
         let body = self.conclude(&response);
         self.events
             .begin(&format!("response.{status}"), out)
@@ -97,14 +97,14 @@ impl Dialect for Responses {
             .end();
     }
 
-    fn fail(&mut self, failure: &Failure, out: &mut Frames) {
+    fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
         // OpenAI's reference has these fields flat; its servers, and so some clients, nest them.
-        let (error, message) = (Vendor::OpenAi.error(failure), failure.message());
-        self.events.begin("error", out).field("code", failure.code).field("message", &message);
-        out.field("param", &failure.param).fields(&error).end();
+        let (nested, message) = (Vendor::OpenAi.error(error), error.message());
+        self.events.begin("error", out).field("code", error.code).field("message", &message);
+        out.field("param", &error.param).fields(&nested).end();
         let open = self.items.iter_mut().filter(|item| item.is_open());
         open.for_each(|item| item.status = "incomplete");
-        let code = if failure.status == 429 { "rate_limit_exceeded" } else { "server_error" };
+        let code = if error.status == 429 { "rate_limit_exceeded" } else { "server_error" };
         self.events.begin("response.failed", out).raw(r#","response":"#);
         self.write_unfinished("failed", &json!({"code": code, "message": message}), out);
     }
@@ -112,49 +112,49 @@ impl Dialect for Responses {
 
 impl Responses {
     /// Adds text to the open item of that kind, or to a new one.
-    fn append(&mut self, kind: fn(String) -> Content, more: &str, out: &mut Frames) {
+    fn append(&mut self, kind: fn(String) -> Content, more: &str, out: &mut SseBuffer) {
         let empty = kind(String::new());
         let same =
             |item: &Item| std::mem::discriminant(&item.content) == std::mem::discriminant(&empty);
-        let place = match self.items.last() {
+        let index = match self.items.last() {
             Some(last) if last.is_open() && same(last) => self.items.len() - 1,
             _ => self.add(empty, out),
         };
-        let item = &mut self.items[place];
+        let item = &mut self.items[index];
         if let Content::Text(text) | Content::Reasoning(text) = &mut item.content {
             text.push_str(more);
         }
         self.events.delta(item, more, out);
     }
 
-    fn activity(&mut self, activity: Arc<Activity>, out: &mut Frames) {
+    fn activity(&mut self, activity: Arc<Activity>, out: &mut SseBuffer) {
         let is_final = activity.status.is_final();
-        let place = match self.places.get(&activity.id).copied() {
-            Some(place) => {
-                self.items[place].content = Content::Activity(activity);
-                place
+        let index = match self.indexes.get(&activity.id).copied() {
+            Some(index) => {
+                self.items[index].content = Content::Activity(activity);
+                index
             }
             None => {
-                self.places.insert(activity.id.clone(), self.items.len());
+                self.indexes.insert(activity.id.clone(), self.items.len());
                 self.add(Content::Activity(activity), out)
             }
         };
         if is_final {
-            self.close(place, "completed", out);
+            self.close(index, "completed", out);
         }
     }
 
-    fn add(&mut self, content: Content, out: &mut Frames) -> usize {
+    fn add(&mut self, content: Content, out: &mut SseBuffer) -> usize {
         self.close_prose(out);
-        let place = self.items.len();
-        let item = Item::new(&self.id, place, content);
+        let index = self.items.len();
+        let item = Item::new(&self.id, index, content);
         self.events.added(&item, out);
         self.items.push(item);
-        place
+        index
     }
 
     /// Closes the last item if it is text or reasoning. Activity stays open until it ends.
-    fn close_prose(&mut self, out: &mut Frames) {
+    fn close_prose(&mut self, out: &mut SseBuffer) {
         if let Some(Item { content: Content::Text(_) | Content::Reasoning(_), .. }) =
             self.items.last()
         {
@@ -162,51 +162,51 @@ impl Responses {
         }
     }
 
-    fn close(&mut self, place: usize, status: &'static str, out: &mut Frames) {
-        let item = &mut self.items[place];
+    fn close(&mut self, index: usize, status: &'static str, out: &mut SseBuffer) {
+        let item = &mut self.items[index];
         if item.is_open() {
             item.close(status);
             self.events.done(item, out);
         }
     }
 
-    fn progress(&mut self, kind: &str, out: &mut Frames) {
+    fn progress(&mut self, kind: &str, out: &mut SseBuffer) {
         self.events.begin(kind, out).raw(r#","response":"#);
         self.write_unfinished("in_progress", &Value::Null, out);
     }
 
-    fn write_unfinished(&self, status: &str, error: &Value, out: &mut Frames) {
+    fn write_unfinished(&self, status: &str, error: &Value, out: &mut SseBuffer) {
         self.write_head(status, out).field("error", error);
         out.raw(r#","completed_at":null,"incomplete_details":null,"usage":null}"#).end();
     }
 
     /// The finished response. It is stored before the caller can see it, and so ask for it.
     fn conclude(&mut self, response: &Response) -> Bytes {
-        let mut out = Frames::default();
-        let shortfall = shortfall(response);
+        let mut out = SseBuffer::default();
+        let incomplete_reason = incomplete_reason(response);
         self.write_head(status(response), &mut out).raw(r#","error":null"#);
-        out.field("completed_at", &shortfall.is_none().then(unix_time));
-        out.field("incomplete_details", &shortfall.map(|reason| json!({"reason": reason})));
+        out.field("completed_at", &incomplete_reason.is_none().then(unix_time));
+        out.field("incomplete_details", &incomplete_reason.map(|reason| json!({"reason": reason})));
         out.field("usage", &usage(&response.usage))
-            .field(VENDOR_FIELD, &extension::summary(response));
+            .field(EXTENSION_FIELD, &extension::summary(response));
         let body = out.raw("}").take_exact();
-        if let Some(draft) = self.draft.take() {
-            draft.keep(&self.id, body.clone(), std::mem::take(&mut self.items));
+        if let Some(pending) = self.pending.take() {
+            pending.save(&self.id, body.clone(), std::mem::take(&mut self.items));
         }
         body
     }
 
-    fn write_head<'a>(&self, status: &str, out: &'a mut Frames) -> &'a mut Frames {
+    fn write_head<'a>(&self, status: &str, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
         out.raw(r#"{"object":"response""#).field("id", &self.id).field("status", status);
         out.field("created_at", &self.created).raw(&self.echo).raw(r#","output":["#);
-        for (place, item) in self.items.iter().enumerate() {
-            item.write(false, out.raw(if place == 0 { "" } else { "," }));
+        for (index, item) in self.items.iter().enumerate() {
+            item.write(false, out.raw(if index == 0 { "" } else { "," }));
         }
         out.raw("]")
     }
 }
 
-fn shortfall(response: &Response) -> Option<&'static str> {
+fn incomplete_reason(response: &Response) -> Option<&'static str> {
     match response.finish_reason {
         FinishReason::MaxTokens | FinishReason::MaxTurnRequests => Some("max_output_tokens"),
         FinishReason::Refusal => Some("content_filter"),
@@ -215,7 +215,7 @@ fn shortfall(response: &Response) -> Option<&'static str> {
 }
 
 fn status(response: &Response) -> &'static str {
-    if shortfall(response).is_some() { "incomplete" } else { "completed" }
+    if incomplete_reason(response).is_some() { "incomplete" } else { "completed" }
 }
 
 fn usage(usage: &Usage) -> Value {

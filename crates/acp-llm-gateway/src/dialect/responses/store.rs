@@ -11,23 +11,23 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::item::{self, Item};
 use crate::dialect::sse::json_length;
-use crate::error::{Failure, Result};
+use crate::error::{ApiError, Result};
 
 const GONE: &str = "it was not stored, or was deleted, or has expired (gateway.stored-for, \
                     max-stored-responses, max-stored-bytes); send the whole history instead";
 
-pub(crate) struct Store {
+pub(crate) struct ResponseStore {
     max_count: usize,
     max_bytes: usize,
     lifetime: Duration,
-    shelf: Mutex<Shelf>,
+    entries: Mutex<Entries>,
     /// A turn counts for as long as a later one holds it, which may be after its own response.
     bytes: Arc<AtomicUsize>,
 }
 
 #[derive(Default)]
-struct Shelf {
-    entries: HashMap<Arc<str>, Entry>,
+struct Entries {
+    by_id: HashMap<Arc<str>, Entry>,
     by_age: BTreeMap<u64, Arc<str>>,
     added: u64,
 }
@@ -36,106 +36,110 @@ struct Entry {
     number: u64,
     stored: Instant,
     body: Bytes,
-    turn: Arc<Turn>,
+    turn: Arc<StoredTurn>,
     /// For each item of the output, which part of the answer it is.
     parts: Vec<Option<usize>>,
-    _charge: Charge,
+    _reservation: Reservation,
 }
 
 /// A request's input and its answer.
-pub(super) struct Turn {
-    earlier: Option<Arc<Turn>>,
+pub(super) struct StoredTurn {
+    earlier: Option<Arc<StoredTurn>>,
     input: Vec<Message>,
     answer: Message,
     /// Its size with all the turns before it.
     pub chain_bytes: usize,
-    _charge: Charge,
+    _reservation: Reservation,
 }
 
 /// A request whose response is to be stored.
-pub(super) struct Draft {
-    pub store: Arc<Store>,
-    pub earlier: Option<Arc<Turn>>,
+pub(super) struct PendingResponse {
+    pub store: Arc<ResponseStore>,
+    pub earlier: Option<Arc<StoredTurn>>,
     pub input: Vec<Message>,
 }
 
 /// Bytes that count against the limit until this is dropped.
-struct Charge(Arc<AtomicUsize>, usize);
+struct Reservation(Arc<AtomicUsize>, usize);
 
-impl Store {
+impl ResponseStore {
     pub(crate) fn new(config: &GatewayConfig) -> Self {
         Self {
             max_count: config.max_stored_responses,
             max_bytes: config.max_stored_bytes,
             lifetime: config.stored_for,
-            shelf: Mutex::default(),
+            entries: Mutex::default(),
             bytes: Arc::default(),
         }
     }
 
     /// Responses, and bytes.
     pub(crate) fn size(&self) -> (usize, usize) {
-        (self.shelf().entries.len(), self.bytes.load(Relaxed))
+        (self.entries().by_id.len(), self.bytes.load(Relaxed))
     }
 
     pub(crate) fn body(&self, id: &str) -> Result<Bytes> {
-        self.shelf().entries.get(id).map(|it| it.body.clone()).ok_or_else(|| gone("response", id))
+        self.entries()
+            .by_id
+            .get(id)
+            .map(|it| it.body.clone())
+            .ok_or_else(|| not_found("response", id))
     }
 
     pub(crate) fn delete(&self, id: &str) -> Result<()> {
-        let mut shelf = self.shelf();
-        let entry = shelf.entries.remove(id).ok_or_else(|| gone("response", id))?;
-        shelf.by_age.remove(&entry.number);
+        let mut entries = self.entries();
+        let entry = entries.by_id.remove(id).ok_or_else(|| not_found("response", id))?;
+        entries.by_age.remove(&entry.number);
         Ok(())
     }
 
-    pub(super) fn turn(&self, id: &str) -> Result<Arc<Turn>> {
-        self.shelf().entries.get(id).map(|entry| entry.turn.clone()).ok_or_else(|| {
-            let mut failure = Failure::field("previous_response_id", format!("is unknown: {GONE}"));
-            failure.code = "previous_response_not_found";
-            failure
+    pub(super) fn turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
+        self.entries().by_id.get(id).map(|entry| entry.turn.clone()).ok_or_else(|| {
+            let mut error = ApiError::field("previous_response_id", format!("is unknown: {GONE}"));
+            error.code = "previous_response_not_found";
+            error
         })
     }
 
     pub(super) fn item(&self, id: &str) -> Result<Part> {
         let find = || {
-            let (response, place) = item::locate(id)?;
-            let shelf = self.shelf();
-            let entry = shelf.entries.get(response.as_str())?;
-            entry.turn.answer.parts.get((*entry.parts.get(place)?)?).cloned()
+            let (response, index) = item::locate(id)?;
+            let entries = self.entries();
+            let entry = entries.by_id.get(response.as_str())?;
+            entry.turn.answer.parts.get((*entry.parts.get(index)?)?).cloned()
         };
-        find().ok_or_else(|| gone("item", id))
+        find().ok_or_else(|| not_found("item", id))
     }
 
-    /// The shelf, without what has expired or is over a limit.
-    fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        let mut shelf = self.shelf.lock();
-        let Shelf { entries, by_age, .. } = &mut *shelf;
+    /// The entries, without what has expired or is over a limit.
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        let mut entries = self.entries.lock();
+        let Entries { by_id, by_age, .. } = &mut *entries;
         while let Some(oldest) = by_age.first_entry()
-            && (entries.len() > self.max_count
+            && (by_id.len() > self.max_count
                 || self.bytes.load(Relaxed) > self.max_bytes
-                || entries.get(oldest.get()).is_none_or(|it| it.stored.elapsed() >= self.lifetime))
+                || by_id.get(oldest.get()).is_none_or(|it| it.stored.elapsed() >= self.lifetime))
         {
-            entries.remove(&oldest.remove());
+            by_id.remove(&oldest.remove());
         }
-        shelf
+        entries
     }
 
-    fn charge(&self, bytes: usize) -> Charge {
+    fn reserve(&self, bytes: usize) -> Reservation {
         self.bytes.fetch_add(bytes, Relaxed);
-        Charge(self.bytes.clone(), bytes)
+        Reservation(self.bytes.clone(), bytes)
     }
 }
 
-impl Draft {
-    pub(super) fn keep(self, id: &str, body: Bytes, items: Vec<Item>) {
+impl PendingResponse {
+    pub(super) fn save(self, id: &str, body: Bytes, items: Vec<Item>) {
         let Self { store, earlier, input } = self;
         let mut answer = Message::new(Role::Assistant, []);
-        let mut place = |part| {
+        let mut index = |part| {
             answer.parts.push(part);
             answer.parts.len() - 1
         };
-        let parts = items.into_iter().map(|item| item.into_part().map(&mut place)).collect();
+        let parts = items.into_iter().map(|item| item.into_part().map(&mut index)).collect();
         let bytes = size_of_messages(&input) + size_of_messages(std::slice::from_ref(&answer));
         let chain_bytes = bytes + earlier.as_ref().map_or(0, |turn| turn.chain_bytes);
         // It would drive out all the others, and then itself.
@@ -143,22 +147,27 @@ impl Draft {
             tracing::warn!("a response is larger than gateway.max-stored-bytes, and is not stored");
             return;
         }
-        let turn =
-            Arc::new(Turn { earlier, input, answer, chain_bytes, _charge: store.charge(bytes) });
-        let _charge = store.charge(body.len());
-        let mut shelf = store.shelf.lock();
-        shelf.added += 1;
-        let (id, number) = (Arc::<str>::from(id), shelf.added);
-        shelf.by_age.insert(number, id.clone());
-        shelf
-            .entries
-            .insert(id, Entry { number, stored: Instant::now(), body, turn, parts, _charge });
-        drop(shelf);
-        drop(store.shelf());
+        let turn = Arc::new(StoredTurn {
+            earlier,
+            input,
+            answer,
+            chain_bytes,
+            _reservation: store.reserve(bytes),
+        });
+        let _reservation = store.reserve(body.len());
+        let mut entries = store.entries.lock();
+        entries.added += 1;
+        let (id, number) = (Arc::<str>::from(id), entries.added);
+        entries.by_age.insert(number, id.clone());
+        entries
+            .by_id
+            .insert(id, Entry { number, stored: Instant::now(), body, turn, parts, _reservation });
+        drop(entries);
+        drop(store.entries());
     }
 }
 
-impl Turn {
+impl StoredTurn {
     pub(super) fn copy_history(&self, messages: &mut Vec<Message>) {
         let turns: Vec<_> = std::iter::successors(Some(self), |it| it.earlier.as_deref()).collect();
         for turn in turns.into_iter().rev() {
@@ -168,7 +177,7 @@ impl Turn {
 }
 
 // In a loop, since a long conversation would overflow the stack.
-impl Drop for Turn {
+impl Drop for StoredTurn {
     fn drop(&mut self) {
         let mut next = self.earlier.take();
         while let Some(mut turn) = next.and_then(Arc::into_inner) {
@@ -177,7 +186,7 @@ impl Drop for Turn {
     }
 }
 
-impl Drop for Charge {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.0.fetch_sub(self.1, Relaxed);
     }
@@ -188,7 +197,7 @@ pub(super) fn size_of_messages(messages: &[Message]) -> usize {
     messages.iter().map(size).sum()
 }
 
-fn gone(what: &str, id: &str) -> Failure {
+fn not_found(what: &str, id: &str) -> ApiError {
     let id: String = id.chars().take(100).collect();
-    Failure::not_found(format!("there is no {what} {id:?}: {GONE}"))
+    ApiError::not_found(format!("there is no {what} {id:?}: {GONE}"))
 }
