@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::dialects::{ALL, Api, user};
-use crate::server::{KEY, Reply, Server};
+use super::dialects::{ALL, Api, user};
+use super::server::{KEY, Reply, Server};
 
 fn ask_with(server: &Server, headers: &[(&str, &str)]) -> Reply {
     server.send(

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::dialects::Api::Chat;
-use crate::dialects::{WORK, streamed};
-use crate::server::{Server, list, strings, with};
+use super::dialects::Api::Chat;
+use super::dialects::{WORK, streamed};
+use super::server::{Server, list, strings, with};
 
 #[test]
 fn a_stream_has_one_id_the_role_first_one_finish_usage_last_and_the_marker() {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::server::{Reply, Server, list, strings, with};
+use super::server::{Reply, Server, list, strings, with};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Api {

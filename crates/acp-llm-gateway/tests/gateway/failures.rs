@@ -5,8 +5,8 @@ use std::time::Duration;
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::{Value, json};
 
-use crate::dialects::{ALL, Api, streamed, user};
-use crate::server::{Server, strings};
+use super::dialects::{ALL, Api, streamed, user};
+use super::server::{Server, strings};
 
 #[test]
 fn a_silent_agent_gets_keep_alives_that_are_events() {

@@ -4,8 +4,8 @@ use acp_llm::PoolLimits;
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::json;
 
-use crate::dialects::{ALL, Api, streamed, user};
-use crate::server::{Server, read_all};
+use super::dialects::{ALL, Api, streamed, user};
+use super::server::{Server, read_all};
 
 #[test]
 fn a_request_past_a_limit_is_refused_by_its_name_before_any_agent_starts() {

@@ -1,8 +1,8 @@
 use serde_json::json;
 
-use crate::dialects::Api::Messages;
-use crate::dialects::{WORK, streamed, user};
-use crate::server::{Server, list, strings, with};
+use super::dialects::Api::Messages;
+use super::dialects::{WORK, streamed, user};
+use super::server::{Server, list, strings, with};
 
 #[test]
 fn a_stream_has_one_block_open_at_a_time_and_the_usage_at_its_end() {

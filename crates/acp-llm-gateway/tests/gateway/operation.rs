@@ -7,9 +7,9 @@ use acp_llm_gateway::Gateway;
 use acp_llm_testkit::process_is_gone;
 use serde_json::json;
 
-use crate::dialects::Api::Chat;
-use crate::dialects::{streamed, user};
-use crate::server::{KEY, Server, list, strings};
+use super::dialects::Api::Chat;
+use super::dialects::{streamed, user};
+use super::server::{KEY, Server, list, strings};
 
 #[test]
 fn models_are_listed_from_one_session_that_is_sent_no_prompt() {
@@ -81,7 +81,7 @@ fn the_router_can_be_mounted_beside_routes_that_need_no_key() {
     let gateway = Gateway::builder(Pool::default(), KEY).build().unwrap();
     let own = axum::Router::new().route("/own", axum::routing::get(|| async { "mine" }));
     let app = own.nest("/llm", gateway.router());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let runtime = super::runtime();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let mut caller = Server::new();
     caller.address = listener.local_addr().unwrap();

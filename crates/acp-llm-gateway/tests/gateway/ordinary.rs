@@ -3,8 +3,8 @@
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::{Value, json};
 
-use crate::dialects::{ALL, Api, WORK, streamed, user};
-use crate::server::{Server, list, strings, with};
+use super::dialects::{ALL, Api, WORK, streamed, user};
+use super::server::{Server, list, strings, with};
 
 fn continuity(reply: &Value) -> &str {
     reply["acp_llm"]["continuity"].as_str().unwrap()

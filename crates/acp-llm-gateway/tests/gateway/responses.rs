@@ -2,9 +2,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::dialects::Api::Responses;
-use crate::dialects::{WORK, streamed, user};
-use crate::server::{Reply, Server, list, strings, with};
+use super::dialects::Api::Responses;
+use super::dialects::{WORK, streamed, user};
+use super::server::{Reply, Server, list, strings, with};
 
 fn stored(server: &Server, response: &Value) -> Reply {
     server.get(&format!("/v1/responses/{}", response["id"].as_str().unwrap()))

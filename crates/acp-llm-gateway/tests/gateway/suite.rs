@@ -1,0 +1,14 @@
+//! All the tests. `main.rs` includes them once for each kind of runtime.
+
+mod access;
+mod chat;
+mod dialects;
+mod failures;
+mod limits;
+mod messages;
+mod operation;
+mod ordinary;
+mod responses;
+mod server;
+
+use super::runtime;
