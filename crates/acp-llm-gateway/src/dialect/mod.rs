@@ -6,6 +6,7 @@ pub(crate) mod responses;
 
 mod extension;
 mod fields;
+mod json;
 mod media;
 mod openai;
 mod parser;
@@ -75,7 +76,7 @@ pub(crate) fn translate<D: Dialect>(
     store: &Arc<responses::ResponseStore>,
 ) -> Result<(ModelRequest, D)> {
     let mut parser = RequestParser::new(config, store);
-    let body = parser.json(&bytes)?;
+    let body = parser.json.parse(&bytes)?;
     drop(bytes);
     let body = body.map_err(|cause| ApiError::invalid(format!("the body is not JSON: {cause}")))?;
     let mut body = Fields::of(body).map_err(|_| ApiError::invalid("the body must be an object"))?;

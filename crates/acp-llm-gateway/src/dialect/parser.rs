@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use acp_llm::internal::mend_json;
 use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
+use super::json::JsonParser;
 use super::responses::ResponseStore;
 use super::{Fields, ModelRequest};
 use crate::error::{ApiError, Result};
 
-/// Below serde_json's 128, so that a schema can still be wrapped in an MCP message.
-const MAX_NESTING: usize = 100;
 const MAX_STOP_SEQUENCES: usize = 64;
 const MAX_STOP_SEQUENCE_BYTES: usize = 1024;
 /// Sampling settings, in any dialect. ACP has no way to carry them.
@@ -31,41 +29,17 @@ pub(crate) struct RequestParser<'a> {
     pub request: ModelRequest,
     pub config: &'a GatewayConfig,
     pub store: &'a Arc<ResponseStore>,
-    json_values: usize,
+    pub(super) json: JsonParser,
 }
 
 impl<'a> RequestParser<'a> {
     pub(super) fn new(config: &'a GatewayConfig, store: &'a Arc<ResponseStore>) -> Self {
-        Self { request: ModelRequest::default(), config, store, json_values: 0 }
-    }
-
-    /// Parses JSON. The outer failure is a limit: parsed, a value takes fifty times the two bytes
-    /// that it can be written in, so they are counted first.
-    pub(super) fn json(&mut self, text: &[u8]) -> Result<serde_json::Result<Value>> {
-        let (mut at, mut depth) = (0, 0_usize);
-        while let Some(byte) = text.get(at) {
-            at += 1;
-            match byte {
-                b'"' => at = end_of_string(text, at),
-                b'[' | b'{' => (depth, self.json_values) = (depth + 1, self.json_values + 1),
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                b',' => self.json_values += 1,
-                _ => {}
-            }
-            if depth > MAX_NESTING {
-                let message =
-                    format!("the request's JSON is nested deeper than {MAX_NESTING} levels");
-                return Err(ApiError::limit(message));
-            }
+        Self {
+            request: ModelRequest::default(),
+            config,
+            store,
+            json: JsonParser::new(config.max_json_values),
         }
-        if self.json_values > self.config.max_json_values {
-            let limit = self.config.max_json_values;
-            return Err(ApiError::too_many("JSON values", limit, "max-json-values"));
-        }
-        // JavaScript's `slice` leaves half an emoji, which serde_json refuses.
-        Ok(serde_json::from_slice(text).or_else(|cause| {
-            serde_json::from_str(&mend_json(str::from_utf8(text).map_err(|_| cause)?))
-        }))
     }
 
     /// The JSON text of a call's `arguments`. Another model may have written it, and badly.
@@ -73,7 +47,9 @@ impl<'a> RequestParser<'a> {
         Ok(match call.take("arguments") {
             None => json!({}),
             Some(Value::String(text)) if text.trim().is_empty() => json!({}),
-            Some(Value::String(text)) => self.json(text.as_bytes())?.unwrap_or(Value::String(text)),
+            Some(Value::String(text)) => {
+                self.json.parse(text.as_bytes())?.unwrap_or(Value::String(text))
+            }
             Some(value) => value,
         })
     }
@@ -118,14 +94,4 @@ impl<'a> RequestParser<'a> {
         }
         Ok(request)
     }
-}
-
-fn end_of_string(text: &[u8], mut at: usize) -> usize {
-    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if text[at + found] == b'"' {
-            return at + found + 1;
-        }
-        at += found + 2;
-    }
-    text.len()
 }

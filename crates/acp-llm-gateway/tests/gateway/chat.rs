@@ -105,3 +105,16 @@ fn half_an_emoji_becomes_a_replacement_character() {
     server.send("POST", Chat.path(), &[], body).json();
     assert_eq!(server.last_prompt()[0]["text"], "cut \u{fffd}");
 }
+
+#[test]
+fn only_lone_surrogates_are_replaced() {
+    let server = Server::new();
+    let post = |content: &str| {
+        let message = format!(r#"{{"role": "user", "\udc00": 1, "content": "{content}"}}"#);
+        let body = format!(r#"{{"model": "scripted", "messages": [{message}]}}"#);
+        server.send("POST", Chat.path(), &[], &body)
+    };
+    post(r#"\ude00 \ud83d\ud83d\ude00 \ud83d\n\\ud83d \"한\u0000."#).json();
+    assert_eq!(server.last_prompt()[0]["text"], "\u{FFFD} \u{FFFD}😀 \u{FFFD}\n\\ud83d \"한\0.");
+    post("a raw\nline break").fails(400, "not JSON");
+}
