@@ -8,6 +8,7 @@ use crate::catalog::{Catalog, ServedModel};
 use crate::dialect::responses::ResponseStore;
 use crate::http;
 use crate::state::GatewayState;
+use crate::telemetry::Metrics;
 
 /// Named clients behind the model APIs. Clones share their stored responses and metrics.
 #[derive(Clone)]
@@ -86,9 +87,10 @@ impl GatewayBuilder {
             ));
         }
         Ok(Gateway(Arc::new(GatewayState {
+            metrics: Arc::new(Metrics::new(served.iter().map(|it| it.name.clone()).collect())),
             catalog: Catalog::new(served),
             store: Arc::new(ResponseStore::new(&config)),
-            metrics: Arc::default(),
+            in_flight: Arc::default(),
             pool,
             key,
             config,

@@ -4,7 +4,7 @@ use acp_llm::{GatewayConfig, Pool};
 
 use crate::catalog::Catalog;
 use crate::dialect::responses::ResponseStore;
-use crate::telemetry::metrics::Metrics;
+use crate::telemetry::{InFlight, Metrics};
 
 /// What all requests of one gateway share.
 pub(crate) struct GatewayState {
@@ -15,4 +15,5 @@ pub(crate) struct GatewayState {
     pub catalog: Catalog,
     pub store: Arc<ResponseStore>,
     pub metrics: Arc<Metrics>,
+    pub in_flight: Arc<InFlight>,
 }

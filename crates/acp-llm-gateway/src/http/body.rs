@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use crate::dialect::{Dialect, ModelRequest, translate};
 use crate::error::{ApiError, Result};
 use crate::state::GatewayState;
-use crate::telemetry::request_log::RequestLog;
+use crate::telemetry::RequestLog;
 
 /// How long a refused body is read on. Many clients read no reply until they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);
@@ -72,7 +72,7 @@ async fn collect(body: Body, config: &GatewayConfig, log: &RequestLog) -> Result
         if whole.len() + piece.len() > limit {
             return Err(refuse(pieces, too_large()));
         }
-        if !log.brings(piece.len(), config.max_pending_bytes) {
+        if !log.admit_body_bytes(piece.len(), config.max_pending_bytes) {
             return Err(refuse(pieces, ApiError::too_many_pending_bytes(config.max_pending_bytes)));
         }
         if whole.is_empty() && piece.len() as u64 == promised {

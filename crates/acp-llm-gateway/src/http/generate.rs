@@ -18,7 +18,7 @@ use super::loop_detection::LocalCaller;
 use crate::dialect::{Dialect, ModelRequest, SseBuffer};
 use crate::error::{ApiError, Result};
 use crate::state::GatewayState;
-use crate::telemetry::request_log::RequestLog;
+use crate::telemetry::RequestLog;
 
 /// Events that are ready share a write, up to this size.
 const WRITE_BYTES: usize = 64 << 10;
@@ -66,7 +66,7 @@ async fn refuse_loop(
     call: &ModelRequest,
 ) -> Result<()> {
     let has_system = call.messages.first().is_some_and(|message| message.role == Role::System);
-    match caller.filter(|_| call.stream && has_system && state.metrics.has_running_turns()) {
+    match caller.filter(|_| call.stream && has_system && state.in_flight.turns() > 0) {
         // A status that no agent retries or takes for a failed login.
         Some(caller) if caller.is_child().await => Err(ApiError::new(
             StatusCode::BAD_REQUEST,

@@ -14,7 +14,7 @@ use super::body::json_response;
 use crate::dialect::Vendor;
 use crate::error::{ApiError, Result};
 use crate::state::GatewayState;
-use crate::telemetry::request_log::RequestLog;
+use crate::telemetry::RequestLog;
 
 pub(crate) async fn around_endpoint(
     State(state): State<Arc<GatewayState>>,
@@ -22,7 +22,12 @@ pub(crate) async fn around_endpoint(
     next: Next,
 ) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
-    let log = RequestLog::begin(&state.metrics, request.method().clone(), route);
+    let log = RequestLog::begin(
+        state.metrics.clone(),
+        state.in_flight.clone(),
+        request.method().clone(),
+        route,
+    );
     let headers = request.headers();
     let vendor = Vendor::of(request.uri().path(), headers);
     let origin = headers.get(header::ORIGIN).cloned();

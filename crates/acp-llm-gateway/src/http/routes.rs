@@ -20,7 +20,7 @@ use crate::dialect::messages::{self, Messages};
 use crate::dialect::responses::Responses;
 use crate::error::{ApiError, Result};
 use crate::state::GatewayState;
-use crate::telemetry::request_log::RequestLog;
+use crate::telemetry::{METRICS_CONTENT_TYPE, RequestLog};
 
 type Gateway = State<Arc<GatewayState>>;
 type Id = Result<Path<String>, PathRejection>;
@@ -57,8 +57,8 @@ async fn health() -> Response {
 }
 
 async fn metrics(State(state): Gateway) -> Response {
-    let text = state.metrics.render(state.pool.status(), state.store.size());
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response()
+    let text = state.metrics.render(&state.in_flight, state.pool.status(), state.store.size());
+    ([(header::CONTENT_TYPE, METRICS_CONTENT_TYPE)], text).into_response()
 }
 
 async fn models(State(state): Gateway, headers: HeaderMap) -> Response {

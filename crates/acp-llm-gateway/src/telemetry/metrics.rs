@@ -1,196 +1,123 @@
-//! Counts what requests come to, and writes it in Prometheus's text format.
+//! The Prometheus metrics of one gateway.
 
-use std::collections::BTreeMap;
-use std::fmt::{Display, Write};
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicU64;
 
-use acp_llm::{Continuity, PoolStatus, Usage};
-use axum::http::StatusCode;
-use parking_lot::Mutex;
+use acp_llm::PoolStatus;
+use prometheus_client::encoding::prometheus_text;
+pub(crate) use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
 
-/// In seconds.
-const BUCKETS: [f64; 11] = [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
+use super::in_flight::InFlight;
+use super::outcome::Outcome;
 
-/// What became of one request.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    pub status: Option<StatusCode>,
-    /// The served name, if it came to a turn.
-    pub model: Option<Arc<str>>,
-    /// How much of its body was read.
-    pub bytes: usize,
-    pub error: Option<&'static str>,
-    pub rpc_code: Option<i64>,
-    pub cause: Option<String>,
-    pub first_token: Option<Duration>,
-    /// Present if the turn gave an answer.
-    pub continuity: Option<Continuity>,
-    pub usage: Usage,
-}
+const FIRST_TOKEN_SECONDS: [f64; 11] =
+    [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
+const TURN_OUTCOMES: [&str; 4] = ["new", "reused", "transcript", "failed"];
 
-impl Outcome {
-    pub(crate) fn continuity_name(&self) -> Option<&'static str> {
-        self.continuity.map(|continuity| match continuity {
-            Continuity::New => "new",
-            Continuity::Transcript => "transcript",
-            _ => "reused",
-        })
-    }
-}
+type Label = [(&'static str, &'static str); 1];
+type ModelLabel = [(&'static str, Arc<str>); 1];
 
-#[derive(Default)]
-pub(crate) struct Metrics(Mutex<Counts>);
-
-#[derive(Default, Clone)]
-struct Counts {
-    running: usize,
-    pending_bytes: usize,
-    errors: BTreeMap<&'static str, u64>,
-    models: BTreeMap<Arc<str>, ModelCounts>,
-}
-
-#[derive(Default, Clone)]
-struct ModelCounts {
-    turns: BTreeMap<&'static str, u64>,
-    tokens: BTreeMap<&'static str, u64>,
-    first_tokens_within: [u64; BUCKETS.len()],
-    first_tokens: u64,
-    first_token_seconds: f64,
+pub(crate) struct Metrics {
+    models: Vec<Arc<str>>,
+    turns: Family<(ModelLabel, Label), Counter>,
+    tokens: Family<(ModelLabel, Label), Counter>,
+    errors: Family<Label, Counter>,
+    first_tokens: Family<ModelLabel, Histogram>,
 }
 
 impl Metrics {
-    pub(crate) fn turn_began(&self) {
-        self.0.lock().running += 1;
-    }
-
-    /// Returns the size of all the bodies that are pending now.
-    pub(crate) fn add_pending(&self, bytes: usize) -> usize {
-        let mut counts = self.0.lock();
-        counts.pending_bytes += bytes;
-        counts.pending_bytes
-    }
-
-    pub(crate) fn has_running_turns(&self) -> bool {
-        self.0.lock().running > 0
-    }
-
-    pub(crate) fn count(&self, outcome: &Outcome) {
-        let mut counts = self.0.lock();
-        counts.pending_bytes -= outcome.bytes;
-        if let Some(kind) = outcome.error {
-            *counts.errors.entry(kind).or_default() += 1;
+    pub(crate) fn new(models: Vec<Arc<str>>) -> Self {
+        let (turns, tokens, errors) = Default::default();
+        let histogram: fn() -> Histogram = || Histogram::new(FIRST_TOKEN_SECONDS);
+        let first_tokens = Family::new_with_constructor(histogram);
+        let metrics = Self { models, turns, tokens, errors, first_tokens };
+        // A rate misses the first count of a series that was not there at zero.
+        for model in &metrics.models {
+            TURN_OUTCOMES.into_iter().for_each(|outcome| _ = metrics.turns(model, outcome));
+            metrics.record_answer(model, &Outcome::default());
         }
-        let Some(model) = &outcome.model else { return };
-        counts.running -= 1;
-        let model = counts.models.entry(model.clone()).or_default();
-        *model.turns.entry(outcome.continuity_name().unwrap_or("failed")).or_default() += 1;
-        let usage = &outcome.usage;
-        for (kind, tokens) in [
+        metrics
+    }
+
+    pub(super) fn record(&self, outcome: &Outcome) {
+        if let Some(kind) = outcome.error {
+            self.errors.get_or_create(&[("kind", kind)]).inc();
+        }
+        if let Some(model) = &outcome.model {
+            self.turns(model, outcome.continuity_name().unwrap_or("failed")).inc();
+            self.record_answer(model, outcome);
+        }
+    }
+
+    /// The text that Prometheus scrapes: the counts so far, and the sizes now.
+    pub(crate) fn render(
+        &self,
+        in_flight: &InFlight,
+        pool: PoolStatus,
+        (stored, stored_bytes): (usize, usize),
+    ) -> String {
+        let mut registry = Registry::with_prefix("acp_llm");
+        let help = "Turns, by how they found a session or that they failed";
+        registry.register("turns", help, self.turns.clone());
+        registry.register("errors", "Refused requests and failed turns", self.errors.clone());
+        registry.register("tokens", "Tokens, as the agents report them", self.tokens.clone());
+        let help = "Of turns with a history, those that found it live";
+        registry.register("session_reuse_ratio", help, self.reuse_ratios());
+        let help = "From a streamed request to its first output";
+        registry.register("time_to_first_token_seconds", help, self.first_tokens.clone());
+        for (name, help, size) in [
+            ("turns_running", "Turns that run or wait for a session", in_flight.turns()),
+            ("pending_bytes", "The size of the requests being served", in_flight.body_bytes()),
+            ("pool_processes", "Agent processes", pool.processes),
+            ("pool_sessions", "Live sessions", pool.sessions),
+            ("pool_resting_sessions", "Live sessions that no request is using", pool.resting),
+            ("pool_queued", "Requests that wait for a session", pool.queued),
+            ("stored_responses", "Stored responses", stored),
+            ("stored_bytes", "The size of the stored responses", stored_bytes),
+        ] {
+            registry.register(name, help, ConstGauge::new(size));
+        }
+        let mut text = String::new();
+        // A `String` takes every write.
+        _ = prometheus_text::encode(&mut text, &registry);
+        text
+    }
+
+    fn turns(&self, model: &Arc<str>, outcome: &'static str) -> Counter {
+        self.turns.get_or_create_owned(&(model_label(model), [("outcome", outcome)]))
+    }
+
+    fn record_answer(&self, model: &Arc<str>, Outcome { usage, first_token, .. }: &Outcome) {
+        for (kind, count) in [
             ("input", usage.input_tokens),
             ("cached_input", usage.cached_input_tokens),
             ("output", usage.output_tokens),
         ] {
-            let total = model.tokens.entry(kind).or_default();
-            *total = total.saturating_add(tokens.unwrap_or(0));
+            let labels = (model_label(model), [("type", kind)]);
+            self.tokens.get_or_create(&labels).inc_by(count.unwrap_or(0));
         }
-        if let Some(seconds) = outcome.first_token.map(|wait| wait.as_secs_f64()) {
-            model.first_tokens += 1;
-            model.first_token_seconds += seconds;
-            for (count, bound) in model.first_tokens_within.iter_mut().zip(BUCKETS) {
-                *count += u64::from(seconds <= bound);
-            }
-        }
+        let histogram = self.first_tokens.get_or_create(&model_label(model));
+        first_token.iter().for_each(|wait| histogram.observe(wait.as_secs_f64()));
     }
 
-    pub(crate) fn render(
-        &self,
-        pool: PoolStatus,
-        (stored, stored_bytes): (usize, usize),
-    ) -> String {
-        let counts = self.0.lock().clone();
-        let models: Vec<_> = counts.models.iter().map(|(name, it)| (label(name), it)).collect();
-        let mut page = Page::default();
-
-        page.family(
-            "turns_total",
-            "counter",
-            "Turns, by how they found a session or that they failed.",
-        );
-        for (model, counts) in &models {
-            for (outcome, turns) in &counts.turns {
-                page.sample(format_args!("{{{model},outcome=\"{outcome}\"}}"), turns);
+    fn reuse_ratios(&self) -> Family<ModelLabel, Gauge<f64, AtomicU64>> {
+        let ratios = Family::<_, Gauge<_, _>>::default();
+        for model in &self.models {
+            let reused = self.turns(model, "reused").get();
+            let with_history = reused + self.turns(model, "transcript").get();
+            if with_history > 0 {
+                ratios.get_or_create(&model_label(model)).set(reused as f64 / with_history as f64);
             }
         }
-        page.family("errors_total", "counter", "Refused requests and failed turns.");
-        for (kind, errors) in &counts.errors {
-            page.sample(format_args!("{{kind=\"{kind}\"}}"), errors);
-        }
-        page.family("tokens_total", "counter", "Tokens, as the agents report them.");
-        for (model, counts) in &models {
-            for (kind, tokens) in &counts.tokens {
-                page.sample(format_args!("{{{model},type=\"{kind}\"}}"), tokens);
-            }
-        }
-        page.family(
-            "session_reuse_ratio",
-            "gauge",
-            "Of turns with a history, those that found it live.",
-        );
-        for (model, counts) in &models {
-            let turns = |outcome| counts.turns.get(outcome).copied().unwrap_or(0) as f64;
-            let with_history = turns("reused") + turns("transcript");
-            if with_history > 0.0 {
-                page.sample(format_args!("{{{model}}}"), turns("reused") / with_history);
-            }
-        }
-        page.family(
-            "time_to_first_token_seconds",
-            "histogram",
-            "From a streamed request to its first output.",
-        );
-        for (model, counts) in &models {
-            for (count, bound) in counts.first_tokens_within.iter().zip(BUCKETS) {
-                page.sample(format_args!("_bucket{{{model},le=\"{bound}\"}}"), count);
-            }
-            page.sample(format_args!("_bucket{{{model},le=\"+Inf\"}}"), counts.first_tokens);
-            page.sample(format_args!("_sum{{{model}}}"), counts.first_token_seconds);
-            page.sample(format_args!("_count{{{model}}}"), counts.first_tokens);
-        }
-        for (name, help, value) in [
-            ("turns_running", "Turns that run or wait for a session.", counts.running),
-            ("pending_bytes", "The size of the requests being served.", counts.pending_bytes),
-            ("pool_processes", "Agent processes.", pool.processes),
-            ("pool_sessions", "Live sessions.", pool.sessions),
-            ("pool_resting_sessions", "Live sessions that no request is using.", pool.resting),
-            ("pool_queued", "Requests that wait for a session.", pool.queued),
-            ("stored_responses", "Stored responses.", stored),
-            ("stored_bytes", "The size of the stored responses.", stored_bytes),
-        ] {
-            page.family(name, "gauge", help);
-            page.sample("", value);
-        }
-        page.text
+        ratios
     }
 }
 
-fn label(model: &str) -> String {
-    format!("model=\"{}\"", model.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
-}
-
-#[derive(Default)]
-struct Page {
-    text: String,
-    family: &'static str,
-}
-
-impl Page {
-    fn family(&mut self, name: &'static str, kind: &str, help: &str) {
-        self.family = name;
-        _ = writeln!(self.text, "# HELP acp_llm_{name} {help}\n# TYPE acp_llm_{name} {kind}");
-    }
-
-    fn sample(&mut self, labels: impl Display, value: impl Display) {
-        _ = writeln!(self.text, "acp_llm_{}{labels} {value}", self.family);
-    }
+fn model_label(model: &Arc<str>) -> ModelLabel {
+    [("model", model.clone())]
 }

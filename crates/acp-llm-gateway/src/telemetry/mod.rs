@@ -1,4 +1,10 @@
 //! The log and the metrics.
 
-pub(crate) mod metrics;
-pub(crate) mod request_log;
+mod in_flight;
+mod metrics;
+mod outcome;
+mod request_log;
+
+pub(crate) use in_flight::InFlight;
+pub(crate) use metrics::{CONTENT_TYPE as METRICS_CONTENT_TYPE, Metrics};
+pub(crate) use request_log::RequestLog;

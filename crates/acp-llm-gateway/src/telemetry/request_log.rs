@@ -8,9 +8,10 @@ use axum::extract::MatchedPath;
 use axum::http::{Method, StatusCode};
 use parking_lot::Mutex;
 
+use super::outcome::Outcome;
+use super::{InFlight, Metrics};
 use crate::dialect::new_id;
 use crate::error::ApiError;
-use crate::telemetry::metrics::{Metrics, Outcome};
 
 /// What nginx logs for a caller that left before the reply.
 const CALLER_LEFT: u16 = 499;
@@ -22,17 +23,19 @@ pub(crate) struct RequestLog {
     route: Option<MatchedPath>,
     began: Instant,
     metrics: Arc<Metrics>,
+    in_flight: Arc<InFlight>,
     outcome: Mutex<Outcome>,
 }
 
 impl RequestLog {
     pub(crate) fn begin(
-        metrics: &Arc<Metrics>,
+        metrics: Arc<Metrics>,
+        in_flight: Arc<InFlight>,
         method: Method,
         route: Option<MatchedPath>,
     ) -> Arc<Self> {
-        let (id, began, metrics) = (new_id("req_"), Instant::now(), metrics.clone());
-        Arc::new(Self { id, method, route, began, metrics, outcome: Mutex::default() })
+        let (id, began) = (new_id("req_"), Instant::now());
+        Arc::new(Self { id, method, route, began, metrics, in_flight, outcome: Mutex::default() })
     }
 
     pub(crate) fn id(&self) -> &str {
@@ -41,15 +44,15 @@ impl RequestLog {
 
     /// Counts a piece of its body, and tells whether there is room for that. A request that is
     /// alone always has room.
-    pub(crate) fn brings(&self, bytes: usize, room: usize) -> bool {
+    pub(crate) fn admit_body_bytes(&self, bytes: usize, room: usize) -> bool {
         let mut outcome = self.outcome.lock();
-        outcome.bytes += bytes;
-        self.metrics.add_pending(bytes) <= room.max(outcome.bytes)
+        outcome.body_bytes += bytes;
+        self.in_flight.add_body_bytes(bytes) <= room.max(outcome.body_bytes)
     }
 
     pub(crate) fn turn_began(&self, model: &Arc<str>) {
         self.outcome.lock().model = Some(model.clone());
-        self.metrics.turn_began();
+        self.in_flight.add_turn();
     }
 
     pub(crate) fn first_token(&self) {
@@ -79,7 +82,11 @@ impl Drop for RequestLog {
         if outcome.status.is_none() || is_unfinished {
             outcome.error.get_or_insert("disconnected");
         }
-        self.metrics.count(outcome);
+        self.metrics.record(outcome);
+        self.in_flight.remove_body_bytes(outcome.body_bytes);
+        if outcome.model.is_some() {
+            self.in_flight.remove_turn();
+        }
         let has_exited = outcome.error == Some("agent_exited");
         tracing::info!(
             target: "acp_llm_gateway",

@@ -33,7 +33,9 @@ fn metrics_count_turns_errors_tokens_and_reuse() {
     let next = [user("hi"), json!({"role": "assistant", "content": "ok"}), user("more")];
     (0..2).for_each(|_| drop(Chat.send(&server, &next, json!({})).json()));
     Chat.ask(&server, "@@error -32603 broken", json!({})).fails(502, "broken");
-    let page = server.get("/metrics").text();
+    let reply = server.get("/metrics");
+    assert_eq!(reply.header("content-type"), Some("text/plain; version=0.0.4; charset=utf-8"));
+    let page = reply.text();
     for line in [
         r#"acp_llm_turns_total{model="scripted",outcome="new"} 1"#,
         r#"acp_llm_turns_total{model="scripted",outcome="failed"} 1"#,
@@ -41,6 +43,9 @@ fn metrics_count_turns_errors_tokens_and_reuse() {
         r#"acp_llm_tokens_total{model="scripted",type="output"} 21"#,
         r#"acp_llm_session_reuse_ratio{model="scripted"} 0.5"#,
         r#"acp_llm_time_to_first_token_seconds_count{model="scripted"} 1"#,
+        r#"acp_llm_time_to_first_token_seconds_bucket{model="scripted",le="120"} 1"#,
+        r#"acp_llm_turns_total{model="team/big",outcome="new"} 0"#,
+        "# TYPE acp_llm_turns_total counter",
         "acp_llm_turns_running 0",
         "acp_llm_pool_processes 1",
         "acp_llm_pool_queued 0",
