@@ -263,6 +263,21 @@ fn a_log_that_nobody_reads_holds_up_neither_requests_nor_the_exit() {
 }
 
 #[test]
+fn lines_that_an_unread_log_has_no_room_for_are_counted() {
+    const REQUESTS: usize = 12_000;
+    let user = User::new();
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    let config = ureq::config::Config::builder().proxy(None).http_status_as_error(false);
+    let caller = config.build().new_agent();
+    for _ in 0..REQUESTS {
+        caller.get(&serving.url).call().unwrap().into_body().read_to_vec().unwrap();
+    }
+    let mut lines = (&mut serving.log).lines().map(Result::unwrap).enumerate();
+    let (written, notice) = lines.find(|(_, line)| !line.contains("GET")).unwrap();
+    assert!(notice.starts_with(&format!("{} lines were dropped", REQUESTS - written)), "{notice}");
+}
+
+#[test]
 fn an_agent_that_dies_unasked_is_a_warning() {
     let user = User::new();
     let mut serving = Serving::start(serve(&user, &["-a", "scripted"]).env("ACP_LLM_LOG", "warn"));

@@ -1,13 +1,13 @@
 //! The gateway's log. A thread of its own writes it, so that a reader of stderr that stalls holds up
 //! neither a request nor the exit.
 
-use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, mpsc};
-use std::thread::{self, Thread};
+use std::io::{self, BufWriter, IsTerminal, Stderr, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tracing::Level;
+use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -15,26 +15,36 @@ use crate::failure::Failure;
 use crate::settings::{invalid, variable};
 
 const MAX_UNWRITTEN_BYTES: usize = 1 << 20;
+/// A shorter line counts as this long, so that the bound on bytes also bounds the lines.
+const MIN_LINE_BYTES: usize = 128;
+/// With a place left for the guard's last message. If that finds the queue full, the guard prints
+/// to stdout, which blocks the exit when stdout is the same stalled pipe.
+const QUEUE_LINES: usize = MAX_UNWRITTEN_BYTES / MIN_LINE_BYTES + 1;
 /// Under load, the lines of this period share a write.
-const GATHERING: Duration = Duration::from_millis(10);
-const LAST_WRITE: Duration = Duration::from_secs(1);
+const BATCH_PERIOD: Duration = Duration::from_millis(10);
 
-/// Dropping it writes what is left.
+/// Dropping it writes what is left, for a second at most.
 pub(super) struct Log {
-    sink: Arc<Sink>,
-    written: mpsc::Receiver<()>,
+    input: Arc<Input>,
+    _guard: WorkerGuard,
 }
 
-struct Sink {
-    backlog: Arc<Mutex<Backlog>>,
-    writer: Thread,
+/// Where lines enter the queue. `tracing-appender` bounds only their number, so this bounds bytes.
+struct Input {
+    queue: NonBlocking,
+    backlog: Arc<Backlog>,
+}
+
+/// Where they leave it, on the writer's thread.
+struct Output {
+    stderr: BufWriter<Stderr>,
+    backlog: Arc<Backlog>,
 }
 
 #[derive(Default)]
 struct Backlog {
-    text: Vec<u8>,
-    dropped_lines: u64,
-    is_last: bool,
+    bytes: AtomicUsize,
+    dropped_lines: AtomicUsize,
 }
 
 impl Log {
@@ -46,42 +56,31 @@ impl Log {
         let usual = usual.with_target("rmcp", LevelFilter::OFF);
         let targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
 
-        let (backlog, (done, written)) = (Arc::<Mutex<Backlog>>::default(), mpsc::channel());
-        let unwritten = backlog.clone();
-        let writer = thread::Builder::new().spawn(move || {
-            write_out(&unwritten);
-            drop(done);
-        })?;
-        let sink = Arc::new(Sink { backlog, writer: writer.thread().clone() });
-        let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(sink.clone());
+        let backlog = Arc::<Backlog>::default();
+        let output = Output { stderr: BufWriter::new(io::stderr()), backlog: backlog.clone() };
+        let queue = NonBlockingBuilder::default().buffered_lines_limit(QUEUE_LINES);
+        let (queue, _guard) = queue.finish(output);
+        let input = Arc::new(Input { queue, backlog });
+        let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(input.clone());
         // Another crate of the build can turn colour on. That default heeds NO_COLOR, but not a file.
         let lines = if io::stderr().is_terminal() { lines } else { lines.with_ansi(false) };
         _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
-        Ok(Self { sink, written })
+        Ok(Self { input, _guard })
     }
 
     /// A line that no level hides.
     pub(super) fn write_line(&self, line: &str) {
-        _ = (&*self.sink).write(format!("{line}\n").as_bytes());
+        _ = (&*self.input).write(format!("{line}\n").as_bytes());
     }
 }
 
-impl Drop for Log {
-    fn drop(&mut self) {
-        self.sink.backlog.lock().is_last = true;
-        self.sink.writer.unpark();
-        _ = self.written.recv_timeout(LAST_WRITE);
-    }
-}
-
-impl Write for &Sink {
+impl Write for &Input {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut backlog = self.backlog.lock();
-        match backlog.text.len() < MAX_UNWRITTEN_BYTES {
-            true => backlog.text.extend(line),
-            false => backlog.dropped_lines += 1,
+        let reserve = |bytes| (bytes < MAX_UNWRITTEN_BYTES).then(|| bytes + counted_bytes(line));
+        if self.backlog.bytes.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
+            return self.queue.clone().write(line);
         }
-        self.writer.unpark();
+        self.backlog.dropped_lines.fetch_add(1, Relaxed);
         Ok(line.len())
     }
 
@@ -90,18 +89,26 @@ impl Write for &Sink {
     }
 }
 
-fn write_out(backlog: &Mutex<Backlog>) {
-    loop {
-        thread::park();
-        let Backlog { mut text, dropped_lines, is_last } = std::mem::take(&mut *backlog.lock());
-        if dropped_lines > 0 {
-            _ = writeln!(text, "{dropped_lines} lines were dropped, as stderr was not being read");
-        }
-        // A log that cannot be written must not stop the gateway.
-        _ = io::stderr().write_all(&text);
-        if is_last {
-            return;
-        }
-        thread::sleep(GATHERING);
+/// It reports no error, as a log that cannot be written must not stop the gateway.
+impl Write for Output {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        _ = self.stderr.write_all(line);
+        self.backlog.bytes.fetch_sub(counted_bytes(line), Relaxed);
+        Ok(line.len())
     }
+
+    /// Called whenever the queue has been emptied.
+    fn flush(&mut self) -> io::Result<()> {
+        let dropped = self.backlog.dropped_lines.swap(0, Relaxed);
+        if dropped > 0 {
+            _ = writeln!(self.stderr, "{dropped} lines were dropped, as stderr was not being read");
+        }
+        _ = self.stderr.flush();
+        std::thread::sleep(BATCH_PERIOD);
+        Ok(())
+    }
+}
+
+fn counted_bytes(line: &[u8]) -> usize {
+    line.len().max(MIN_LINE_BYTES)
 }
