@@ -25,5 +25,6 @@ mod telemetry;
 mod dialect;
 
 mod error;
+mod size;
 
 pub use gateway::{Gateway, GatewayBuilder};

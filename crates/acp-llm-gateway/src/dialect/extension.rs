@@ -1,8 +1,7 @@
 //! What agents have and the model APIs lack: it goes into reasoning and into our own field.
 
-use acp_llm::{Activity, Part, Response};
+use acp_llm::{Activity, Continuity, FinishReason, Part, Response};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::Fields;
 use crate::error::{ApiError, Result};
@@ -11,16 +10,38 @@ pub(super) const EXTENSION_FIELD: &str = "acp_llm";
 /// Between thoughts, plans and lines of activity, where they share one text.
 pub(super) const GAP: &str = "\n\n";
 
-/// Our field on a reply, or on its last event.
-pub(super) fn summary(response: &Response) -> Value {
-    let Response { model, continuity, finish_reason, notices, .. } = response;
-    json!({"model": model, "continuity": continuity, "finish_reason": finish_reason, "notices": notices})
+/// Our field on a reply, a message or an event.
+#[derive(Serialize)]
+pub(super) struct Extension<'a> {
+    #[serde(flatten)]
+    summary: Option<Summary<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<&'a [Activity]>,
 }
 
-/// Our field on a message or a chunk.
 #[derive(Serialize)]
-pub(super) struct ActivityRecords<'a> {
-    pub activity: &'a [Activity],
+struct Summary<'a> {
+    model: Option<&'a str>,
+    continuity: Continuity,
+    finish_reason: &'a FinishReason,
+    notices: &'a [String],
+}
+
+impl<'a> Extension<'a> {
+    pub(super) fn summary(response: &'a Response) -> Self {
+        let Response { model, continuity, finish_reason, notices, .. } = response;
+        let (model, continuity) = (model.as_deref(), *continuity);
+        let summary = Some(Summary { model, continuity, finish_reason, notices });
+        Self { summary, activity: None }
+    }
+
+    pub(super) fn activity(activity: &'a [Activity]) -> Self {
+        Self { summary: None, activity: Some(activity) }
+    }
+
+    pub(super) fn summary_and_activity(response: &'a Response) -> Self {
+        Self { activity: Some(&response.activity), ..Self::summary(response) }
+    }
 }
 
 /// The activity in our field of an echoed message.

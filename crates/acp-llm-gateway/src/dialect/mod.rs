@@ -20,6 +20,8 @@ use std::time::SystemTime;
 
 use acp_llm::{Event, Format, GatewayConfig, Message, Request, Response, Tool, ToolChoice};
 use axum::body::Bytes;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use fields::Fields;
 use parser::RequestParser;
@@ -88,6 +90,15 @@ pub(crate) fn translate<D: Dialect>(
 
 pub(crate) fn new_id(prefix: &str) -> String {
     [prefix, uuid::Uuid::new_v4().simple().encode_lower(&mut [0; 32])].concat()
+}
+
+fn to_json(value: &impl Serialize) -> Box<RawValue> {
+    // Only a map whose keys are not strings can fail, and we have none.
+    to_raw_value(value).unwrap_or_default()
+}
+
+fn into_bytes(json: Box<RawValue>) -> Bytes {
+    String::from(Box::<str>::from(json)).into()
 }
 
 fn unix_time() -> u64 {

@@ -1,75 +1,50 @@
-//! Writes JSON and server-sent events straight into bytes.
-
-use std::io;
+//! Writes server-sent events straight into bytes.
 
 use axum::body::Bytes;
 use serde::Serialize;
-use serde_json::Value;
 
+/// The events that have not been sent yet.
 #[derive(Default)]
 pub(crate) struct SseBuffer(Vec<u8>);
+
+#[derive(Serialize)]
+struct Typed<'a, T> {
+    r#type: &'a str,
+    #[serde(flatten)]
+    fields: T,
+}
 
 impl SseBuffer {
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn take(&mut self) -> Bytes {
         std::mem::take(&mut self.0).into()
     }
 
-    /// Without spare capacity, for bytes that may be kept long.
-    pub(super) fn take_exact(&mut self) -> Bytes {
-        self.0.shrink_to_fit();
-        self.take()
-    }
-
-    /// Text that is JSON already, or a piece of it.
-    pub(super) fn raw(&mut self, text: impl AsRef<[u8]>) -> &mut Self {
-        self.0.extend_from_slice(text.as_ref());
-        self
-    }
-
-    pub(super) fn json(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
+    /// An event without a name.
+    pub(super) fn data(&mut self, data: impl Serialize) {
+        self.0.extend_from_slice(b"data: ");
         // A `Vec` takes every write, and all our maps have strings for keys.
-        _ = serde_json::to_writer(&mut self.0, value);
-        self
+        _ = serde_json::to_writer(&mut self.0, &data);
+        self.0.extend_from_slice(b"\n\n");
     }
 
-    /// Adds a field to an object that has one already.
-    pub(super) fn field(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
-        self.raw(",\"").raw(key).raw("\":").json(value)
-    }
-
-    /// Adds all the fields of `object`.
-    pub(super) fn fields(&mut self, object: &Value) -> &mut Self {
-        object.as_object().into_iter().flatten().fold(self, |out, (key, it)| out.field(key, it))
-    }
-
-    /// Begins a named event, whose data is an object with that `type`.
-    pub(super) fn event(&mut self, kind: &str) -> &mut Self {
-        self.raw("event: ").raw(kind).raw("\ndata: {\"type\":\"").raw(kind).raw("\"")
-    }
-
-    /// Ends the data's object, and the event.
-    pub(super) fn end(&mut self) {
-        self.raw("}\n\n");
-    }
-}
-
-/// The length of a value's JSON, without making it.
-pub(super) fn json_length(value: &(impl Serialize + ?Sized)) -> usize {
-    struct Counter(usize);
-    impl io::Write for Counter {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len();
-            Ok(bytes.len())
+    /// A named event, whose data has that name as its `type`, and then `fields`.
+    pub(super) fn event(&mut self, name: &str, fields: impl Serialize) {
+        for piece in ["event: ", name, "\n"] {
+            self.0.extend_from_slice(piece.as_bytes());
         }
-        fn flush(&mut self) -> io::Result<()> {
-            Ok(())
-        }
+        self.data(Typed { r#type: name, fields });
     }
-    let mut counter = Counter(0);
-    _ = serde_json::to_writer(&mut counter, value);
-    counter.0
+
+    /// The marker that ends a stream of Chat Completions. It is not JSON.
+    pub(super) fn done(&mut self) {
+        self.0.extend_from_slice(b"data: [DONE]\n\n");
+    }
 }

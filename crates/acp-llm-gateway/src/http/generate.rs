@@ -133,9 +133,9 @@ impl<D: Dialect> Relay<D> {
 
     /// All that is ready. It waits only when there is nothing to send.
     async fn next_write(&mut self, keep_alive: Duration) -> Option<Bytes> {
-        if self.frames.len() == 0 && !self.has_ended {
+        if self.frames.is_empty() && !self.has_ended {
             let fill = async {
-                while self.frames.len() == 0 {
+                while self.frames.is_empty() {
                     let step = self.next_step().await;
                     self.write(step);
                 }

@@ -2,5 +2,6 @@
 
 mod reply;
 mod request;
+mod wire;
 
 pub(crate) use reply::Chat;

@@ -1,16 +1,19 @@
 use std::fmt::Display;
 
-use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
+use acp_llm::{Event, FinishReason, Response, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extension::{self, ActivityRecords, EXTENSION_FIELD, GAP};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id, unix_time};
+use super::wire::{Choice, ChunkChoice, Completion, Delta, Message, ToolCall};
+use crate::dialect::extension::{self, Extension, GAP};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
 
 pub(crate) struct Chat {
-    /// What the reply, or each chunk of it, begins with, up to the value of `choices`.
-    head: Bytes,
+    id: String,
+    created: u64,
+    model: String,
     includes_usage: bool,
     tool_calls: usize,
     is_mid_thought: bool,
@@ -20,15 +23,10 @@ impl Dialect for Chat {
     fn read(mut body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
         super::request::read(&mut body, parser)?;
         let includes_usage = body.object("stream_options", |mut it| it.flag("include_usage"))?;
-        let mut head = SseBuffer::default();
-        head.raw(match parser.request.stream {
-            true => r#"data: {"object":"chat.completion.chunk""#,
-            false => r#"{"object":"chat.completion""#,
-        });
-        head.field("id", &new_id("chatcmpl-")).field("created", &unix_time());
-        head.field("model", &parser.request.model).raw(r#","choices":"#);
         Ok(Self {
-            head: head.take(),
+            id: new_id("chatcmpl-"),
+            created: unix_time(),
+            model: parser.request.model.clone(),
             includes_usage: includes_usage.flatten().unwrap_or(false),
             tool_calls: 0,
             is_mid_thought: false,
@@ -36,103 +34,103 @@ impl Dialect for Chat {
     }
 
     fn body(self, mut response: Response) -> Bytes {
-        let reasoning = extension::reasoning_blocks(&mut response).join(GAP);
+        let reasoning_content = extension::reasoning_blocks(&mut response).join(GAP);
         let Response { text, tool_calls, activity, .. } = &response;
-        let mut out = SseBuffer::default();
-        out.raw(&self.head).raw(r#"[{"index":0,"message":{"role":"assistant","refusal":null"#);
-        out.raw(r#","annotations":[]"#);
-        out.field("content", &(tool_calls.is_empty() || !text.is_empty()).then_some(text));
-        if !reasoning.is_empty() {
-            out.field("reasoning_content", &reasoning);
-        }
-        if !tool_calls.is_empty() {
-            out.field("tool_calls", &tool_calls.iter().map(tool_call).collect::<Value>());
-        }
-        if !activity.is_empty() {
-            out.field(EXTENSION_FIELD, &ActivityRecords { activity });
-        }
-        out.raw(r#"},"logprobs":null"#).field("finish_reason", finish_reason(&response)).raw("}]");
-        if response.usage.total_tokens().is_some() {
-            out.field("usage", &usage(&response.usage));
-        }
-        out.field(EXTENSION_FIELD, &extension::summary(&response)).raw("}").take()
+        let message = Message {
+            role: "assistant",
+            refusal: (),
+            annotations: [],
+            content: (tool_calls.is_empty() || !text.is_empty()).then_some(text),
+            reasoning_content,
+            tool_calls: tool_calls.iter().map(|call| ToolCall::new(call, None)).collect(),
+            acp_llm: (!activity.is_empty()).then(|| Extension::activity(activity)),
+        };
+        let finish_reason = finish_reason(&response);
+        let choices = [Choice { index: 0, message, logprobs: (), finish_reason }];
+        into_bytes(to_json(&Completion {
+            object: "chat.completion",
+            usage: response.usage.total_tokens().map(|_| usage(&response.usage)),
+            acp_llm: Some(Extension::summary(&response)),
+            ..self.chunk(&choices)
+        }))
     }
 
     fn open(&mut self, out: &mut SseBuffer) {
-        self.chunk(out, |delta| delta.raw(r#""role":"assistant","content":"""#)).end();
+        self.write(Delta::First { role: "assistant", content: "" }, None, out);
     }
 
     fn event(&mut self, event: Event, out: &mut SseBuffer) {
         match event {
-            Event::Text(text) => self.chunk(out, |it| it.raw(r#""content":"#).json(&text)).end(),
+            Event::Text(text) => self.write(Delta::Text { content: &text }, None, out),
             Event::Reasoning(text) => {
                 self.is_mid_thought = true;
-                self.reasoning(out, &text).end();
+                self.write(Delta::Reasoning { reasoning_content: &text }, None, out);
             }
-            Event::Plan(plan) => self.reasoning_block(out, &plan).end(),
+            Event::Plan(plan) => self.write_paragraph(&plan, None, out),
             // The record is outside the delta, since SDKs join the strings of successive deltas.
             Event::Activity(activity) => {
-                let records = ActivityRecords { activity: std::slice::from_ref(&activity) };
-                self.reasoning_block(out, &activity).field(EXTENSION_FIELD, &records).end();
+                let record = Extension::activity(std::slice::from_ref(&activity));
+                self.write_paragraph(&activity, Some(record), out);
             }
             Event::ToolCall(call) => {
-                let mut call = tool_call(&call);
-                call["index"] = self.tool_calls.into();
+                let tool_calls = [ToolCall::new(&call, Some(self.tool_calls))];
                 self.tool_calls += 1;
-                self.chunk(out, |delta| delta.raw(r#""tool_calls":"#).json(&[call])).end();
+                self.write(Delta::ToolCall { tool_calls }, None, out);
             }
             _ => {}
         }
     }
 
     fn keep_alive(&mut self, out: &mut SseBuffer) {
-        self.chunk(out, |delta| delta).end();
+        self.write(Delta::Empty {}, None, out);
     }
 
     fn finish(&mut self, response: Response, out: &mut SseBuffer) {
-        out.raw(&self.head).raw(r#"[{"index":0,"delta":{}"#);
-        out.field("finish_reason", finish_reason(&response)).raw("}]");
-        out.field(EXTENSION_FIELD, &extension::summary(&response)).end();
+        let finish_reason = Some(finish_reason(&response));
+        let last = [ChunkChoice { index: 0, delta: Delta::Empty {}, finish_reason }];
+        out.data(Completion { acp_llm: Some(Extension::summary(&response)), ..self.chunk(&last) });
         if self.includes_usage {
-            out.raw(&self.head).raw("[]").field("usage", &usage(&response.usage)).end();
+            let usage = Some(usage(&response.usage));
+            out.data(Completion { usage, ..self.chunk::<ChunkChoice<'_>>(&[]) });
         }
-        out.raw("data: [DONE]\n\n");
+        out.done();
     }
 
     fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
-        out.raw("data: ").json(&Vendor::OpenAi.error(error)).raw("\n\n");
+        out.data(Vendor::OpenAi.error(error));
     }
 }
 
 impl Chat {
-    /// Writes a chunk, all but its end.
-    fn chunk<'a>(
-        &self,
-        out: &'a mut SseBuffer,
-        delta: impl FnOnce(&mut SseBuffer) -> &mut SseBuffer,
-    ) -> &'a mut SseBuffer {
-        delta(out.raw(&self.head).raw(r#"[{"index":0,"delta":{"#))
-            .raw(r#"},"finish_reason":null}]"#)
-    }
-
-    fn reasoning<'a>(&self, out: &'a mut SseBuffer, text: &str) -> &'a mut SseBuffer {
-        self.chunk(out, |delta| delta.raw(r#""reasoning_content":"#).json(text))
-    }
-
-    fn reasoning_block<'a>(
-        &mut self,
-        out: &'a mut SseBuffer,
-        block: &impl Display,
-    ) -> &'a mut SseBuffer {
-        if std::mem::take(&mut self.is_mid_thought) {
-            self.reasoning(out, GAP).end();
+    fn chunk<'a, C>(&'a self, choices: &'a [C]) -> Completion<'a, C> {
+        Completion {
+            object: "chat.completion.chunk",
+            id: &self.id,
+            created: self.created,
+            model: &self.model,
+            choices,
+            usage: None,
+            acp_llm: None,
         }
-        self.reasoning(out, &format!("{block}{GAP}"))
     }
-}
 
-fn tool_call(ToolCall { id, name, arguments }: &ToolCall) -> Value {
-    json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments.to_string()}})
+    fn write(&self, delta: Delta<'_>, acp_llm: Option<Extension<'_>>, out: &mut SseBuffer) {
+        let choices = [ChunkChoice { index: 0, delta, finish_reason: None }];
+        out.data(Completion { acp_llm, ..self.chunk(&choices) });
+    }
+
+    /// Reasoning that stands apart from the thoughts before and after it.
+    fn write_paragraph(
+        &mut self,
+        text: &impl Display,
+        acp_llm: Option<Extension<'_>>,
+        out: &mut SseBuffer,
+    ) {
+        if std::mem::take(&mut self.is_mid_thought) {
+            self.write(Delta::Reasoning { reasoning_content: GAP }, None, out);
+        }
+        self.write(Delta::Reasoning { reasoning_content: &format!("{text}{GAP}") }, acp_llm, out);
+    }
 }
 
 fn finish_reason(response: &Response) -> &'static str {

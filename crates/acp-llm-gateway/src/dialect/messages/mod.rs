@@ -2,13 +2,14 @@
 
 mod reply;
 mod request;
+mod wire;
 
 use acp_llm::Part;
 
 pub(crate) use reply::Messages;
 
 use super::ModelRequest;
-use super::sse::json_length;
+use crate::size::json_length;
 
 /// The estimate by which the library cuts answers.
 const BYTES_A_TOKEN: usize = 4;

@@ -2,8 +2,10 @@ use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use crate::dialect::extension::{self, EXTENSION_FIELD};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id};
+use super::wire::{Block, Delta, Message, Stop, StreamEvent, ToolCaller};
+use crate::dialect::extension::{self, Extension};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{into_bytes, new_id, to_json};
 use crate::error::{ApiError, Result};
 
 /// Clients drop thinking that has no signature. We check none.
@@ -14,13 +16,13 @@ pub(crate) struct Messages {
     model: String,
     /// Off unless asked for, as with Anthropic: much code takes the first block for the answer.
     shows_thinking: bool,
-    open: Option<Block>,
+    open: Option<BlockKind>,
     /// That of the open block, or else of the next.
     index: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Block {
+enum BlockKind {
     Text,
     Thinking,
     ToolUse,
@@ -34,39 +36,35 @@ impl Dialect for Messages {
     }
 
     fn body(self, mut response: Response) -> Bytes {
-        let mut content = Vec::new();
-        if self.shows_thinking {
-            let blocks = extension::reasoning_blocks(&mut response).into_iter();
-            content.extend(blocks.map(|text| thinking(&text, SIGNATURE)));
-        }
-        if !response.text.is_empty() {
-            content.push(text(std::mem::take(&mut response.text)));
-        }
-        content.extend(response.tool_calls.iter().map(|call| tool_use(call, &call.arguments)));
-        let mut out = SseBuffer::default();
-        self.head(&mut out).field("content", &content).fields(&stop(&response));
-        out.field("usage", &usage(&response.usage));
-        out.field(EXTENSION_FIELD, &summary(&response)).raw("}").take()
+        let thoughts = self.shows_thinking.then(|| extension::reasoning_blocks(&mut response));
+        let thoughts = thoughts.iter().flatten();
+        let text = Some(response.text.as_str()).filter(|text| !text.is_empty());
+        let content = (thoughts.map(|thinking| Block::Thinking { thinking, signature: SIGNATURE }))
+            .chain(text.map(|text| Block::Text { text, citations: () }))
+            .chain(response.tool_calls.iter().map(|call| tool_use(call, &call.arguments)));
+        into_bytes(to_json(&Message {
+            content: content.collect(),
+            stop: stop(&response),
+            acp_llm: Some(Extension::summary_and_activity(&response)),
+            ..self.empty_message(&response.usage)
+        }))
     }
 
     fn open(&mut self, out: &mut SseBuffer) {
-        self.head(out.event("message_start").raw(r#","message":"#));
-        out.raw(r#","content":[],"stop_reason":null,"stop_sequence":null"#);
-        out.raw(r#","stop_details":null,"container":null"#);
-        out.field("usage", &usage(&Usage::default())).raw("}").end();
+        write(StreamEvent::MessageStart { message: &self.empty_message(&Usage::default()) }, out);
     }
 
     fn event(&mut self, event: Event, out: &mut SseBuffer) {
         match event {
             Event::Text(more) => {
-                if self.open != Some(Block::Text) {
-                    self.start(Block::Text, &text(String::new()), out);
+                if self.open != Some(BlockKind::Text) {
+                    self.start(BlockKind::Text, Block::Text { text: "", citations: () }, out);
                 }
-                self.delta("text_delta", "text", &more, out);
+                self.delta(Delta::Text { text: &more }, out);
             }
             Event::ToolCall(call) => {
-                self.start(Block::ToolUse, &tool_use(&call, &json!({})), out);
-                self.delta("input_json_delta", "partial_json", &call.arguments.to_string(), out);
+                self.start(BlockKind::ToolUse, tool_use(&call, &json!({})), out);
+                self.delta(Delta::InputJson { partial_json: &call.arguments.to_string() }, out);
                 self.close(out);
             }
             _ if !self.shows_thinking => {}
@@ -78,34 +76,41 @@ impl Dialect for Messages {
     }
 
     fn keep_alive(&mut self, out: &mut SseBuffer) {
-        out.event("ping").end();
+        write(StreamEvent::Ping {}, out);
     }
 
     fn finish(&mut self, response: Response, out: &mut SseBuffer) {
         self.close(out);
-        out.event("message_delta").field("delta", &stop(&response));
-        out.field("usage", &usage(&response.usage))
-            .field(EXTENSION_FIELD, &summary(&response))
-            .end();
-        out.event("message_stop").end();
+        let (delta, usage) = (stop(&response), &usage(&response.usage));
+        let acp_llm = Extension::summary_and_activity(&response);
+        write(StreamEvent::MessageDelta { delta, usage, acp_llm }, out);
+        write(StreamEvent::MessageStop {}, out);
     }
 
     fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
-        out.event("error").field("error", &Vendor::Anthropic.error(error)["error"]).end();
+        write(StreamEvent::Error { error: &Vendor::Anthropic.error(error)["error"] }, out);
     }
 }
 
 impl Messages {
-    fn head<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        out.raw(r#"{"type":"message","role":"assistant","diagnostics":null"#);
-        out.field("id", &self.id).field("model", &self.model)
+    fn empty_message(&self, used: &Usage) -> Message<'_> {
+        Message {
+            role: "assistant",
+            diagnostics: (),
+            id: &self.id,
+            model: &self.model,
+            content: Vec::new(),
+            stop: Stop::default(),
+            usage: usage(used),
+            acp_llm: None,
+        }
     }
 
     fn think(&mut self, more: &str, out: &mut SseBuffer) {
-        if self.open != Some(Block::Thinking) {
-            self.start(Block::Thinking, &thinking("", ""), out);
+        if self.open != Some(BlockKind::Thinking) {
+            self.start(BlockKind::Thinking, Block::Thinking { thinking: "", signature: "" }, out);
         }
-        self.delta("thinking_delta", "thinking", more, out);
+        self.delta(Delta::Thinking { thinking: more }, out);
     }
 
     fn think_apart(&mut self, block: &str, out: &mut SseBuffer) {
@@ -114,43 +119,35 @@ impl Messages {
         self.close(out);
     }
 
-    fn start(&mut self, block: Block, empty: &Value, out: &mut SseBuffer) {
+    fn start(&mut self, kind: BlockKind, content_block: Block<'_>, out: &mut SseBuffer) {
         self.close(out);
-        self.open = Some(block);
-        out.event("content_block_start").field("index", &self.index);
-        out.field("content_block", empty).end();
+        self.open = Some(kind);
+        write(StreamEvent::BlockStart { index: self.index, content_block }, out);
     }
 
-    fn delta(&self, kind: &str, key: &str, more: &str, out: &mut SseBuffer) {
-        out.event("content_block_delta").field("index", &self.index);
-        out.raw(r#","delta":{"type":""#).raw(kind).raw("\"").field(key, more).raw("}").end();
+    fn delta(&self, delta: Delta<'_>, out: &mut SseBuffer) {
+        write(StreamEvent::BlockDelta { index: self.index, delta }, out);
     }
 
     fn close(&mut self, out: &mut SseBuffer) {
-        let Some(block) = self.open.take() else { return };
-        if block == Block::Thinking {
-            self.delta("signature_delta", "signature", SIGNATURE, out);
+        let Some(kind) = self.open.take() else { return };
+        if kind == BlockKind::Thinking {
+            self.delta(Delta::Signature { signature: SIGNATURE }, out);
         }
-        out.event("content_block_stop").field("index", &self.index).end();
+        write(StreamEvent::BlockStop { index: self.index }, out);
         self.index += 1;
     }
 }
 
-fn text(text: String) -> Value {
-    let mut block = json!({"type": "text", "text": null, "citations": null});
-    block["text"] = text.into();
-    block
+fn write(event: StreamEvent<'_>, out: &mut SseBuffer) {
+    out.event(event.name(), event);
 }
 
-fn thinking(text: &str, signature: &str) -> Value {
-    json!({"type": "thinking", "thinking": text, "signature": signature})
+fn tool_use<'a>(ToolCall { id, name, .. }: &'a ToolCall, input: &'a Value) -> Block<'a> {
+    Block::ToolUse { id, name, input, caller: ToolCaller::Direct }
 }
 
-fn tool_use(ToolCall { id, name, .. }: &ToolCall, input: &Value) -> Value {
-    json!({"type": "tool_use", "id": id, "name": name, "input": input, "caller": {"type": "direct"}})
-}
-
-fn stop(response: &Response) -> Value {
+fn stop(response: &Response) -> Stop<'_> {
     let reason = match response.finish_reason {
         _ if !response.tool_calls.is_empty() => "tool_use",
         FinishReason::MaxTokens | FinishReason::MaxTurnRequests => "max_tokens",
@@ -158,10 +155,8 @@ fn stop(response: &Response) -> Value {
         FinishReason::Refusal => "refusal",
         _ => "end_turn",
     };
-    json!({
-        "stop_reason": reason, "stop_sequence": response.stop_sequence,
-        "stop_details": null, "container": null,
-    })
+    let stop_sequence = response.stop_sequence.as_deref();
+    Stop { stop_reason: Some(reason), stop_sequence, ..Stop::default() }
 }
 
 /// Here `input_tokens` leaves out what was read from and written to the cache.
@@ -176,10 +171,4 @@ fn usage(usage: &Usage) -> Value {
         "output_tokens_details": usage.reasoning_tokens.map(|it| json!({"thinking_tokens": it})),
         "cache_creation": null, "inference_geo": null, "server_tool_use": null, "service_tier": null,
     })
-}
-
-fn summary(response: &Response) -> Value {
-    let mut summary = extension::summary(response);
-    summary["activity"] = json!(response.activity);
-    summary
 }

@@ -1,8 +1,10 @@
 //! The events of a stream, numbered, and which of them tell of each kind of item.
 
 use acp_llm::Status;
+use serde::Serialize;
 
 use super::item::{Content, Item};
+use super::wire::{ContentEvent, Detail, ItemEvent, Numbered};
 use crate::dialect::SseBuffer;
 
 #[derive(Default)]
@@ -11,80 +13,79 @@ pub(super) struct EventWriter {
 }
 
 impl EventWriter {
-    pub(super) fn begin<'a>(&mut self, kind: &str, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
+    pub(super) fn write(&mut self, name: &str, fields: impl Serialize, out: &mut SseBuffer) {
+        out.event(name, Numbered { sequence_number: self.sent, fields });
         self.sent += 1;
-        out.event(kind).field("sequence_number", &(self.sent - 1))
     }
 
     pub(super) fn added(&mut self, item: &Item, out: &mut SseBuffer) {
-        self.begin("response.output_item.added", out).field("output_index", &item.index);
-        item.write(true, out.raw(r#","item":"#)).end();
-        match item.content {
-            Content::Text(_) => self.part("response.content_part.added", item, out),
-            Content::Reasoning(_) => self.part("response.reasoning_summary_part.added", item, out),
-            Content::Activity(_) => self.about("response.mcp_call.in_progress", item, out).end(),
-            Content::ToolCall(_) => {}
-        }
+        let event = ItemEvent { output_index: item.index, item: item.to_wire_as_added() };
+        self.write("response.output_item.added", event, out);
+        let (name, detail) = match item.content {
+            Content::Text(_) => ("response.content_part.added", part(item)),
+            Content::Reasoning(_) => ("response.reasoning_summary_part.added", part(item)),
+            Content::Activity(_) => ("response.mcp_call.in_progress", Detail::None {}),
+            Content::ToolCall(_) => return,
+        };
+        self.write(name, about(item, detail), out);
     }
 
-    pub(super) fn delta(&mut self, item: &Item, more: &str, out: &mut SseBuffer) {
-        match item.content {
+    pub(super) fn delta(&mut self, item: &Item, delta: &str, out: &mut SseBuffer) {
+        let plain = Detail::Delta { delta };
+        let (name, detail) = match item.content {
             Content::Text(_) => {
-                self.about("response.output_text.delta", item, out).raw(r#","logprobs":[]"#)
+                ("response.output_text.delta", Detail::TextDelta { logprobs: [], delta })
             }
-            Content::Reasoning(_) => self.about("response.reasoning_summary_text.delta", item, out),
-            Content::Activity(_) => self.about("response.mcp_call_arguments.delta", item, out),
-            Content::ToolCall(_) => self.about("response.function_call_arguments.delta", item, out),
-        }
-        .field("delta", more)
-        .end();
+            Content::Reasoning(_) => ("response.reasoning_summary_text.delta", plain),
+            Content::Activity(_) => ("response.mcp_call_arguments.delta", plain),
+            Content::ToolCall(_) => ("response.function_call_arguments.delta", plain),
+        };
+        self.write(name, about(item, detail), out);
     }
 
     pub(super) fn done(&mut self, item: &Item, out: &mut SseBuffer) {
+        // An agent may change a call's input until it ends, so it is sent only now.
+        let arguments = item.arguments();
+        arguments.iter().for_each(|arguments| self.delta(item, arguments, out));
+        let arguments = arguments.as_deref().unwrap_or_default();
+        let mut write = |name, detail| self.write(name, about(item, detail), out);
         match &item.content {
-            Content::Text(_) => {
-                self.about("response.output_text.done", item, out).raw(r#","logprobs":[]"#);
-                item.write_text(out).end();
-                self.part("response.content_part.done", item, out);
+            Content::Text(text) => {
+                write("response.output_text.done", Detail::Text { logprobs: [], text });
+                write("response.content_part.done", part(item));
             }
-            Content::Reasoning(_) => {
-                self.about("response.reasoning_summary_text.done", item, out);
-                item.write_text(out).end();
-                self.part("response.reasoning_summary_part.done", item, out);
+            Content::Reasoning(text) => {
+                write("response.reasoning_summary_text.done", Detail::Summary { text });
+                write("response.reasoning_summary_part.done", part(item));
             }
-            // An agent may change a call's input until it ends, so it is sent only now.
             Content::Activity(activity) => {
-                let arguments = activity.input.to_string();
-                self.delta(item, &arguments, out);
-                self.about("response.mcp_call_arguments.done", item, out);
-                out.field("arguments", &arguments).end();
+                write("response.mcp_call_arguments.done", Detail::Arguments { arguments });
                 match activity.status {
-                    Status::Completed => self.about("response.mcp_call.completed", item, out).end(),
-                    Status::Failed => self.about("response.mcp_call.failed", item, out).end(),
+                    Status::Completed => write("response.mcp_call.completed", Detail::None {}),
+                    Status::Failed => write("response.mcp_call.failed", Detail::None {}),
                     _ => {}
                 }
             }
             Content::ToolCall(call) => {
-                let arguments = call.arguments.to_string();
-                self.delta(item, &arguments, out);
-                self.about("response.function_call_arguments.done", item, out);
-                out.field("name", &call.name).field("arguments", &arguments).end();
+                let detail = Detail::FunctionCall { name: &call.name, arguments };
+                write("response.function_call_arguments.done", detail);
             }
         }
-        self.begin("response.output_item.done", out).field("output_index", &item.index);
-        item.write(false, out.raw(r#","item":"#)).end();
+        let event = ItemEvent { output_index: item.index, item: item.to_wire() };
+        self.write("response.output_item.done", event, out);
     }
+}
 
-    fn part(&mut self, kind: &str, item: &Item, out: &mut SseBuffer) {
-        item.write_part(self.about(kind, item, out).raw(r#","part":"#)).end();
-    }
+fn part(item: &Item) -> Detail<'_> {
+    Detail::Part { part: item.text_part() }
+}
 
-    fn about<'a>(&mut self, kind: &str, item: &Item, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        self.begin(kind, out).raw(r#","item_id":""#).raw(&item.id).raw("\"");
-        out.field("output_index", &item.index).raw(match item.content {
-            Content::Text(_) => r#","content_index":0"#,
-            Content::Reasoning(_) => r#","summary_index":0"#,
-            Content::Activity(_) | Content::ToolCall(_) => "",
-        })
+fn about<'a>(item: &'a Item, detail: Detail<'a>) -> ContentEvent<'a> {
+    ContentEvent {
+        item_id: &item.id,
+        output_index: item.index,
+        content_index: matches!(item.content, Content::Text(_)).then_some(0),
+        summary_index: matches!(item.content, Content::Reasoning(_)).then_some(0),
+        detail,
     }
 }

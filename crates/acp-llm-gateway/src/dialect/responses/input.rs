@@ -10,6 +10,7 @@ use crate::dialect::extension::EXTENSION_FIELD;
 use crate::dialect::fields::unknown;
 use crate::dialect::{Fields, RequestParser, openai};
 use crate::error::Result;
+use crate::size::json_length;
 
 pub(super) fn read(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<Vec<Message>> {
     if let Some(Value::String(_)) = body.peek("input") {
@@ -68,7 +69,7 @@ impl Input {
             return Ok(());
         }
         let part = parser.store.item(&id)?;
-        self.referred_bytes += crate::dialect::sse::json_length(&part);
+        self.referred_bytes += json_length(&part);
         super::request::check_size(self.referred_bytes, parser.config)?;
         self.answer([part]);
         self.referred.insert(id);

@@ -3,11 +3,8 @@
 use std::sync::Arc;
 
 use acp_llm::{Activity, Part, Status, ToolCall};
-use axum::body::Bytes;
-use serde_json::{Value, json};
 
-use crate::dialect::SseBuffer;
-use crate::dialect::extension::EXTENSION_FIELD;
+use super::wire::{OutputItem, TextPart};
 
 pub(super) const RESPONSE_PREFIX: &str = "resp_";
 pub(super) const REASONING_PREFIX: &str = "rs_";
@@ -19,8 +16,6 @@ pub(super) struct Item {
     pub content: Content,
     /// `in_progress`, `completed` or `incomplete`.
     pub status: &'static str,
-    /// The JSON of its text once that is whole, since a stream then repeats it four times.
-    quoted: Option<Bytes>,
 }
 
 pub(super) enum Content {
@@ -45,18 +40,11 @@ impl Item {
             Content::ToolCall(_) => "fc_",
         };
         let id = format!("{prefix}{}_{index}", response.trim_start_matches(RESPONSE_PREFIX));
-        Self { id, index, content, status: "in_progress", quoted: None }
+        Self { id, index, content, status: "in_progress" }
     }
 
     pub(super) fn is_open(&self) -> bool {
         self.status == "in_progress"
-    }
-
-    pub(super) fn close(&mut self, status: &'static str) {
-        self.status = status;
-        if let Content::Text(text) | Content::Reasoning(text) = &self.content {
-            self.quoted = Some(SseBuffer::default().json(text).take());
-        }
     }
 
     /// What it is in a later request's history. Reasoning is nothing there.
@@ -69,53 +57,50 @@ impl Item {
         }
     }
 
-    /// An item that is `bare` is as it was added, before any of its deltas.
-    pub(super) fn write<'a>(&self, bare: bool, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        out.raw(r#"{"id":"#).json(&self.id);
-        match &self.content {
-            Content::Text(_) => {
-                out.raw(r#","type":"message","role":"assistant""#).field("status", self.status);
-                self.write_parts(bare, out.raw(r#","content":"#))
-            }
-            Content::Reasoning(_) => {
-                self.write_parts(bare, out.raw(r#","type":"reasoning","summary":"#))
-            }
-            Content::Activity(activity) => {
-                out.fields(&self.mcp_call(activity, bare)).field(EXTENSION_FIELD, activity)
-            }
-            Content::ToolCall(ToolCall { id, name, arguments }) => {
-                out.raw(r#","type":"function_call""#).field("status", self.status);
-                let arguments = if bare { String::new() } else { arguments.to_string() };
-                out.field("call_id", id).field("name", name).field("arguments", &arguments)
-            }
-        }
-        .raw("}")
+    pub(super) fn to_wire(&self) -> OutputItem<'_> {
+        self.wire_with(self.text_part(), self.arguments().unwrap_or_default())
+    }
+
+    /// As it is before any of its deltas.
+    pub(super) fn to_wire_as_added(&self) -> OutputItem<'_> {
+        self.wire_with(None, String::new())
     }
 
     /// The one part of a message or of a reasoning summary.
-    pub(super) fn write_part<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        let head = match &self.content {
-            Content::Text(_) => r#"{"type":"output_text","annotations":[],"logprobs":[]"#,
-            Content::Reasoning(_) => r#"{"type":"summary_text""#,
-            Content::Activity(_) | Content::ToolCall(_) => return out,
-        };
-        self.write_text(out.raw(head)).raw("}")
-    }
-
-    /// The field `text`.
-    pub(super) fn write_text<'a>(&self, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        match (&self.quoted, &self.content) {
-            (Some(quoted), _) => out.raw(r#","text":"#).raw(quoted),
-            (None, Content::Text(text) | Content::Reasoning(text)) => out.field("text", text),
-            (None, Content::Activity(_) | Content::ToolCall(_)) => out,
+    pub(super) fn text_part(&self) -> Option<TextPart<'_>> {
+        match &self.content {
+            Content::Text(text) => {
+                Some(TextPart::OutputText { annotations: [], logprobs: [], text })
+            }
+            Content::Reasoning(text) => Some(TextPart::SummaryText { text }),
+            Content::Activity(_) | Content::ToolCall(_) => None,
         }
     }
 
-    fn write_parts<'a>(&self, bare: bool, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        if bare { out.raw("[]") } else { self.write_part(out.raw("[")).raw("]") }
+    /// The input of an activity or a tool call, as JSON text.
+    pub(super) fn arguments(&self) -> Option<String> {
+        match &self.content {
+            Content::Text(_) | Content::Reasoning(_) => None,
+            Content::Activity(activity) => Some(activity.input.to_string()),
+            Content::ToolCall(call) => Some(call.arguments.to_string()),
+        }
     }
 
-    fn mcp_call(&self, activity: &Activity, bare: bool) -> Value {
+    fn wire_with<'a>(&'a self, part: Option<TextPart<'a>>, arguments: String) -> OutputItem<'a> {
+        let (id, status, parts) = (self.id.as_str(), self.status, Vec::from_iter(part));
+        match &self.content {
+            Content::Text(_) => {
+                OutputItem::Message { id, role: "assistant", status, content: parts }
+            }
+            Content::Reasoning(_) => OutputItem::Reasoning { id, summary: parts },
+            Content::Activity(activity) => self.mcp_call(activity, arguments),
+            Content::ToolCall(ToolCall { id: call_id, name, .. }) => {
+                OutputItem::FunctionCall { id, status, call_id, name, arguments }
+            }
+        }
+    }
+
+    fn mcp_call<'a>(&'a self, activity: &'a Activity, arguments: String) -> OutputItem<'a> {
         let (status, output, error) = match activity.status {
             _ if self.is_open() => (self.status, None, None),
             Status::Completed => ("completed", Some(activity.output_text()), None),
@@ -125,14 +110,15 @@ impl Item {
             }
             _ => ("incomplete", None, None),
         };
-        json!({
-            "type": "mcp_call",
-            "status": status,
-            "server_label": "agent",
-            "name": activity.name.as_deref().unwrap_or(activity.kind.as_str()),
-            "arguments": if bare { String::new() } else { activity.input.to_string() },
-            "output": output,
-            "error": error,
-        })
+        OutputItem::McpCall {
+            id: &self.id,
+            status,
+            server_label: "agent",
+            name: activity.name.as_deref().unwrap_or(activity.kind.as_str()),
+            arguments,
+            output,
+            error,
+            acp_llm: activity,
+        }
     }
 }

@@ -6,6 +6,7 @@ mod item;
 mod reply;
 mod request;
 mod store;
+mod wire;
 
 pub(crate) use reply::Responses;
 pub(crate) use store::ResponseStore;

@@ -3,20 +3,22 @@ use std::sync::Arc;
 
 use acp_llm::{Activity, Event, FinishReason, Response, Usage};
 use axum::body::Bytes;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::events::EventWriter;
 use super::item::{Content, Item, RESPONSE_PREFIX};
 use super::store::PendingResponse;
-use crate::dialect::extension::{self, EXTENSION_FIELD};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor, new_id, unix_time};
+use super::wire::{self, ErrorEvent, FIXED_SETTINGS, ResponseEvent, Settings};
+use crate::dialect::extension::{self, Extension};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
 
 pub(crate) struct Responses {
     id: String,
     created: u64,
-    /// The fields that repeat the request, as JSON.
-    echo: Bytes,
+    settings: Settings,
     pending: Option<PendingResponse>,
     shows_activity: bool,
     items: Vec<Item>,
@@ -27,11 +29,11 @@ pub(crate) struct Responses {
 
 impl Dialect for Responses {
     fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
-        let (echo, pending) = super::request::read(body, parser)?;
+        let (settings, pending) = super::request::read(body, parser)?;
         Ok(Self {
             id: new_id(RESPONSE_PREFIX),
             created: unix_time(),
-            echo,
+            settings,
             pending,
             shows_activity: parser.config.mcp_calls,
             items: Vec::new(),
@@ -55,11 +57,13 @@ impl Dialect for Responses {
         if let Some(last) = self.items.last_mut() {
             last.status = status(&response);
         }
-        self.conclude(&response)
+        let body = into_bytes(self.finished_json(&response));
+        self.save(body.clone());
+        body
     }
 
     fn open(&mut self, out: &mut SseBuffer) {
-        self.progress("response.created", out);
+        self.write_unfinished("response.created", None, out);
         self.keep_alive(out);
     }
 
@@ -83,30 +87,27 @@ impl Dialect for Responses {
 
     /// With the output so far, as SDKs take this event's response for their own.
     fn keep_alive(&mut self, out: &mut SseBuffer) {
-        self.progress("response.in_progress", out);
+        self.write_unfinished("response.in_progress", None, out);
     }
 
     fn finish(&mut self, response: Response, out: &mut SseBuffer) {
         let status = status(&response);
         (0..self.items.len()).for_each(|index| self.close(index, status, out));
-        let body = self.conclude(&response);
-        self.events
-            .begin(&format!("response.{status}"), out)
-            .raw(r#","response":"#)
-            .raw(body)
-            .end();
+        let json = self.finished_json(&response);
+        self.events.write(&format!("response.{status}"), ResponseEvent { response: &json }, out);
+        self.save(into_bytes(json));
     }
 
     fn fail(&mut self, error: &ApiError, out: &mut SseBuffer) {
-        // OpenAI's reference has these fields flat; its servers, and so some clients, nest them.
-        let (nested, message) = (Vendor::OpenAi.error(error), error.message());
-        self.events.begin("error", out).field("code", error.code).field("message", &message);
-        out.field("param", &error.param).fields(&nested).end();
+        let (message, param) = (&*error.message(), error.param.as_deref());
+        let nested = &Vendor::OpenAi.error(error)["error"];
+        let event = ErrorEvent { code: error.code, message, param, error: nested };
+        self.events.write("error", event, out);
         let open = self.items.iter_mut().filter(|item| item.is_open());
         open.for_each(|item| item.status = "incomplete");
         let code = if error.status == 429 { "rate_limit_exceeded" } else { "server_error" };
-        self.events.begin("response.failed", out).raw(r#","response":"#);
-        self.write_unfinished("failed", &json!({"code": code, "message": message}), out);
+        let error = json!({"code": code, "message": message});
+        self.write_unfinished("response.failed", Some(error), out);
     }
 }
 
@@ -165,44 +166,52 @@ impl Responses {
     fn close(&mut self, index: usize, status: &'static str, out: &mut SseBuffer) {
         let item = &mut self.items[index];
         if item.is_open() {
-            item.close(status);
+            item.status = status;
             self.events.done(item, out);
         }
     }
 
-    fn progress(&mut self, kind: &str, out: &mut SseBuffer) {
-        self.events.begin(kind, out).raw(r#","response":"#);
-        self.write_unfinished("in_progress", &Value::Null, out);
+    fn write_unfinished(&mut self, name: &str, error: Option<Value>, out: &mut SseBuffer) {
+        let status = if error.is_some() { "failed" } else { "in_progress" };
+        // Taken out, since the response borrows all of `self`.
+        let mut events = std::mem::take(&mut self.events);
+        let response = wire::Response { error, ..self.to_wire(status) };
+        events.write(name, ResponseEvent { response }, out);
+        self.events = events;
     }
 
-    fn write_unfinished(&self, status: &str, error: &Value, out: &mut SseBuffer) {
-        self.write_head(status, out).field("error", error);
-        out.raw(r#","completed_at":null,"incomplete_details":null,"usage":null}"#).end();
+    fn finished_json(&self, response: &Response) -> Box<RawValue> {
+        let reason = incomplete_reason(response);
+        to_json(&wire::Response {
+            completed_at: reason.is_none().then(unix_time),
+            incomplete_details: reason.map(|reason| json!({"reason": reason})),
+            usage: Some(usage(&response.usage)),
+            acp_llm: Some(Extension::summary(response)),
+            ..self.to_wire(status(response))
+        })
     }
 
-    /// The finished response. It is stored before the caller can see it, and so ask for it.
-    fn conclude(&mut self, response: &Response) -> Bytes {
-        let mut out = SseBuffer::default();
-        let incomplete_reason = incomplete_reason(response);
-        self.write_head(status(response), &mut out).raw(r#","error":null"#);
-        out.field("completed_at", &incomplete_reason.is_none().then(unix_time));
-        out.field("incomplete_details", &incomplete_reason.map(|reason| json!({"reason": reason})));
-        out.field("usage", &usage(&response.usage))
-            .field(EXTENSION_FIELD, &extension::summary(response));
-        let body = out.raw("}").take_exact();
+    /// It must come before the caller can see the finished response, and so ask for it.
+    fn save(&mut self, body: Bytes) {
         if let Some(pending) = self.pending.take() {
-            pending.save(&self.id, body.clone(), std::mem::take(&mut self.items));
+            pending.save(&self.id, body, std::mem::take(&mut self.items));
         }
-        body
     }
 
-    fn write_head<'a>(&self, status: &str, out: &'a mut SseBuffer) -> &'a mut SseBuffer {
-        out.raw(r#"{"object":"response""#).field("id", &self.id).field("status", status);
-        out.field("created_at", &self.created).raw(&self.echo).raw(r#","output":["#);
-        for (index, item) in self.items.iter().enumerate() {
-            item.write(false, out.raw(if index == 0 { "" } else { "," }));
+    fn to_wire(&self, status: &'static str) -> wire::Response<'_> {
+        wire::Response {
+            id: &self.id,
+            status,
+            created_at: self.created,
+            settings: &self.settings,
+            fixed_settings: FIXED_SETTINGS,
+            output: self.items.iter().map(Item::to_wire).collect(),
+            error: None,
+            completed_at: None,
+            incomplete_details: None,
+            usage: None,
+            acp_llm: None,
         }
-        out.raw("]")
     }
 }
 

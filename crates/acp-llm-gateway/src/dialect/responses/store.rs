@@ -10,8 +10,8 @@ use axum::body::Bytes;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::item::{self, Item};
-use crate::dialect::sse::json_length;
 use crate::error::{ApiError, Result};
+use crate::size::json_length;
 
 const GONE: &str = "it was not stored, or was deleted, or has expired (gateway.stored-for, \
                     max-stored-responses, max-stored-bytes); send the whole history instead";
