@@ -5,9 +5,9 @@ use axum::Router;
 use tokio::net::TcpListener;
 
 use crate::catalog::{Catalog, ServedModel};
-use crate::dialect::responses::ResponseStore;
 use crate::http;
 use crate::state::GatewayState;
+use crate::store::ResponseStore;
 use crate::telemetry::Metrics;
 
 /// Named clients behind the model APIs. Clones share their stored responses and metrics.

@@ -24,6 +24,8 @@ mod telemetry;
 
 mod dialect;
 
+mod store;
+
 mod error;
 mod size;
 

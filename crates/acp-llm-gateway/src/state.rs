@@ -3,7 +3,7 @@ use std::sync::Arc;
 use acp_llm::{GatewayConfig, Pool};
 
 use crate::catalog::Catalog;
-use crate::dialect::responses::ResponseStore;
+use crate::store::ResponseStore;
 use crate::telemetry::{InFlight, Metrics};
 
 /// What all requests of one gateway share.

@@ -29,6 +29,7 @@ pub(crate) use sse::SseBuffer;
 pub(crate) use vendor::Vendor;
 
 use crate::error::{ApiError, Result};
+use crate::store::ResponseStore;
 
 /// An API. A value is the reply to one request: either [`body`](Self::body), or
 /// [`open`](Self::open), any events, and then [`finish`](Self::finish) or [`fail`](Self::fail).
@@ -75,7 +76,7 @@ impl ModelRequest {
 pub(crate) fn translate<D: Dialect>(
     bytes: Bytes,
     config: &GatewayConfig,
-    store: &Arc<responses::ResponseStore>,
+    store: &Arc<ResponseStore>,
 ) -> Result<(ModelRequest, D)> {
     let mut parser = RequestParser::new(config, store);
     let body = parser.json.parse(&bytes)?;

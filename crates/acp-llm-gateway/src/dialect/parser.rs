@@ -6,9 +6,9 @@ use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
 use super::json::JsonParser;
-use super::responses::ResponseStore;
 use super::{Fields, ModelRequest};
 use crate::error::{ApiError, Result};
+use crate::store::ResponseStore;
 
 const MAX_STOP_SEQUENCES: usize = 64;
 const MAX_STOP_SEQUENCE_BYTES: usize = 1024;

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::chat::Chat;
 use super::messages::Messages;
-use super::responses::{ResponseStore, Responses};
+use super::responses::Responses;
 use super::{Dialect, translate};
+use crate::store::ResponseStore;
 
 /// Tells whether the body was accepted.
 fn try_on<D: Dialect>(body: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use acp_llm::{Activity, Message, Part, Role, Status, ToolCall, ToolResult};
 use serde_json::Value;
 
-use super::item::REASONING_PREFIX;
+use super::item::{REASONING_PREFIX, locate};
 use crate::dialect::extension::EXTENSION_FIELD;
 use crate::dialect::fields::unknown;
 use crate::dialect::{Fields, RequestParser, openai};
@@ -68,7 +68,7 @@ impl Input {
         if id.starts_with(REASONING_PREFIX) || self.referred.contains(&id) {
             return Ok(());
         }
-        let part = parser.store.item(&id)?;
+        let part = parser.store.item(&id, locate(&id))?;
         self.referred_bytes += json_length(&part);
         super::request::check_size(self.referred_bytes, parser.config)?;
         self.answer([part]);

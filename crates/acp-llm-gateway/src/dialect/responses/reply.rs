@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::events::EventWriter;
 use super::item::{Content, Item, RESPONSE_PREFIX};
-use super::store::PendingResponse;
 use super::wire::{self, ErrorEvent, FIXED_SETTINGS, ResponseEvent, Settings};
 use crate::dialect::extension::{self, Extension};
 use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
 use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
+use crate::store::PendingResponse;
 
 pub(crate) struct Responses {
     id: String,
@@ -194,7 +194,7 @@ impl Responses {
     /// It must come before the caller can see the finished response, and so ask for it.
     fn save(&mut self, body: Bytes) {
         if let Some(pending) = self.pending.take() {
-            pending.save(&self.id, body, std::mem::take(&mut self.items));
+            pending.save(&self.id, body, self.items.drain(..).map(Item::into_part).collect());
         }
     }
 

@@ -4,11 +4,11 @@ use acp_llm::{GatewayConfig, Message, Tool, ToolChoice};
 use serde_json::{Value, json};
 
 use super::input;
-use super::store::{PendingResponse, size_of_messages};
 use super::wire::Settings;
 use crate::dialect::fields::missing;
 use crate::dialect::{Fields, RequestParser, openai, to_json};
 use crate::error::{ApiError, Result};
+use crate::store::{PendingResponse, size_of_messages};
 
 /// Gives what the response repeats of the request, and what is to be stored.
 pub(super) fn read(

@@ -9,7 +9,6 @@ use acp_llm::{GatewayConfig, Message, Part, Role};
 use axum::body::Bytes;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::item::{self, Item};
 use crate::error::{ApiError, Result};
 use crate::size::json_length;
 
@@ -43,7 +42,7 @@ struct Entry {
 }
 
 /// A request's input and its answer.
-pub(super) struct StoredTurn {
+pub(crate) struct StoredTurn {
     earlier: Option<Arc<StoredTurn>>,
     input: Vec<Message>,
     answer: Message,
@@ -53,7 +52,7 @@ pub(super) struct StoredTurn {
 }
 
 /// A request whose response is to be stored.
-pub(super) struct PendingResponse {
+pub(crate) struct PendingResponse {
     pub store: Arc<ResponseStore>,
     pub earlier: Option<Arc<StoredTurn>>,
     pub input: Vec<Message>,
@@ -93,7 +92,7 @@ impl ResponseStore {
         Ok(())
     }
 
-    pub(super) fn turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
+    pub(crate) fn turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
         self.entries().by_id.get(id).map(|entry| entry.turn.clone()).ok_or_else(|| {
             let mut error = ApiError::field("previous_response_id", format!("is unknown: {GONE}"));
             error.code = "previous_response_not_found";
@@ -101,9 +100,9 @@ impl ResponseStore {
         })
     }
 
-    pub(super) fn item(&self, id: &str) -> Result<Part> {
+    pub(crate) fn item(&self, id: &str, location: Option<(String, usize)>) -> Result<Part> {
         let find = || {
-            let (response, index) = item::locate(id)?;
+            let (response, index) = location?;
             let entries = self.entries();
             let entry = entries.by_id.get(response.as_str())?;
             entry.turn.answer.parts.get((*entry.parts.get(index)?)?).cloned()
@@ -132,14 +131,14 @@ impl ResponseStore {
 }
 
 impl PendingResponse {
-    pub(super) fn save(self, id: &str, body: Bytes, items: Vec<Item>) {
+    pub(crate) fn save(self, id: &str, body: Bytes, output: Vec<Option<Part>>) {
         let Self { store, earlier, input } = self;
         let mut answer = Message::new(Role::Assistant, []);
         let mut index = |part| {
             answer.parts.push(part);
             answer.parts.len() - 1
         };
-        let parts = items.into_iter().map(|item| item.into_part().map(&mut index)).collect();
+        let parts = output.into_iter().map(|part| part.map(&mut index)).collect();
         let bytes = size_of_messages(&input) + size_of_messages(std::slice::from_ref(&answer));
         let chain_bytes = bytes + earlier.as_ref().map_or(0, |turn| turn.chain_bytes);
         // It would drive out all the others, and then itself.
@@ -168,7 +167,7 @@ impl PendingResponse {
 }
 
 impl StoredTurn {
-    pub(super) fn copy_history(&self, messages: &mut Vec<Message>) {
+    pub(crate) fn copy_history(&self, messages: &mut Vec<Message>) {
         let turns: Vec<_> = std::iter::successors(Some(self), |it| it.earlier.as_deref()).collect();
         for turn in turns.into_iter().rev() {
             messages.extend(turn.input.iter().chain([&turn.answer]).cloned());
@@ -192,7 +191,7 @@ impl Drop for Reservation {
     }
 }
 
-pub(super) fn size_of_messages(messages: &[Message]) -> usize {
+pub(crate) fn size_of_messages(messages: &[Message]) -> usize {
     let size = |it: &Message| size_of_val(it) + size_of_val(&*it.parts) + json_length(&it.parts);
     messages.iter().map(size).sum()
 }
