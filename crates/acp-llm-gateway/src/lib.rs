@@ -29,4 +29,6 @@ mod store;
 mod error;
 mod size;
 
+mod offload;
+
 pub use gateway::{Gateway, GatewayBuilder};

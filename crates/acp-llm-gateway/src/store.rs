@@ -1,15 +1,18 @@
 //! Stored responses, in memory. Each holds only its own turn and shares those before it.
+//! Nothing large is copied or freed under the lock.
 
 use std::collections::{BTreeMap, HashMap};
+use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use acp_llm::{GatewayConfig, Message, Part, Role};
 use axum::body::Bytes;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::error::{ApiError, Result};
+use crate::offload;
 use crate::size::json_length;
 
 const GONE: &str = "it was not stored, or was deleted, or has expired (gateway.stored-for, \
@@ -44,11 +47,11 @@ struct Entry {
 /// A request's input and its answer.
 pub(crate) struct StoredTurn {
     earlier: Option<Arc<StoredTurn>>,
-    input: Vec<Message>,
-    answer: Message,
+    /// The answer is the last.
+    messages: Vec<Message>,
     /// Its size with all the turns before it.
     pub chain_bytes: usize,
-    _reservation: Reservation,
+    reservation: Reservation,
 }
 
 /// A request whose response is to be stored.
@@ -56,10 +59,22 @@ pub(crate) struct PendingResponse {
     pub store: Arc<ResponseStore>,
     pub earlier: Option<Arc<StoredTurn>>,
     pub input: Vec<Message>,
+    pub input_bytes: usize,
 }
 
 /// Bytes that count against the limit until this is dropped.
-struct Reservation(Arc<AtomicUsize>, usize);
+struct Reservation {
+    total: Arc<AtomicUsize>,
+    bytes: usize,
+}
+
+/// What has left the store. It stops counting at once, and if it is large it is freed later.
+#[derive(Default)]
+struct Garbage {
+    bodies: Vec<Bytes>,
+    turns: Vec<Vec<Message>>,
+    bytes: usize,
+}
 
 impl ResponseStore {
     pub(crate) fn new(config: &GatewayConfig) -> Self {
@@ -74,95 +89,102 @@ impl ResponseStore {
 
     /// Responses, and bytes.
     pub(crate) fn size(&self) -> (usize, usize) {
-        (self.entries().by_id.len(), self.bytes.load(Relaxed))
+        self.with_entries(|entries, _| (entries.by_id.len(), self.bytes.load(Relaxed)))
     }
 
     pub(crate) fn body(&self, id: &str) -> Result<Bytes> {
-        self.entries()
-            .by_id
-            .get(id)
-            .map(|it| it.body.clone())
-            .ok_or_else(|| not_found("response", id))
+        self.find(id, |entry| entry.body.clone()).ok_or_else(|| not_found("response", id))
     }
 
     pub(crate) fn delete(&self, id: &str) -> Result<()> {
-        let mut entries = self.entries();
-        let entry = entries.by_id.remove(id).ok_or_else(|| not_found("response", id))?;
-        entries.by_age.remove(&entry.number);
-        Ok(())
+        let removed = self.with_entries(|entries, garbage| entries.remove(id, garbage));
+        removed.ok_or_else(|| not_found("response", id))
     }
 
     pub(crate) fn turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
-        self.entries().by_id.get(id).map(|entry| entry.turn.clone()).ok_or_else(|| {
+        self.find(id, |entry| entry.turn.clone()).ok_or_else(|| {
             let mut error = ApiError::field("previous_response_id", format!("is unknown: {GONE}"));
             error.code = "previous_response_not_found";
             error
         })
     }
 
-    pub(crate) fn item(&self, id: &str, location: Option<(String, usize)>) -> Result<Part> {
-        let find = || {
-            let (response, index) = location?;
-            let entries = self.entries();
-            let entry = entries.by_id.get(response.as_str())?;
-            entry.turn.answer.parts.get((*entry.parts.get(index)?)?).cloned()
-        };
-        find().ok_or_else(|| not_found("item", id))
+    /// An item of a response's output, as it is in a later request's history.
+    pub(crate) fn item(&self, response_id: &str, index: usize) -> Option<Part> {
+        let locate = |entry: &Entry| (*entry.parts.get(index)?).zip(Some(entry.turn.clone()));
+        let (part, turn) = self.find(response_id, locate)??;
+        turn.messages.last()?.parts.get(part).cloned()
     }
 
-    /// The entries, without what has expired or is over a limit.
-    fn entries(&self) -> MutexGuard<'_, Entries> {
+    fn find<T>(&self, id: &str, read: impl FnOnce(&Entry) -> T) -> Option<T> {
+        self.with_entries(|entries, _| entries.by_id.get(id).map(read))
+    }
+
+    /// Works on the entries, without those that have expired or are over a limit.
+    fn with_entries<T>(&self, work: impl FnOnce(&mut Entries, &mut Garbage) -> T) -> T {
+        let mut garbage = Garbage::default();
         let mut entries = self.entries.lock();
-        let Entries { by_id, by_age, .. } = &mut *entries;
-        while let Some(oldest) = by_age.first_entry()
-            && (by_id.len() > self.max_count
+        self.evict(&mut entries, &mut garbage);
+        work(&mut entries, &mut garbage)
+    }
+
+    fn evict(&self, entries: &mut Entries, garbage: &mut Garbage) {
+        while let Some(oldest) = entries.by_age.values().next()
+            && let Some(entry) = entries.by_id.get(oldest)
+            && (entries.by_id.len() > self.max_count
                 || self.bytes.load(Relaxed) > self.max_bytes
-                || by_id.get(oldest.get()).is_none_or(|it| it.stored.elapsed() >= self.lifetime))
+                || entry.stored.elapsed() >= self.lifetime)
         {
-            by_id.remove(&oldest.remove());
+            entries.remove(&oldest.clone(), garbage);
         }
-        entries
     }
 
     fn reserve(&self, bytes: usize) -> Reservation {
         self.bytes.fetch_add(bytes, Relaxed);
-        Reservation(self.bytes.clone(), bytes)
+        Reservation { total: self.bytes.clone(), bytes }
+    }
+}
+
+impl Entries {
+    fn remove(&mut self, id: &str, garbage: &mut Garbage) -> Option<()> {
+        let Entry { number, body, turn, .. } = self.by_id.remove(id)?;
+        self.by_age.remove(&number);
+        garbage.bytes += body.len();
+        garbage.bodies.push(body);
+        garbage.add_chain(Some(turn));
+        Some(())
     }
 }
 
 impl PendingResponse {
-    pub(crate) fn save(self, id: &str, body: Bytes, output: Vec<Option<Part>>) {
-        let Self { store, earlier, input } = self;
+    /// `output` has what each item of the response is in a history, if anything.
+    pub(crate) fn save(self, id: &str, body: Bytes, output: impl Iterator<Item = Option<Part>>) {
+        let Self { store, earlier, input: mut messages, input_bytes } = self;
         let mut answer = Message::new(Role::Assistant, []);
-        let mut index = |part| {
+        let mut add = |part| {
             answer.parts.push(part);
             answer.parts.len() - 1
         };
-        let parts = output.into_iter().map(|part| part.map(&mut index)).collect();
-        let bytes = size_of_messages(&input) + size_of_messages(std::slice::from_ref(&answer));
+        let parts = output.map(|part| part.map(&mut add)).collect();
+        let bytes = input_bytes + size_of_messages(std::slice::from_ref(&answer));
         let chain_bytes = bytes + earlier.as_ref().map_or(0, |turn| turn.chain_bytes);
+        messages.reserve_exact(1);
+        messages.push(answer);
         // It would drive out all the others, and then itself.
         if chain_bytes + body.len() > store.max_bytes {
             tracing::warn!("a response is larger than gateway.max-stored-bytes, and is not stored");
-            return;
+            return offload::discard(messages, bytes);
         }
-        let turn = Arc::new(StoredTurn {
-            earlier,
-            input,
-            answer,
-            chain_bytes,
-            _reservation: store.reserve(bytes),
+        // Reserved under the lock, so that no other thread sees the store over its limit.
+        store.with_entries(|entries, garbage| {
+            let (reservation, _reservation) = (store.reserve(bytes), store.reserve(body.len()));
+            let turn = Arc::new(StoredTurn { earlier, messages, chain_bytes, reservation });
+            entries.added += 1;
+            let (id, number, stored) = (Arc::<str>::from(id), entries.added, Instant::now());
+            entries.by_age.insert(number, id.clone());
+            entries.by_id.insert(id, Entry { number, stored, body, turn, parts, _reservation });
+            store.evict(entries, garbage);
         });
-        let _reservation = store.reserve(body.len());
-        let mut entries = store.entries.lock();
-        entries.added += 1;
-        let (id, number) = (Arc::<str>::from(id), entries.added);
-        entries.by_age.insert(number, id.clone());
-        entries
-            .by_id
-            .insert(id, Entry { number, stored: Instant::now(), body, turn, parts, _reservation });
-        drop(entries);
-        drop(store.entries());
     }
 }
 
@@ -170,24 +192,46 @@ impl StoredTurn {
     pub(crate) fn copy_history(&self, messages: &mut Vec<Message>) {
         let turns: Vec<_> = std::iter::successors(Some(self), |it| it.earlier.as_deref()).collect();
         for turn in turns.into_iter().rev() {
-            messages.extend(turn.input.iter().chain([&turn.answer]).cloned());
+            messages.extend_from_slice(&turn.messages);
         }
     }
 }
 
-// In a loop, since a long conversation would overflow the stack.
+// A request can be the last to hold a turn.
 impl Drop for StoredTurn {
     fn drop(&mut self) {
-        let mut next = self.earlier.take();
+        if !self.messages.is_empty() {
+            let mut garbage = Garbage::default();
+            garbage.add_messages(self);
+            garbage.add_chain(self.earlier.take());
+        }
+    }
+}
+
+impl Garbage {
+    /// Takes the turns that nothing else holds. It loops, as recursion would overflow the stack.
+    fn add_chain(&mut self, mut next: Option<Arc<StoredTurn>>) {
         while let Some(mut turn) = next.and_then(Arc::into_inner) {
+            self.add_messages(&mut turn);
             next = turn.earlier.take();
         }
+    }
+
+    fn add_messages(&mut self, turn: &mut StoredTurn) {
+        self.bytes += turn.reservation.bytes;
+        self.turns.push(take(&mut turn.messages));
+    }
+}
+
+impl Drop for Garbage {
+    fn drop(&mut self) {
+        offload::discard((take(&mut self.bodies), take(&mut self.turns)), self.bytes);
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
+        self.total.fetch_sub(self.bytes, Relaxed);
     }
 }
 
@@ -196,7 +240,7 @@ pub(crate) fn size_of_messages(messages: &[Message]) -> usize {
     messages.iter().map(size).sum()
 }
 
-fn not_found(what: &str, id: &str) -> ApiError {
+pub(crate) fn not_found(what: &str, id: &str) -> ApiError {
     let id: String = id.chars().take(100).collect();
     ApiError::not_found(format!("there is no {what} {id:?}: {GONE}"))
 }

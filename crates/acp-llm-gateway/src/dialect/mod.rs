@@ -18,12 +18,14 @@ mod vendor;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use acp_llm::{Event, Format, GatewayConfig, Message, Request, Response, Tool, ToolChoice};
+use acp_llm::{ErrorKind, Event, FinishReason, Format, GatewayConfig, Message};
+use acp_llm::{Request, Response, Tool, ToolChoice};
 use axum::body::Bytes;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use fields::Fields;
+use json::JsonParser;
 use parser::RequestParser;
 pub(crate) use sse::SseBuffer;
 pub(crate) use vendor::Vendor;
@@ -36,6 +38,15 @@ use crate::store::ResponseStore;
 pub(crate) trait Dialect: Sized + Send + 'static {
     /// Reads a request, apart from `model` and `stream`, into `parser.request`.
     fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self>;
+    /// How much of the store [`read`](Self::read) would copy for this body.
+    fn stored_bytes(_body: &Fields, _store: &ResponseStore) -> usize {
+        0
+    }
+    /// About how much of the request and of earlier output is written again: for that event, or
+    /// with `None` for any other step.
+    fn repeated_bytes(&self, _event: Option<&Event>) -> usize {
+        0
+    }
     fn body(self, response: Response) -> Bytes;
     fn open(&mut self, out: &mut SseBuffer);
     fn event(&mut self, event: Event, out: &mut SseBuffer);
@@ -61,6 +72,8 @@ pub(crate) struct ModelRequest {
     pub effort: Option<(&'static str, String)>,
     /// The fields that were given and have no effect.
     pub ignored: Vec<&'static str>,
+    /// The size of its body, and of what that refers to in the store.
+    pub bytes: usize,
 }
 
 impl ModelRequest {
@@ -73,20 +86,54 @@ impl ModelRequest {
     }
 }
 
+/// A request's JSON, before a dialect has read it.
+pub(crate) struct ParsedBody {
+    fields: Fields,
+    json: JsonParser,
+    /// Its size, with what it refers to in the store.
+    pub bytes: usize,
+}
+
+pub(crate) fn parse<D: Dialect>(
+    body: Bytes,
+    config: &GatewayConfig,
+    store: &ResponseStore,
+) -> Result<ParsedBody> {
+    let mut json = JsonParser::new(config.max_json_values);
+    let value = json.parse(&body)?;
+    let value =
+        value.map_err(|cause| ApiError::invalid(format!("the body is not JSON: {cause}")))?;
+    let fields = Fields::of(value).map_err(|_| ApiError::invalid("the body must be an object"))?;
+    let bytes = body.len().saturating_add(D::stored_bytes(&fields, store));
+    Ok(ParsedBody { fields, json, bytes })
+}
+
 pub(crate) fn translate<D: Dialect>(
-    bytes: Bytes,
+    ParsedBody { mut fields, json, bytes }: ParsedBody,
     config: &GatewayConfig,
     store: &Arc<ResponseStore>,
 ) -> Result<(ModelRequest, D)> {
-    let mut parser = RequestParser::new(config, store);
-    let body = parser.json.parse(&bytes)?;
-    drop(bytes);
-    let body = body.map_err(|cause| ApiError::invalid(format!("the body is not JSON: {cause}")))?;
-    let mut body = Fields::of(body).map_err(|_| ApiError::invalid("the body must be an object"))?;
-    parser.request.model = body.required("model")?;
-    parser.request.stream = body.flag("stream")?.unwrap_or(false);
-    let dialect = D::read(body, &mut parser)?;
+    let mut parser = RequestParser::new(config, store, json);
+    parser.request.bytes = bytes;
+    parser.request.model = fields.required("model")?;
+    parser.request.stream = fields.flag("stream")?.unwrap_or(false);
+    let dialect = D::read(fields, &mut parser)?;
     Ok((parser.finish()?, dialect))
+}
+
+/// The model APIs have no finish reason for a cancelled turn, and no error for JSON that was cut.
+pub(crate) fn answer_or_error(outcome: acp_llm::Result<Response>) -> Result<Response> {
+    match outcome {
+        Ok(response) if response.finish_reason == FinishReason::Cancelled => {
+            Err(ApiError::cancelled_by_agent())
+        }
+        Ok(response) => Ok(response),
+        Err(error) => {
+            let partial = error.partial().filter(|_| error.kind() == ErrorKind::InvalidOutput);
+            let cut = partial.filter(|it| it.finish_reason == FinishReason::MaxTokens).cloned();
+            cut.ok_or_else(|| error.into())
+        }
+    }
 }
 
 pub(crate) fn new_id(prefix: &str) -> String {

@@ -29,17 +29,16 @@ pub(crate) struct RequestParser<'a> {
     pub request: ModelRequest,
     pub config: &'a GatewayConfig,
     pub store: &'a Arc<ResponseStore>,
-    pub(super) json: JsonParser,
+    json: JsonParser,
 }
 
 impl<'a> RequestParser<'a> {
-    pub(super) fn new(config: &'a GatewayConfig, store: &'a Arc<ResponseStore>) -> Self {
-        Self {
-            request: ModelRequest::default(),
-            config,
-            store,
-            json: JsonParser::new(config.max_json_values),
-        }
+    pub(super) fn new(
+        config: &'a GatewayConfig,
+        store: &'a Arc<ResponseStore>,
+        json: JsonParser,
+    ) -> Self {
+        Self { request: ModelRequest::default(), config, store, json }
     }
 
     /// The JSON text of a call's `arguments`. Another model may have written it, and badly.

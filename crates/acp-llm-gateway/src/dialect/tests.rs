@@ -11,13 +11,15 @@ use serde_json::{Value, json};
 use super::chat::Chat;
 use super::messages::Messages;
 use super::responses::Responses;
-use super::{Dialect, translate};
+use super::{Dialect, parse, translate};
 use crate::store::ResponseStore;
 
 /// Tells whether the body was accepted.
 fn try_on<D: Dialect>(body: &[u8]) -> bool {
     let config = GatewayConfig::default();
-    match translate::<D>(body.to_vec().into(), &config, &Arc::new(ResponseStore::new(&config))) {
+    let store = Arc::new(ResponseStore::new(&config));
+    let parsed = parse::<D>(body.to_vec().into(), &config, &store);
+    match parsed.and_then(|parsed| translate::<D>(parsed, &config, &store)) {
         Ok((request, _)) if request.stream => true,
         Ok((_, dialect)) => {
             serde_json::from_slice::<Value>(&dialect.body(Response::default())).unwrap().is_object()

@@ -1,5 +1,6 @@
 //! JSON bodies, in and out.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use acp_llm::GatewayConfig;
@@ -10,13 +11,16 @@ use axum::response::Response;
 use futures_util::StreamExt;
 use tokio::time::timeout;
 
-use crate::dialect::{Dialect, ModelRequest, translate};
+use crate::dialect::{Dialect, ModelRequest, ParsedBody, parse, translate};
 use crate::error::{ApiError, Result};
+use crate::offload::{self, OffloadDrop};
 use crate::state::GatewayState;
 use crate::telemetry::RequestLog;
 
 /// How long a refused body is read on. Many clients read no reply until they have sent it all.
 const LINGER: Duration = Duration::from_secs(5);
+
+type Translated<D> = (OffloadDrop<ModelRequest>, OffloadDrop<D>);
 
 pub(crate) fn json_response(body: impl Into<Body>) -> Response {
     let mut reply = Response::new(body.into());
@@ -26,10 +30,10 @@ pub(crate) fn json_response(body: impl Into<Body>) -> Response {
 
 /// Reads a request's body within the limits, and translates it.
 pub(crate) async fn read<D: Dialect>(
-    state: &GatewayState,
+    state: &Arc<GatewayState>,
     log: &RequestLog,
     request: Request,
-) -> Result<(ModelRequest, D)> {
+) -> Result<Translated<D>> {
     check_type(request.headers())?;
     let deadline = state.config.body_timeout;
     let body = timeout(deadline, collect(request.into_body(), &state.config, log)).await.map_err(
@@ -39,7 +43,22 @@ pub(crate) async fn read<D: Dialect>(
             ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
         },
     )??;
-    translate(body, &state.config, &state.store)
+    let state = state.clone();
+    if offload::is_small(body.len()) {
+        // It may still stand for a long stored conversation.
+        let parsed = parse::<D>(body, &state.config, &state.store)?;
+        return offload::run(parsed.bytes, move || translate_parsed(parsed, &state)).await;
+    }
+    // One job, so that no parsed body, which is many times as large, waits in a queue.
+    let bytes = body.len();
+    let job = move || translate_parsed(parse::<D>(body, &state.config, &state.store)?, &state);
+    offload::run(bytes, job).await
+}
+
+fn translate_parsed<D: Dialect>(parsed: ParsedBody, state: &GatewayState) -> Result<Translated<D>> {
+    let (request, dialect) = translate::<D>(parsed, &state.config, &state.store)?;
+    let bytes = request.bytes;
+    Ok((OffloadDrop::new(request, bytes), OffloadDrop::new(dialect, bytes)))
 }
 
 /// A web page can post a form or plain text without asking first, but not JSON.

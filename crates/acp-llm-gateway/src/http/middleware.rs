@@ -13,6 +13,7 @@ use constant_time_eq::constant_time_eq;
 use super::body::json_response;
 use crate::dialect::Vendor;
 use crate::error::{ApiError, Result};
+use crate::offload;
 use crate::state::GatewayState;
 use crate::telemetry::RequestLog;
 
@@ -43,7 +44,9 @@ pub(crate) async fn around_endpoint(
     };
     if let Some(error) = reply.extensions_mut().remove::<ApiError>() {
         log.failed(&error);
-        let shaped = json_response(vendor.error(&error).to_string());
+        // A message can quote the agent or the caller at any length.
+        let body = offload::run(error.message().len(), move || vendor.error(&error).to_string());
+        let shaped = json_response(body.await);
         let (mut head, _) = reply.into_parts();
         head.headers.remove(header::CONTENT_LENGTH);
         reply = (head, shaped).into_response();

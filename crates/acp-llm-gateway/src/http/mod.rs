@@ -6,6 +6,7 @@ mod loop_detection;
 mod middleware;
 mod routes;
 mod server;
+mod stream;
 
 pub(crate) use routes::router;
 pub(crate) use server::serve;

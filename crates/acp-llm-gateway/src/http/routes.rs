@@ -19,6 +19,7 @@ use crate::dialect::chat::Chat;
 use crate::dialect::messages::{self, Messages};
 use crate::dialect::responses::Responses;
 use crate::error::{ApiError, Result};
+use crate::offload;
 use crate::state::GatewayState;
 use crate::telemetry::{METRICS_CONTENT_TYPE, RequestLog};
 
@@ -76,9 +77,10 @@ async fn count_tokens(
     Extension(log): Extension<Arc<RequestLog>>,
     request: Request,
 ) -> Result<Response> {
-    let (call, _) = body::read::<Messages>(&state, &log, request).await?;
-    state.catalog.find(&call.model)?;
-    Ok(json_response(json!({"input_tokens": messages::estimate_tokens(&call)}).to_string()))
+    let (request, _) = body::read::<Messages>(&state, &log, request).await?;
+    state.catalog.find(&request.model)?;
+    let tokens = offload::run(request.bytes, || messages::estimate_tokens(&request.into_inner()));
+    Ok(json_response(json!({"input_tokens": tokens.await}).to_string()))
 }
 
 async fn stored_response(State(state): Gateway, uri: Uri, id: Id) -> Result<Response> {

@@ -318,3 +318,15 @@ fn sampling_settings_are_named_in_a_header() {
         assert_eq!(reply.header("x-acp-llm-ignored"), Some("temperature, top_p"));
     }
 }
+
+#[test]
+fn large_and_small_pieces_of_an_answer_arrive_whole_and_in_order() {
+    let server = Server::new();
+    let script = "@@chunk a\n@@big 100000\n@@think hm\n@@chunk b\n@@big 1100000\n@@chunk c";
+    let wanted = format!("a{}b{}c", "x".repeat(100_000), "x".repeat(1_100_000));
+    for api in ALL {
+        assert!(api.text(&api.ask(&server, script, json!({})).json()) == wanted, "{api:?}");
+        let events: Vec<_> = api.ask(&server, script, streamed()).events().collect();
+        assert!(api.streamed_text(&events) == wanted, "{api:?}");
+    }
+}

@@ -132,6 +132,21 @@ fn stored_bytes_are_limited_and_a_conversation_counts_once() {
 }
 
 #[test]
+fn callers_that_store_at_once_never_find_the_store_over_its_limit() {
+    const LIMIT: usize = 500_000;
+    let server = Server::configured(|config| config.max_stored_bytes = LIMIT);
+    let store_and_look = || {
+        for _ in 0..5 {
+            Responses.ask(&server, &"x".repeat(100_000), json!({})).json();
+            let page = server.get("/metrics").text();
+            let bytes = page.lines().find_map(|line| line.strip_prefix("acp_llm_stored_bytes "));
+            assert!((100_000..=LIMIT).contains(&bytes.unwrap().parse().unwrap()), "{page}");
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(store_and_look)));
+}
+
+#[test]
 fn a_response_repeats_the_settings_of_its_request() {
     let asked = json!({
         "reasoning": {"effort": "low", "summary": "auto"}, "instructions": "Be brief.",

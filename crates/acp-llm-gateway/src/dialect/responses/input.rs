@@ -11,6 +11,7 @@ use crate::dialect::fields::unknown;
 use crate::dialect::{Fields, RequestParser, openai};
 use crate::error::Result;
 use crate::size::json_length;
+use crate::store::{self, ResponseStore};
 
 pub(super) fn read(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<Vec<Message>> {
     if let Some(Value::String(_)) = body.peek("input") {
@@ -19,6 +20,15 @@ pub(super) fn read(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<
     let mut input = Input::default();
     body.each("input", |item| input.add(item, parser))?;
     Ok(input.messages)
+}
+
+/// At most how much the items refer to. No item is larger than its response.
+pub(super) fn referred_bytes(body: &Fields, store: &ResponseStore) -> usize {
+    let items = body.peek("input").and_then(Value::as_array).into_iter().flatten();
+    let references =
+        items.filter(|item| item["type"].is_null() || item["type"] == "item_reference");
+    let responses = references.filter_map(|item| store.body(&locate(item["id"].as_str()?)?.0).ok());
+    responses.map(|body| body.len()).fold(0, usize::saturating_add)
 }
 
 #[derive(Default)]
@@ -68,7 +78,8 @@ impl Input {
         if id.starts_with(REASONING_PREFIX) || self.referred.contains(&id) {
             return Ok(());
         }
-        let part = parser.store.item(&id, locate(&id))?;
+        let part = locate(&id).and_then(|(response, index)| parser.store.item(&response, index));
+        let part = part.ok_or_else(|| store::not_found("item", &id))?;
         self.referred_bytes += json_length(&part);
         super::request::check_size(self.referred_bytes, parser.config)?;
         self.answer([part]);

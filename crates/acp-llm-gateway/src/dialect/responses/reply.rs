@@ -13,12 +13,18 @@ use crate::dialect::extension::{self, Extension};
 use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
 use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
-use crate::store::PendingResponse;
+use crate::size;
+use crate::store::{PendingResponse, ResponseStore};
+
+/// About the size of an item's JSON without its content.
+const ITEM_BYTES: usize = 200;
 
 pub(crate) struct Responses {
     id: String,
     created: u64,
     settings: Settings,
+    /// About the size of the response so far.
+    bytes: usize,
     pending: Option<PendingResponse>,
     shows_activity: bool,
     items: Vec<Item>,
@@ -33,6 +39,7 @@ impl Dialect for Responses {
         Ok(Self {
             id: new_id(RESPONSE_PREFIX),
             created: unix_time(),
+            bytes: size::json_length(&settings),
             settings,
             pending,
             shows_activity: parser.config.mcp_calls,
@@ -40,6 +47,22 @@ impl Dialect for Responses {
             indexes: HashMap::new(),
             events: EventWriter::default(),
         })
+    }
+
+    fn stored_bytes(body: &Fields, store: &ResponseStore) -> usize {
+        super::request::stored_bytes(body, store)
+    }
+
+    /// An event that ends a text repeats it, and every other step repeats the whole response.
+    fn repeated_bytes(&self, event: Option<&Event>) -> usize {
+        let open = self.items.last().filter(|item| item.is_open()).map(|item| &item.content);
+        match (event, open) {
+            (None, _) => self.bytes + self.items.len() * ITEM_BYTES,
+            (Some(Event::Text(_)), Some(Content::Text(_)))
+            | (Some(Event::Reasoning(_)), Some(Content::Reasoning(_))) => 0,
+            (Some(_), Some(Content::Text(text) | Content::Reasoning(text))) => text.len(),
+            (Some(_), _) => 0,
+        }
     }
 
     fn body(mut self, mut response: Response) -> Bytes {
@@ -68,6 +91,7 @@ impl Dialect for Responses {
     }
 
     fn event(&mut self, event: Event, out: &mut SseBuffer) {
+        self.bytes += size::of_event(&event);
         match event {
             Event::Text(more) => self.append(Content::Text, &more, out),
             Event::Reasoning(more) => self.append(Content::Reasoning, &more, out),
@@ -194,7 +218,7 @@ impl Responses {
     /// It must come before the caller can see the finished response, and so ask for it.
     fn save(&mut self, body: Bytes) {
         if let Some(pending) = self.pending.take() {
-            pending.save(&self.id, body, self.items.drain(..).map(Item::into_part).collect());
+            pending.save(&self.id, body, self.items.drain(..).map(Item::into_part));
         }
     }
 

@@ -8,7 +8,7 @@ use super::wire::Settings;
 use crate::dialect::fields::missing;
 use crate::dialect::{Fields, RequestParser, openai, to_json};
 use crate::error::{ApiError, Result};
-use crate::store::{PendingResponse, size_of_messages};
+use crate::store::{PendingResponse, ResponseStore, size_of_messages};
 
 /// Gives what the response repeats of the request, and what is to be stored.
 pub(super) fn read(
@@ -28,6 +28,12 @@ pub(super) fn read(
     let settings = settings(&mut body, parser)?;
     let pending = history(&mut body, parser, &settings)?;
     Ok((settings, pending))
+}
+
+pub(super) fn stored_bytes(body: &Fields, store: &ResponseStore) -> usize {
+    let previous = body.peek("previous_response_id").and_then(Value::as_str);
+    let earlier = previous.and_then(|id| store.turn(id).ok());
+    input::referred_bytes(body, store).saturating_add(earlier.map_or(0, |turn| turn.chain_bytes))
 }
 
 fn settings(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<Settings> {
@@ -74,8 +80,10 @@ fn history(
     }
     let earlier = previous.map(|id| parser.store.turn(id)).transpose()?;
     let input = input::read(body, parser)?;
+    let mut input_bytes = 0;
     if is_stored || earlier.is_some() {
-        let bytes = size_of_messages(&input) + earlier.as_ref().map_or(0, |it| it.chain_bytes);
+        input_bytes = size_of_messages(&input);
+        let bytes = input_bytes + earlier.as_ref().map_or(0, |it| it.chain_bytes);
         let limit = parser.config.max_stored_bytes;
         if is_stored && bytes > limit {
             let what = "a conversation to be stored (\"store\": false avoids that)";
@@ -88,7 +96,8 @@ fn history(
     messages.extend(settings.instructions.as_deref().map(Message::system));
     earlier.iter().for_each(|turn| turn.copy_history(messages));
     let store = Arc::clone(parser.store);
-    let pending = is_stored.then(|| PendingResponse { store, earlier, input: input.clone() });
+    let pending =
+        is_stored.then(|| PendingResponse { store, earlier, input: input.clone(), input_bytes });
     messages.extend(input);
     Ok(pending)
 }
