@@ -16,6 +16,7 @@ mod turn;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime;
 
 use args::{Cli, Command};
 use failure::Failure;
@@ -41,9 +42,17 @@ fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
     }
 }
 
-/// Only the commands that talk to an agent pay for a runtime, and one thread is the fastest.
+/// Only the commands that talk to an agent pay for a runtime. For one caller, one thread is the
+/// fastest.
 fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    block_on_runtime(runtime::Builder::new_current_thread(), work)
+}
+
+fn block_on_runtime<T>(
+    mut builder: runtime::Builder,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let runtime = builder.enable_all().build()?;
     let result = runtime.block_on(work);
     // A thread that still waits for the keyboard must not hold up the exit.
     runtime.shutdown_background();

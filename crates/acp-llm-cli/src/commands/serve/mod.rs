@@ -11,6 +11,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use acp_llm::{Config, Pool};
 use acp_llm_gateway::Gateway;
 use tokio::net::TcpListener;
+use tokio::runtime;
 
 use crate::failure::Failure;
 use crate::settings::{SettingsArgs, invalid};
@@ -59,7 +60,7 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     let log = Log::start()?;
     #[cfg(unix)]
     raise_open_file_limit();
-    crate::block_on(async {
+    crate::block_on_runtime(runtime::Builder::new_multi_thread(), async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
         let address = listener.local_addr()?;
