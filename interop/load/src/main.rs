@@ -15,7 +15,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use checks::{disk, lifetime, limits, logs, replicas, scaling};
+use checks::{disk, lifetime, limits, logs, replicas, scaling, stalls};
 
 #[derive(Clone, Copy)]
 struct Options {
@@ -38,6 +38,8 @@ const CHECKS: &[(&str, Check)] = &[
     ("limits::silence", |_| limits::a_silent_stream_is_kept_alive()),
     ("limits::floods", limits::an_agents_flood_fails_its_turn),
     ("limits::scaling", |_| scaling::cost_follows_size()),
+    ("stalls::requests", |_| stalls::reading_large_requests()),
+    ("stalls::replies", |_| stalls::writing_large_replies()),
     ("lifetime::sigterm", |_| lifetime::sigterm_drains()),
     ("lifetime::backoff", |_| lifetime::failing_starts_are_spaced_out()),
     ("lifetime::abandoned", |_| lifetime::abandoned_directories_are_cleared()),

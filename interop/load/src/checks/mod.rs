@@ -6,6 +6,7 @@ pub(crate) mod limits;
 pub(crate) mod logs;
 pub(crate) mod replicas;
 pub(crate) mod scaling;
+pub(crate) mod stalls;
 
 use anyhow::Result;
 
