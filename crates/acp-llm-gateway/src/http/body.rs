@@ -36,13 +36,11 @@ pub(crate) async fn read<D: Dialect>(
 ) -> Result<Translated<D>> {
     check_type(request.headers())?;
     let deadline = state.config.body_timeout;
-    let body = timeout(deadline, collect(request.into_body(), &state.config, log)).await.map_err(
-        |_| {
-            let message =
-                format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
-            ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
-        },
-    )??;
+    let body = timeout(deadline, collect(request.into_body(), &state.config, log)).await;
+    let body = body.map_err(|_| {
+        let message = format!("the body did not arrive within {deadline:?} (gateway.body-timeout)");
+        ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", message)
+    })??;
     let state = state.clone();
     if offload::is_small(body.len()) {
         // It may still stand for a long stored conversation.

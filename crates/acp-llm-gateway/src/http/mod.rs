@@ -1,5 +1,6 @@
 //! Connections, endpoints and bodies: all of the gateway's I/O.
 
+mod access;
 mod body;
 mod generate;
 mod loop_detection;
