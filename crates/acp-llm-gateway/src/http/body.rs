@@ -96,6 +96,10 @@ async fn collect(body: Body, config: &GatewayConfig, log: &RequestLog) -> Result
             return Ok(piece);
         }
         whole.extend_from_slice(&piece);
+        // A fast sender is always ready, and would keep the worker for many pieces.
+        if !offload::is_small(piece.len()) {
+            tokio::task::yield_now().await;
+        }
     }
     Ok(whole.into())
 }
