@@ -17,7 +17,7 @@ const LARGE_BYTES: usize = 21_000_000;
 /// More than the gateway has async workers on a small machine.
 const LARGE_CALLERS: usize = 4;
 /// A bystander shares the cores with the large requests, so it cannot be as fast as when alone.
-const LONGEST_WAIT: Duration = Duration::from_millis(150);
+const LONGEST_WAIT: Duration = Duration::from_millis(200);
 const PROBE_PAUSE: Duration = Duration::from_millis(5);
 /// The small stream has an agent to itself, since an agent reads one line at a time.
 const BYSTANDER: &str = "bystander";

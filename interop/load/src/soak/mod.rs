@@ -64,7 +64,9 @@ pub(crate) fn scripted(Options { is_full, seed }: Options) -> Result<()> {
         config += &(scripted_agent(name, &[])? + &frail_alias(name, 3));
         agents.push(format!("{FRAIL}{name}"));
     }
-    let gateway = Launch { agents: "steady".into(), config, ..Launch::default() }.start()?;
+    // Several workers, so that races can show on a small machine too.
+    let env = vec![("TOKIO_WORKER_THREADS".into(), "4".into())];
+    let gateway = Launch { agents: "steady".into(), config, env, ..Launch::default() }.start()?;
     let (turns, kills, stops) = if is_full { (100_000, 100, 10) } else { (8000, 10, 2) };
     let (events, deadline) = (
         &[&EVENTS[..], &["garbage", "failed as timed_out", "failed as agent_exited"]].concat(),

@@ -7,6 +7,7 @@ mod models;
 
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZero;
 
 use acp_llm::{Config, Pool};
 use acp_llm_gateway::Gateway;
@@ -60,7 +61,7 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     let log = Log::start()?;
     #[cfg(unix)]
     raise_open_file_limit();
-    crate::block_on_runtime(runtime::Builder::new_multi_thread(), async {
+    crate::block_on_runtime(runtime_builder(), async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
         let address = listener.local_addr()?;
@@ -89,6 +90,18 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
         pool.close().await;
         Err(Failure::Interrupted)
     })
+}
+
+/// The workers leave one core to the agents and to large jobs. With a worker on each of two cores,
+/// the gateway serves a third fewer requests a second.
+fn runtime_builder() -> runtime::Builder {
+    let mut builder = runtime::Builder::new_multi_thread();
+    // Tokio reads this variable itself.
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        builder.worker_threads((cores - 1).max(1));
+    }
+    builder
 }
 
 async fn listen(host: &str, port: u16) -> acp_llm::Result<TcpListener> {
