@@ -40,6 +40,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("limits::scaling", |_| scaling::cost_follows_size()),
     ("stalls::requests", |_| stalls::reading_large_requests()),
     ("stalls::replies", |_| stalls::writing_large_replies()),
+    ("stalls::turns", |_| stalls::running_large_turns()),
     ("lifetime::sigterm", |_| lifetime::sigterm_drains()),
     ("lifetime::backoff", |_| lifetime::failing_starts_are_spaced_out()),
     ("lifetime::abandoned", |_| lifetime::abandoned_directories_are_cleared()),

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::blank;
+use super::limits::of_length;
 use crate::conversation::Dialect;
 use crate::gateway::{Gateway, Launch, SCRIPTED, scripted_agent};
 use crate::http::{Post, Reply};
@@ -48,6 +49,19 @@ pub(crate) fn writing_large_replies() -> Result<()> {
             let what = format!("{dialect:?}, {}", if is_streamed { "streamed" } else { "whole" });
             check_bystanders(&gateway, &what, dialect.path(), &body)?;
         }
+    }
+    Ok(())
+}
+
+/// Here the library has large work too: it digests, frames and reads.
+pub(crate) fn running_large_turns() -> Result<()> {
+    let (gateway, chat) = (start()?, blank(Dialect::Chat));
+    for (what, conversation) in [
+        ("a long prompt", chat.and(&"word ".repeat(LARGE_BYTES / 5))),
+        ("a long transcript", of_length(Dialect::Chat, 49_998).and("hello")),
+        ("one large chunk", chat.and(&format!("@@big {LARGE_BYTES}"))),
+    ] {
+        check_bystanders(&gateway, what, Dialect::Chat.path(), &conversation.body().to_string())?;
     }
     Ok(())
 }
