@@ -1,5 +1,7 @@
 //! The `acp-llm` command: a thin adapter between a terminal or a pipe and the library.
 
+#![deny(clippy::disallowed_methods)]
+
 mod args;
 mod commands;
 mod failure;

@@ -12,6 +12,8 @@
 //! # Ok(()) }
 //! ```
 
+#![deny(clippy::disallowed_methods)]
+
 // Each module imports only from those below it.
 mod gateway;
 

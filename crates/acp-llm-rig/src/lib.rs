@@ -10,6 +10,7 @@
 //!
 //! Calls must run inside a Tokio runtime.
 
+#![deny(clippy::disallowed_methods)]
 #![allow(clippy::result_large_err, reason = "Rig's traits fix the error types")]
 
 mod activity;

@@ -48,7 +48,6 @@ mod types;
 /// may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::agent::mend_json;
     pub use crate::config::{Hints, parse_duration, places};
 }
 

@@ -118,7 +118,7 @@ impl<D: Dialect> Relay<D> {
             match self.events.next().await {
                 // The response has the notices and the usage.
                 Some(Ok(event @ (Event::Notice(_) | Event::Usage(_) | Event::Raw(_)))) => {
-                    let bytes = size::of_event(&event);
+                    let bytes = event.size();
                     offload::discard(event, bytes);
                 }
                 Some(Ok(Event::Finished(response))) => return Step::End(Box::new(Ok(*response))),
@@ -131,7 +131,7 @@ impl<D: Dialect> Relay<D> {
 
     async fn write(mut self: Box<Self>, step: Step) -> Box<Self> {
         let (new_bytes, event) = match &step {
-            Step::Event(event) => (size::of_event(event), Some(event)),
+            Step::Event(event) => (event.size(), Some(event)),
             Step::End(outcome) => (size::of_outcome(outcome), None),
             Step::Open | Step::KeepAlive | Step::BrokenOff => (0, None),
         };

@@ -12,7 +12,6 @@ mod spec;
 mod start;
 
 pub(crate) use self::auth::{Refused, log_in};
-pub use self::connection::mend_json;
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };

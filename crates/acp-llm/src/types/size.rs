@@ -2,21 +2,38 @@
 
 use serde_json::Value;
 
-use super::{Activity, ActivityContent, Event, Message, Part, Request};
+use super::{Activity, ActivityContent, Event, Message, Part, Plan, Request, Response};
 
 const OVERHEAD: usize = size_of::<Event>();
 
 impl Event {
-    pub(crate) fn size(&self) -> usize {
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
         OVERHEAD
             + match self {
                 Self::Text(text) | Self::Reasoning(text) | Self::Notice(text) => text.len(),
-                Self::Plan(plan) => plan.entries.iter().map(|it| OVERHEAD + it.content.len()).sum(),
+                Self::Plan(plan) => plan.size(),
                 Self::Activity(activity) => activity.size(),
                 Self::ToolCall(call) => json_size(&call.arguments),
                 Self::Raw(update) => json_size(update),
                 Self::Usage(_) | Self::Finished(_) => 0,
             }
+    }
+}
+
+impl Response {
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        let texts = [&self.text, &self.reasoning].into_iter().chain(&self.notices).map(String::len);
+        let calls = self.tool_calls.iter().map(|call| json_size(&call.arguments));
+        let activity = self.activity.iter().map(Activity::size);
+        texts.chain(calls).chain(activity).chain(self.plan.as_ref().map(Plan::size)).sum()
+    }
+}
+
+impl Plan {
+    fn size(&self) -> usize {
+        self.entries.iter().map(|entry| OVERHEAD + entry.content.len()).sum()
     }
 }
 

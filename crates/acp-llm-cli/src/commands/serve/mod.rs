@@ -32,7 +32,7 @@ Callers send the key in ACP_LLM_API_KEY, or else the one that the first start ma
 
 #[derive(clap::Args)]
 #[command(
-    mut_arg("agent", |it| it.help("The agents to serve, with commas between [default: those installed]")),
+    mut_arg("agent", |it| it.help("The agents to serve, with commas between [default: those installed and verified]")),
     mut_arg("cwd", |it| it.help("A directory for the agents to work in [default: none, as --plain]"))
 )]
 pub(crate) struct Args {

@@ -91,7 +91,7 @@ impl Dialect for Responses {
     }
 
     fn event(&mut self, event: Event, out: &mut SseBuffer) {
-        self.bytes += size::of_event(&event);
+        self.bytes += event.size();
         match event {
             Event::Text(more) => self.append(Content::Text, &more, out),
             Event::Reasoning(more) => self.append(Content::Reasoning, &more, out),

@@ -26,7 +26,6 @@ pub(crate) use self::frame::{Chunk, Reply, RpcError, Speaker};
 use self::inbox::InboxSender;
 pub(crate) use self::inbox::{Inbound, Inbox, PendingPermission};
 pub(crate) use self::text::Decoder;
-pub use self::text::mend_json;
 use crate::config::{Recorder, Streams};
 use crate::types::Result;
 use crate::util::offload;

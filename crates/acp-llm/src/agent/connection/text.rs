@@ -70,7 +70,7 @@ impl Decoder {
 
 /// Rewrites, in JSON text, each `\u` escape that is half of no pair as U+FFFD. JavaScript programs
 /// write these when they cut a string inside an emoji, and strict parsers refuse them.
-pub fn mend_json(json: &str) -> String {
+pub(super) fn mend_json(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(json.len());
     let mut rest = json;
