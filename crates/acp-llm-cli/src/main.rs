@@ -38,7 +38,7 @@ fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
         Command::Doctor(args) => commands::doctor::run(&args, config()?),
         Command::Install(args) => commands::install::run(&args, &config()?),
         Command::Login(args) => commands::login::run(&args, config()?),
-        Command::Sessions(args) => commands::sessions::run(args),
+        Command::Sessions(args) => commands::sessions::run(args, config()),
         Command::Completions(args) => commands::completions::run(&args),
         Command::DemoAgent => commands::demo_agent::run(),
     }

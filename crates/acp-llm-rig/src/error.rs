@@ -31,7 +31,8 @@ pub fn cause(response_body: Option<&str>) -> Option<Error> {
 pub(crate) fn report(error: Error) -> ProviderError {
     use ErrorKind::*;
     let error = error.without_partial();
-    let may_pass = matches!(error.kind(), TimedOut | RateLimited | AgentExited | Overloaded);
+    let may_pass =
+        matches!(error.kind(), TimedOut | RateLimited | Interrupted | AgentExited | Overloaded);
     let retryable = may_pass && !error.may_have_acted();
     let kind = match error.kind() {
         InvalidInput | Unsupported => rig::ErrorKind::Request,

@@ -26,7 +26,7 @@ pub(crate) fn translate(
     }
     // Nobody reads the pieces, so the agent can be asked again for JSON that is not valid.
     if mode == Mode::Unary {
-        request = request.whole_json();
+        request = request.whole_text();
     }
     request = options::apply(wire, &given, request)?;
     let choice = choose(given.tool_choice.unwrap_or_default(), &mut given.tools)?;

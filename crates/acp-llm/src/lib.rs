@@ -57,7 +57,7 @@ pub use client::{
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};
 pub use config::{Config, Deadlines, GatewayConfig, PoolLimits, Preset};
-pub use dispatch::{SessionStore, StoredSession};
+pub use dispatch::{Removal, SessionStore, StoredSession};
 pub use pool::{Pool, PoolStatus};
 pub use profile::Profile;
 /// The version of `schemars` whose `JsonSchema` typed answers need. To derive it through this

@@ -95,7 +95,11 @@ fn ask(
 ) -> Result<(), Failure> {
     let (client, mut questions) = args.turn.client(config?)?;
     let request = request(args)?;
-    let request = if format == Format::Text { request.discard_text() } else { request };
+    let request = match format {
+        Format::Text => request.discard_text(),
+        Format::Json => request.whole_text(),
+        Format::Events => request,
+    };
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     crate::block_on(async {
         let events = match args.turn.session.open(&client) {

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
-use acp_llm::{Error, Message, Part, Role, SessionStore, StoredSession};
+use acp_llm::{Config, Error, Message, Part, Preset, Role, SessionStore, StoredSession};
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::listing::{Listing, Table};
 use crate::settings::invalid;
+use crate::setup::Setup;
 use crate::terminal::{Paint, notify, style};
 
 pub(crate) const EXAMPLES: &str = "\
@@ -34,7 +35,7 @@ enum Action {
         /// The session
         name: String,
     },
-    /// Remove sessions; what the agent itself stored of them stays
+    /// Remove sessions, and the agent's own copies of them
     Rm {
         /// The sessions
         #[arg(value_name = "NAME", required = true)]
@@ -42,7 +43,10 @@ enum Action {
     },
 }
 
-pub(crate) fn run(Args { action, listing }: Args) -> Result<(), Failure> {
+pub(crate) fn run(
+    Args { action, listing }: Args,
+    config: Result<Config, Error>,
+) -> Result<(), Failure> {
     let store = SessionStore::open_default()?;
     match action.unwrap_or(Action::List) {
         Action::List => list(&store, listing),
@@ -56,12 +60,41 @@ pub(crate) fn run(Args { action, listing }: Args) -> Result<(), Failure> {
         Action::Rm { names } => crate::block_on(async {
             let mut missing = Vec::new();
             for name in &names {
-                if !store.remove(name).await? {
+                if !remove(&store, name, &config).await? {
                     missing.push(name);
                 }
             }
             if missing.is_empty() { Ok(()) } else { Err(unknown(&missing).into()) }
         }),
+    }
+}
+
+/// Tells whether the session existed.
+async fn remove(
+    store: &SessionStore,
+    name: &str,
+    config: &Result<Config, Error>,
+) -> Result<bool, Error> {
+    // An agent stores nothing of a plain model, and a damaged file names no agent.
+    let Some(stored) = store.get(name).ok().flatten().filter(|it| it.directory.is_some()) else {
+        return store.remove(name).await;
+    };
+    let mut flags = Preset::default();
+    (flags.agent, flags.cwd) =
+        (Some(stored.agent.clone()), stored.directory.filter(|it| it.is_dir()));
+    match config.clone().and_then(|config| Setup::new(flags, config)?.client()) {
+        Ok(client) => {
+            let removal = client.session(name).remove().await?;
+            removal.notices.iter().for_each(|notice| notify(notice));
+            Ok(removal.existed)
+        }
+        Err(_) => {
+            notify(&format!(
+                "{} cannot be started by name, so its own copy of {name:?} stays",
+                stored.agent
+            ));
+            store.remove(name).await
+        }
     }
 }
 

@@ -9,6 +9,8 @@ use super::read;
 
 /// The ways in which a key can hold further keys or named values. `@` stands for an entry.
 const SHAPES: [&str; 4] = ["{ @ }", "[{ @ }]", "{ name = { @ } }", "['unknown']"];
+/// The keys of a mark, which are explained once for all the keys that hold one.
+const MARK: [&str; 4] = ["pointer", "equals", "prefix", "matches"];
 
 #[test]
 fn the_profiles_page_has_every_key() {
@@ -24,7 +26,8 @@ fn the_profiles_page_has_every_key() {
     let sections = ["", "setup", "when"];
     let is_documented = |(parent, key): &&(String, String)| {
         let (parent, key) = (parent.as_str(), key.as_str());
-        let heading = if sections.contains(&parent) { key } else { parent };
+        let has_own_row = sections.contains(&parent) || parent == "means" || MARK.contains(&key);
+        let heading = if has_own_row { key } else { parent };
         let mut rows = rows.iter().filter(|(name, _)| name.contains(&heading));
         sections.contains(&key) || rows.any(|row| row.0.contains(&key) || row.1.contains(&key))
     };

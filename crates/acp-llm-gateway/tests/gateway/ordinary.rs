@@ -161,8 +161,8 @@ fn the_token_cap_cuts_the_answer_and_cancels_the_turn() {
     for api in ALL {
         let server = Server::new();
         let cap = json!({api.pick("max_tokens", "max_output_tokens", "max_tokens"): 16});
-        let reply = api.ask(&server, "@@chunks 20 10\n@@hang", cap).json();
-        assert_eq!(api.text(&reply), "x".repeat(64));
+        let reply = api.ask(&server, &("@@chunk word \n".repeat(20) + "@@hang"), cap).json();
+        assert_eq!(api.text(&reply), ["word"; 16].join(" "));
         let (pointer, reason) = api.pick(
             ("/choices/0/finish_reason", "length"),
             ("/incomplete_details/reason", "max_output_tokens"),

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
+use serde_json::Value;
 
 use super::RpcError;
 use crate::config::{CUSTOM_AGENT, Secrets, Settings};
@@ -10,8 +11,27 @@ use crate::types::{Error, ErrorKind, FinishReason};
 
 const AUTH_REQUIRED: i64 = -32000;
 const RESOURCE_NOT_FOUND: i64 = -32002;
+const QUOTA_EXCEEDED: i64 = -32003;
+const OVERLOADED: i64 = -32004;
 
 pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
+    explain(settings, error, ErrorKind::Agent)
+}
+
+/// The model's answer broke off, unless the agent's `words` name a better-known cause.
+pub(crate) fn interruption(settings: &Settings, words: String) -> Error {
+    explain(settings, RpcError { code: None, message: words, data: None }, ErrorKind::Interrupted)
+}
+
+pub(crate) fn context_exceeded(settings: &Settings, words: &str) -> Error {
+    explain(
+        settings,
+        RpcError { code: None, message: words.into(), data: None },
+        ErrorKind::ContextExceeded,
+    )
+}
+
+fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error {
     let secrets = Secrets::of(settings);
     let data = error.data.map(|data| secrets.hide_in(data));
     let mut cause = secrets.hide(error.message.trim());
@@ -27,8 +47,14 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
         let message = format!("{agent} has stopped working; the next call starts it again");
         return Error::new(ErrorKind::AgentExited, message).with_reply(error.code, data, cause);
     }
-    let wording = format!("{cause} {}", data.as_ref().unwrap_or_default());
-    let kind = classify(error.code, &wording);
+    let wording = data.as_ref().map_or(cause.clone(), |data| format!("{cause}\n{data}"));
+    let is_interrupted = || settings.profile().errors.interrupted.any_match(&cause);
+    let kind = by_code(error.code)
+        .or_else(|| by_structure(data.as_ref()?))
+        .or_else(|| by_wording(&wording))
+        // ACP gives this code to a missing login, but other programs use it for any error.
+        .or((error.code == Some(AUTH_REQUIRED)).then_some(ErrorKind::LoginNeeded))
+        .unwrap_or_else(|| if is_interrupted() { ErrorKind::Interrupted } else { otherwise });
     let message = match kind {
         ErrorKind::LoginNeeded => {
             let login = settings.call.hints.login.replace("{agent}", agent);
@@ -42,6 +68,9 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
         ErrorKind::RateLimited => format!("{agent} is rate limited; try again later: {cause}"),
         ErrorKind::ContextExceeded => {
             format!("the conversation is too long for {agent}'s model; shorten it: {cause}")
+        }
+        ErrorKind::Interrupted => {
+            format!("the answer of {agent}'s model was interrupted; try again: {cause}")
         }
         _ => format!("{agent} failed: {cause}"),
     };
@@ -74,32 +103,62 @@ pub(crate) fn from_words(settings: &Settings, message: String) -> Error {
     from_agent(settings, RpcError { code: None, message, data: None })
 }
 
-fn classify(code: Option<i64>, wording: &str) -> ErrorKind {
-    fn pattern(source: &str) -> Regex {
-        Regex::new(source).expect("the pattern is valid")
+/// Some agents pass on the HTTP status of their model's reply as the code.
+fn by_code(code: Option<i64>) -> Option<ErrorKind> {
+    match code? {
+        401 => Some(ErrorKind::LoginNeeded),
+        QUOTA_EXCEEDED | 429 => Some(ErrorKind::RateLimited),
+        OVERLOADED => Some(ErrorKind::Interrupted),
+        _ => None,
     }
-    static RATE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)(^|[^\w.:/-])429\b|rate[ _-]?limit|too many requests|usage limit|resource_exhausted|quota exceeded|exceeded your( current)? quota|insufficient_quota",
+}
+
+/// By a field of the error's data that holds a status, or the name of a kind of error.
+fn by_structure(data: &Value) -> Option<ErrorKind> {
+    const FIELDS: [&str; 7] =
+        ["errorKind", "errorName", "status", "statusCode", "code", "type", "kind"];
+    let fields =
+        [data, &data["error"]].into_iter().flat_map(|holder| FIELDS.map(|key| &holder[key]));
+    fields.into_iter().find_map(|field| {
+        let Some(name) = field.as_str() else { return by_code(field.as_i64()) };
+        match name.replace(['_', '-'], "").to_lowercase().trim_end_matches("error") {
+            "ratelimit" | "ratelimitexceeded" | "usagelimitexceeded" | "insufficientquota"
+            | "resourceexhausted" => Some(ErrorKind::RateLimited),
+            "authentication"
+            | "authenticationfailed"
+            | "unauthorized"
+            | "unauthenticated"
+            | "providerauth"
+            | "invalidapikey" => Some(ErrorKind::LoginNeeded),
+            "contextlengthexceeded" | "contextwindowexceeded" | "contextoverflow" => {
+                Some(ErrorKind::ContextExceeded)
+            }
+            _ => None,
+        }
+    })
+}
+
+/// The last resort. A number counts only where it stands as an HTTP status, and a word only in the
+/// phrases that providers use.
+fn by_wording(wording: &str) -> Option<ErrorKind> {
+    fn status(code: u16) -> String {
+        format!(
+            r#"(^|error: |\b(http|status|status[ _]?code|code)"?[ :=]{{1,3}}|: ){code}\b($|[^.:/\w]|[.:](\s|$))"#
         )
-    });
-    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)(^|[^\w.:/-])401\b|unauthori[sz]ed|unauthenticated|not logged in|authentication[ _](failed|required|error)|(invalid|incorrect|missing|no) api[ _-]key|api key not valid|missing environment variable",
-        )
-    });
-    static TOO_LONG: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)(prompt|input) is too (long|large)|context[ _]length|(exceed|larger than|ran out of room in).{0,40}context|context is too large|input token count.{0,40}exceeds",
-        )
+    }
+    static PATTERNS: LazyLock<[(ErrorKind, Regex); 3]> = LazyLock::new(|| {
+        let too_long = r"(prompt|input) is too (long|large)|context[ _]length[ _]exceeded|maximum context length|(exceeds?|exceeded|larger than|ran out of room in).{0,40}(context (window|length|limit|size)|prompt budget)|context (window |length )?(is too large|exceeded|overflow)|input token count.{0,40}exceeds";
+        let rate = r"\brate[ -]limit(ed|s)?\b($|[^./\w]|\.(\s|$))|rate_limit_(error|exceeded)|too many requests|usage limit|resource_exhausted|quota (exceeded|exhausted)|exceeded your( current)? quota|insufficient_quota";
+        let login = r"unauthenticated|not logged in|authentication[ _](failed|required|error)|(invalid|incorrect|missing|no) api[ _-]key|api key not valid|missing environment variable|(^|: )unauthori[sz]ed($|[.:])|\b401 unauthori[sz]ed";
+        [
+            (ErrorKind::RateLimited, format!("{rate}|{}", status(429))),
+            (ErrorKind::ContextExceeded, too_long.into()),
+            (ErrorKind::LoginNeeded, format!("{login}|{}", status(401))),
+        ]
+        .map(|(kind, source)| {
+            (kind, Regex::new(&format!("(?i){source}")).expect("the pattern is valid"))
+        })
     });
     let wording = &wording[..wording.floor_char_boundary(4096)];
-    match code {
-        Some(AUTH_REQUIRED | 401) => ErrorKind::LoginNeeded,
-        Some(429) => ErrorKind::RateLimited,
-        _ if RATE.is_match(wording) => ErrorKind::RateLimited,
-        _ if TOO_LONG.is_match(wording) => ErrorKind::ContextExceeded,
-        _ if LOGIN.is_match(wording) => ErrorKind::LoginNeeded,
-        _ => ErrorKind::Agent,
-    }
+    PATTERNS.iter().find(|(_, pattern)| pattern.is_match(wording)).map(|(kind, _)| *kind)
 }

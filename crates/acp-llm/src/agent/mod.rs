@@ -4,6 +4,7 @@ mod auth;
 pub(crate) mod classify;
 mod connection;
 mod diagnosis;
+mod history;
 pub(crate) mod install;
 mod process;
 mod progress;

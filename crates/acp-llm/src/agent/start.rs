@@ -5,12 +5,12 @@ use std::sync::Arc;
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{Implementation, InitializeRequest};
 use serde_json::json;
-use tokio::time::timeout;
 
 use super::process::{Launcher, Process, Scratch};
 use super::{Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
 use crate::config::Settings;
 use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
+use crate::util::patient_timeout;
 
 impl RunningAgent {
     pub(crate) async fn start(
@@ -65,16 +65,21 @@ impl RunningAgent {
         scratch: Option<Scratch>,
     ) -> Result<Arc<Self>> {
         let mut agent = Self::new(connection, process, scratch);
-        // No capabilities: the agent reads files and runs commands itself, under its policy.
+        // None for files or terminals: the agent reads files and runs commands itself, under its policy.
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("acp-llm", env!("CARGO_PKG_VERSION")));
         let mut request = json!(request);
+        let capabilities = &mut request["clientCapabilities"];
+        // Without these, agents write their own remarks into the answer.
+        capabilities["session"] = json!({"notices": {}, "compaction": {}, "cursors": {}});
+        merge(capabilities, settings.profile().client_capabilities.clone().into());
         if settings.process.logs_in {
             let terminal = json!({"auth": {"terminal": true}, "_meta": {"terminal-auth": true}});
-            merge(&mut request["clientCapabilities"], terminal);
+            merge(capabilities, terminal);
         }
         let limit = settings.call.deadlines.start;
-        let reply = match timeout(limit, agent.call(settings, "initialize", &request)).await {
+        let reply = match patient_timeout(limit, agent.call(settings, "initialize", &request)).await
+        {
             Ok(reply) => reply,
             Err(_) => Err(settings.timed_out("start", limit, "answer `initialize`")),
         };

@@ -78,7 +78,7 @@ impl Client {
 
     /// Asks, and waits for the whole answer.
     pub fn generate(&self, request: impl Into<Request>) -> Result<Response> {
-        self.stream(request.into().whole_json()).response()
+        self.stream(request.into().whole_text()).response()
     }
 
     /// Asks for a `T`.

@@ -50,7 +50,7 @@ impl Client {
             verified: self.settings.profile().verified.clone(),
             ..Report::default()
         };
-        let spec = self.spec_outside_pool(|settings| settings.process.never_install = true);
+        let spec = self.spec_outside_pool(false, |settings| settings.process.never_install = true);
         report.problem = Box::pin(examine(&spec, &mut report)).await.err();
         if report.problem.as_ref().is_some_and(|it| it.kind() == ErrorKind::LoginNeeded) {
             report.logged_in = Some(false);

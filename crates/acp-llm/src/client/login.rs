@@ -24,7 +24,7 @@ impl Client {
 
     /// Without the profile's setup, so that the login goes where the agent itself looks for it.
     fn spec_for_login(&self) -> Arc<SessionSpec> {
-        self.spec_outside_pool(|settings| {
+        self.spec_outside_pool(false, |settings| {
             settings.process.profile.setup.clear();
             settings.process.logs_in = true;
         })

@@ -112,11 +112,15 @@ impl Client {
     }
 
     /// The spec of this client's sessions, with changed settings, for an agent that no pool holds.
-    fn spec_outside_pool(&self, change: impl FnOnce(&mut Settings)) -> Arc<SessionSpec> {
+    fn spec_outside_pool(
+        &self,
+        named: bool,
+        change: impl FnOnce(&mut Settings),
+    ) -> Arc<SessionSpec> {
         let mut settings = Settings::clone(&self.settings);
         change(&mut settings);
         let (system, tuning) = (settings.call.system.clone(), settings.call.tuning.clone());
-        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, false)
+        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, named)
     }
 }
 

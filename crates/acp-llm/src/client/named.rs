@@ -1,5 +1,5 @@
 use super::{Client, EventStream};
-use crate::dispatch::{SessionName, SessionStore};
+use crate::dispatch::{Removal, SessionName, SessionStore};
 use crate::types::{AgentInfo, Message, Request, Response, Result, Tuning};
 
 /// A conversation that is kept on disk under a name, so that only new messages need be sent. It
@@ -70,7 +70,7 @@ impl Session {
     /// Sends new messages and waits for the whole answer. Dropping the future cancels the turn.
     pub async fn generate(&self, request: impl Into<Request>) -> Result<Response> {
         // As a stream, the turn outlives this future for long enough to be stored as cancelled.
-        self.stream(request.into().whole_json()).response().await
+        self.stream(request.into().whole_text()).response().await
     }
 
     /// Sends new messages and gives the events as they happen; see [`Client::stream`].
@@ -121,6 +121,14 @@ impl Session {
     pub fn history(&self) -> Result<Vec<Message>> {
         let stored = self.name.store.clone()?.get(self.name())?;
         Ok(stored.map(|stored| stored.messages).unwrap_or_default())
+    }
+
+    /// Removes it from the store, and asks the agent to delete its own copies. A session that was
+    /// taken over from the agent stays with the agent.
+    pub async fn remove(&self) -> Result<Removal> {
+        let spec =
+            self.client.spec_outside_pool(true, |settings| settings.process.never_install = true);
+        Box::pin(self.name.remove(&self.client.pool, &spec.process)).await
     }
 
     async fn set_up(&self, name: SessionName, await_commands: bool) -> Result<AgentInfo> {

@@ -57,6 +57,11 @@ impl<'a> Prompt<'a> {
         }
     }
 
+    /// What ends the name of each of its tags.
+    pub(crate) fn suffix(&self) -> &str {
+        &self.suffix
+    }
+
     /// A system prompt for an agent that has no better channel.
     pub(crate) fn system(&mut self, text: &str) {
         self.element("system", &[], text);

@@ -5,7 +5,6 @@ use super::job::Job;
 use crate::config::Settings;
 use crate::conversation::Prompt;
 use crate::output::Output;
-use crate::profile::LateText;
 use crate::session::AgentSession;
 use crate::turn::{Caller, Stop, Turn};
 use crate::types::{Error, ErrorKind, FinishReason, Request, Result, Usage};
@@ -27,8 +26,7 @@ pub(super) async fn run(
         settings,
         cancel: &context.cancel,
         only_tool: request.tool_choice.named(),
-        expects_late_text: settings.profile().late_text == LateText::Sometimes
-            || context.pool.expects_late_text(session),
+        quiet: context.pool.quiet_after_reply(session),
         is_command: request.command.is_some(),
     };
     let limit =
@@ -41,14 +39,16 @@ pub(super) async fn run(
             if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
         let (reason, was_cut) = match stop? {
             Stop::Calls(calls) => {
-                return output.end_with_calls(calls).map(|()| shortfalls.is_empty());
+                return output
+                    .end_with_calls(calls)
+                    .map(|()| shortfalls.is_empty() && session.divergence.is_none());
             }
             Stop::Ended(reason) => (reason, false),
             Stop::Cut(reason) => (reason, true),
         };
         let Some(shortfall) = output.end(reason)? else {
             let is_whole = !was_cut && output.response.finish_reason != FinishReason::Cancelled;
-            return Ok(is_whole && shortfalls.is_empty());
+            return Ok(is_whole && shortfalls.is_empty() && session.divergence.is_none());
         };
         if shortfalls.len() == usize::from(limit) || !output.can_retry() {
             return Err(invalid_output(settings, request, &shortfall, shortfalls.first()));

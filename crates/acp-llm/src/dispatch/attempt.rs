@@ -3,16 +3,17 @@
 
 use std::sync::Arc;
 
-use super::acquire::{self, Acquired, Sessions};
+use super::acquire::{self, Acquired};
 use super::context::Context;
 use super::job::Job;
 use super::persistence::LockedSession;
-use super::retry::{self, Cause, Stage, Verdict};
+use super::retry::{self, Approach, Cause, Stage, Verdict};
 use super::{answer, brief};
 use crate::agent::{Refused, RunningAgent, classify};
 use crate::config::Settings;
 use crate::output::Output;
 use crate::pool::Lease;
+use crate::session::Divergence;
 use crate::turn::Turn;
 use crate::types::{Error, ErrorKind, Event, Result};
 use crate::util::offload;
@@ -28,6 +29,7 @@ enum Failure {
     NoSession(Error),
     InSession {
         error: Error,
+        cause: Cause,
         stage: Stage,
         agent: Arc<RunningAgent>,
     },
@@ -47,21 +49,22 @@ pub(super) async fn with_retries(
     output: &mut Output,
 ) -> Result<Option<Answered>> {
     let settings = &context.settings;
-    let (mut sessions, mut earlier_attempts) = (Sessions::Any, 0);
+    let mut approach = Approach::FIRST;
     loop {
-        let (error, stage, agent) = match attempt(context, job, stored, sessions, output).await {
+        let (error, cause, stage, agent) = match attempt(context, job, stored, approach, output)
+            .await
+        {
             Ok(answered) => return Ok(answered),
             Err(Failure::NoSession(error)) => return Err(error),
-            Err(Failure::InSession { error, stage, agent }) => (error, stage, agent),
+            Err(Failure::InSession { error, cause, stage, agent }) => (error, cause, stage, agent),
         };
-        let cause = cause_of(settings, &error);
         let login = async { Ok(agent.authenticate(settings, Refused::Prompt).await) };
         if error.kind() == ErrorKind::AgentExited {
             agent.retire("it exited");
         }
-        sessions = match retry::decide(cause, stage, earlier_attempts) {
-            Verdict::Retry(sessions) => sessions,
-            Verdict::RetryAfterLogin if context.bounded(login).await? => Sessions::Any,
+        approach = match retry::decide(cause, stage, approach) {
+            Verdict::Retry(next) => next,
+            Verdict::RetryAfterLogin(next) if context.bounded(login).await? => next,
             verdict => {
                 if cause == Cause::LoginNeeded && stage != Stage::Unsent {
                     // A new process will see the login that the user is about to make.
@@ -72,7 +75,7 @@ pub(super) async fn with_retries(
             }
         };
         tracing::debug!(agent = settings.agent(), ?cause, ?stage, "retrying a call");
-        earlier_attempts += 1;
+        output.begin_again(&job.request)?;
     }
 }
 
@@ -80,12 +83,17 @@ async fn attempt(
     context: &Context,
     job: &Job,
     stored: &mut Option<LockedSession>,
-    sessions: Sessions,
+    approach: Approach,
     output: &mut Output,
 ) -> Result<Option<Answered>, Failure> {
     let settings = &context.settings;
-    let acquired = acquire::for_turn(context, job, stored.as_ref(), sessions);
-    let Some(Acquired { mut lease, continuity, notice }) =
+    let acquired = async {
+        if !approach.pause.is_zero() {
+            tokio::time::sleep(approach.pause).await;
+        }
+        acquire::for_turn(context, job, stored.as_ref(), approach.sessions).await
+    };
+    let Some(Acquired { mut lease, continuity, known, notice }) =
         context.unless_cancelled(acquired).await?
     else {
         return Ok(None);
@@ -93,29 +101,42 @@ async fn attempt(
     notice.into_iter().try_for_each(|notice| output.publish(Event::Notice(notice)))?;
     (output.response.continuity, output.response.session_id) =
         (continuity, Some(lease.session.id().into()));
+    let earlier = job.conversation.earlier();
+    let unseen = brief::latest(&earlier[known..], approach.sixteenths);
+    // A plain model's live session says that it is full, as a model API would.
+    let may_shorten =
+        stored.is_some() && (!unseen.is_empty() || (known > 0 && job.spec.is_named()));
     let agent = lease.session.agent.clone();
-    let failed = |error, stage| Failure::InSession { error, stage, agent: agent.clone() };
-    let unsent = |error| failed(error, Stage::Unsent);
+    let failed = |error, stage, is_compacted| {
+        let cause = cause_of(settings, &error, may_shorten, is_compacted);
+        Failure::InSession { error, cause, stage, agent: agent.clone() }
+    };
+    let unsent = |error| failed(error, Stage::Unsent, false);
 
     // A turn that was waiting has taken its tool results, and needs no prompt.
     let mut prompt = None;
     if lease.waiting.is_none() {
-        let written =
-            async { Ok(brief::prompt(settings, job, &mut lease.session, continuity).await) };
+        let written = async {
+            Ok(brief::prompt(settings, job, &mut lease.session, continuity, unseen).await)
+        };
         match context.unless_cancelled(written).await.map_err(unsent)? {
             None => return Ok(None),
             Some(Ok(blocks)) => prompt = Some(blocks),
             Some(Err(error)) => {
+                let failure = unsent(error);
                 // A misspelt model or command should not cost the conversation its session.
-                if !matches!(cause_of(settings, &error), Cause::LostSession | Cause::AgentExited) {
-                    acquire::put_back(context, job, lease, continuity);
+                if !matches!(
+                    failure,
+                    Failure::InSession { cause: Cause::LostSession | Cause::AgentExited, .. }
+                ) {
+                    acquire::put_back(context, job, lease, known);
                 }
-                return Err(unsent(error));
+                return Err(failure);
             }
         }
     }
     if let Some(stored) = stored {
-        context.bounded(stored.begin_turn()).await.map_err(unsent)?;
+        context.bounded(stored.begin_turn(&lease.session)).await.map_err(unsent)?;
     }
 
     let session = &mut lease.session;
@@ -123,22 +144,36 @@ async fn attempt(
     let prompt_id = prompt.map(|blocks| offload::sized(job.size, || turn.prompt(session, blocks)));
     match context.bounded(answer::run(context, job, session, &mut turn, output)).await {
         Ok(is_intact) => {
+            let left_out = earlier.len() - known - unseen.len();
+            let notice =
+                stored.as_ref().filter(|_| left_out > 0).map(|it| it.shortening_notice(left_out));
+            notice.into_iter().try_for_each(|notice| output.publish(Event::Notice(notice)))?;
             lease.waiting = session.link.prompt.map(|_| turn);
             Ok(Some(Answered { lease, is_intact }))
         }
         Err(error) => {
             let may_be_read =
                 prompt_id.map_or(!turn.results_unheard, |id| agent.connection.may_have_read(id));
-            Err(failed(error, Stage::Sent { may_be_read, has_output: turn.has_output() }))
+            let (has_output, can_begin_again) = (turn.has_output(), output.can_begin_again());
+            let is_compacted =
+                session.divergence == Some(Divergence::Compacted) && continuity.is_from_session();
+            Err(failed(
+                error,
+                Stage::Sent { may_be_read, has_output, can_begin_again },
+                is_compacted,
+            ))
         }
     }
 }
 
-fn cause_of(settings: &Settings, error: &Error) -> Cause {
+fn cause_of(settings: &Settings, error: &Error, may_shorten: bool, is_compacted: bool) -> Cause {
     match error.kind() {
         _ if classify::is_lost_session(settings, error) => Cause::LostSession,
         ErrorKind::AgentExited => Cause::AgentExited,
         ErrorKind::LoginNeeded => Cause::LoginNeeded,
+        ErrorKind::Interrupted => Cause::Interrupted,
+        ErrorKind::ContextExceeded if may_shorten => Cause::SessionTooLong,
+        ErrorKind::ContextExceeded if is_compacted => Cause::Compacted,
         _ => Cause::Other,
     }
 }

@@ -1,20 +1,24 @@
 //! Configures a session for a turn, and writes what it has not been told.
 
+use std::cell::Cell;
+
 use agent_client_protocol_schema::v1::ContentBlock;
 
 use super::job::Job;
 use crate::config::Settings;
 use crate::conversation::Prompt;
 use crate::session::AgentSession;
-use crate::types::{Continuity, Result};
+use crate::types::{Continuity, Message, Part, Result, Role};
 use crate::util::offload;
 
-/// An error leaves the session unprompted.
+/// The prompt for a session that lacks the messages `unseen` before the new ones. An error leaves
+/// the session unprompted.
 pub(super) async fn prompt(
     settings: &Settings,
     job: &Job,
     session: &mut AgentSession,
     continuity: Continuity,
+    unseen: &[Message],
 ) -> Result<Vec<ContentBlock>> {
     let Job { conversation, request, spec, .. } = job;
     session.configure(settings, &job.tuning).await?;
@@ -22,14 +26,39 @@ pub(super) async fn prompt(
         session.check_command(settings, command).await?;
         return Ok(conversation.unanswered().iter().map(|message| message.text().into()).collect());
     }
+    let suffix = Cell::new(String::new());
     let fill = |prompt: &mut Prompt<'_>| {
+        suffix.set(prompt.suffix().into());
         if !continuity.is_from_session() {
             spec.system_by_prompt().iter().for_each(|text| prompt.system(text));
-            prompt.earlier(conversation.earlier())?;
         }
+        prompt.earlier(unseen)?;
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request);
         Ok(())
     };
-    offload::sized(job.size, || Prompt::write(settings, session.agent.info.capabilities, fill))
+    let blocks = offload::sized(job.size, || {
+        Prompt::write(settings, session.agent.info.capabilities, fill)
+    })?;
+    if !unseen.is_empty() {
+        session.transcript_suffix = Some(suffix.take());
+    }
+    Ok(blocks)
+}
+
+/// The latest of `messages` that hold at most so many sixteenths of their size. They begin where the
+/// user spoke, so that no tool result is parted from its call.
+pub(super) fn latest(messages: &[Message], sixteenths: usize) -> &[Message] {
+    if sixteenths == 16 {
+        return messages;
+    }
+    let mut size: usize = messages.iter().map(Message::size).sum();
+    let room = size / 16 * sixteenths;
+    let start = messages.iter().position(|message| {
+        let is_result = message.parts.iter().any(|part| matches!(part, Part::ToolResult(_)));
+        let fits = size <= room;
+        size -= message.size();
+        fits && message.role == Role::User && !is_result
+    });
+    &messages[start.unwrap_or(messages.len())..]
 }

@@ -11,6 +11,7 @@ use crate::agent::Progress;
 use crate::config::Settings;
 use crate::pool::Pool;
 use crate::types::{Request, Result};
+use crate::util::patient_timeout;
 
 pub(super) struct Context {
     pub settings: Arc<Settings>,
@@ -37,7 +38,7 @@ impl Context {
     pub(super) async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let left = self.limit.saturating_sub(self.began.elapsed());
         let timed_out = |_| Err(self.settings.timed_out("turn", self.limit, "finish"));
-        tokio::time::timeout(left, work).await.unwrap_or_else(timed_out)
+        patient_timeout(left, work).await.unwrap_or_else(timed_out)
     }
 
     /// Runs `work` until the deadline, or until the pool closes.

@@ -32,7 +32,7 @@ pub(super) async fn answered(
     if let Some(stored) = &mut stored {
         let resumable = lease.waiting.is_none() && spec.is_resumable();
         let messages = conversation.with_answer(output.message());
-        let store = stored.end_turn(messages, is_intact.then_some((session_id, resumable)));
+        let store = stored.end_turn(messages, is_intact.then_some((&lease.session, resumable)));
         context.in_time(store).await.map_err(|error| error.after_prompt(true))?;
     }
     if is_intact {

@@ -16,6 +16,7 @@ mod context;
 mod finish;
 mod job;
 mod persistence;
+mod removal;
 mod retry;
 mod span;
 mod store;
@@ -29,6 +30,7 @@ use tracing::{Instrument, Span};
 use self::acquire::{Acquired, Sessions};
 use self::context::Context;
 pub(crate) use self::persistence::SessionName;
+pub use self::removal::Removal;
 pub use self::store::{SessionStore, StoredSession};
 use crate::agent::Progress;
 use crate::config::Settings;
@@ -125,7 +127,7 @@ async fn run(context: &Context, request: Request, output: &mut Output) -> Result
 
 async fn prepare(context: &Context, request: Request, await_commands: bool) -> Result<AgentInfo> {
     let (job, stored) = job::resolve(context, request).await?;
-    let Acquired { mut lease, continuity, .. } =
+    let Acquired { mut lease, known, .. } =
         acquire::session(context, &job, stored.as_ref(), Sessions::Any).await?;
     if await_commands {
         lease.session.await_commands().await;
@@ -136,7 +138,7 @@ async fn prepare(context: &Context, request: Request, await_commands: bool) -> R
         Some(_) => Ok(()),
     };
     let info = lease.session.info();
-    acquire::put_back(context, &job, lease, continuity);
+    acquire::put_back(context, &job, lease, known);
     configured?;
     context.pool.expect_more(&job.spec);
     if let Some(mut stored) = stored {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::store::{AgentSessionRef, SessionLock};
+use super::store::{AgentCopy, AgentSessionRef, ForkPoint, SessionLock};
 use super::{SessionStore, StoredSession};
 use crate::agent::Progress;
 use crate::config::Settings;
 use crate::conversation::History;
 use crate::pool::Pool;
-use crate::session::{Origin, SessionSpec};
+use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::types::{Error, Message, Result, Role, SystemPrompt, Tuning};
 
 #[derive(Clone)]
@@ -57,10 +57,18 @@ impl LockedSession {
 
     /// The agent's session, unless the call defines it otherwise than it was stored.
     pub(super) fn agent_session(&self) -> Option<&AgentSessionRef> {
+        self.stored.agent_session.as_ref().filter(|_| self.is_as_stored())
+    }
+
+    pub(super) fn fork_point(&self) -> Option<&ForkPoint> {
+        let is_usable =
+            |point: &&ForkPoint| self.is_as_stored() && point.messages <= self.messages().len();
+        self.stored.fork_point.as_ref().filter(is_usable)
+    }
+
+    fn is_as_stored(&self) -> bool {
         let (old, new) = (&self.stored, &self.settings);
-        let is_same =
-            (&old.agent, &old.directory, &old.system) == (&new.agent, &new.directory, &new.system);
-        old.agent_session.as_ref().filter(|_| is_same)
+        (&old.agent, &old.directory, &old.system) == (&new.agent, &new.directory, &new.system)
     }
 
     /// Fills in what the call leaves open from what is remembered.
@@ -97,6 +105,25 @@ impl LockedSession {
                 "a plain model has no stored sessions; resume it in its workspace",
             ));
         }
+        // Two names never share an agent's session, so this one gets a copy of the other.
+        if let Some(owner) = self.lock.owner_of(&id).await? {
+            let StoredSession {
+                agent, directory, system, messages, begins_midway, fork_point, ..
+            } = owner;
+            let (name, adopted) = (self.name().into(), Some(id));
+            self.stored = StoredSession {
+                name,
+                agent,
+                directory,
+                system,
+                messages,
+                begins_midway,
+                fork_point,
+                adopted,
+                ..StoredSession::default()
+            };
+            return Ok(());
+        }
         let mut lease = pool
             .open(spec, Origin::Adopted(id.clone()), progress)
             .await
@@ -129,6 +156,15 @@ impl LockedSession {
             .then(|| format!("the session {name:?} was rebuilt from its transcript{cause}"))
     }
 
+    pub(super) fn shortening_notice(&self, left_out: usize) -> String {
+        format!(
+            "the session {:?} no longer fits the model's context, so the model was not told the first {left_out} of \
+             its {} messages; they are still stored",
+            self.name(),
+            self.messages().len()
+        )
+    }
+
     pub(super) async fn save_settings(&mut self) -> Result<()> {
         self.take_settings();
         self.lock.write(&mut self.stored).await
@@ -136,7 +172,12 @@ impl LockedSession {
 
     /// Whatever happens now, the agent's session will not be resumed with half a turn in it. This
     /// also finds out that the store cannot be written before the agent has acted.
-    pub(super) async fn begin_turn(&mut self) -> Result<()> {
+    pub(super) async fn begin_turn(&mut self, session: &AgentSession) -> Result<()> {
+        self.stored.copies = self.stored.all_copies();
+        let copy = AgentCopy { agent: self.settings.agent.clone(), id: session.id().into() };
+        if session.spec.is_named() && !self.stored.copies.contains(&copy) {
+            self.stored.copies.push(copy);
+        }
         self.stored.agent_session = None;
         if self.stored.messages.is_empty() {
             // A first turn that fails leaves no session.
@@ -149,16 +190,24 @@ impl LockedSession {
     pub(super) async fn end_turn(
         &mut self,
         messages: Vec<Message>,
-        session: Option<(&str, bool)>,
+        session: Option<(&AgentSession, bool)>,
     ) -> Result<()> {
         self.stored.messages = messages;
-        self.stored.agent_session =
-            session.map(|(id, resumable)| AgentSessionRef { id: id.into(), resumable });
+        self.stored.agent_session = session
+            .map(|(session, resumable)| AgentSessionRef { id: session.id().into(), resumable });
+        if let Some((session, true)) = session
+            && let Some(cursor) = session.cursor.clone()
+        {
+            let (session, messages) = (session.id().into(), self.stored.messages.len());
+            self.stored.fork_point = Some(ForkPoint { session, cursor, messages });
+        }
         self.lock.write(&mut self.stored).await
     }
 
     fn take_settings(&mut self) {
+        self.stored.copies = self.stored.all_copies();
         self.stored.agent_session = self.agent_session().cloned();
+        self.stored.fork_point = self.fork_point().cloned();
         let (old, new) = (&mut self.stored, self.settings.clone());
         (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
         (old.model, old.effort) = (new.model, new.effort);

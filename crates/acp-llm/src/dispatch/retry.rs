@@ -1,6 +1,14 @@
-//! The rule for what may be tried again: only what the agent cannot have acted on, and only once.
+//! The rule for what may be tried again: only what the agent cannot have acted on, and what the
+//! caller has had no part of.
+
+use std::time::Duration;
 
 use super::acquire::Sessions;
+
+/// How long to wait before each retry of an answer that was interrupted.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2)];
+/// The share of a named session's history, in sixteenths, that each try at fitting it keeps.
+const SIXTEENTHS: [usize; 5] = [12, 8, 4, 1, 0];
 
 /// What went wrong, as far as the rule cares.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -8,6 +16,11 @@ pub(super) enum Cause {
     LostSession,
     AgentExited,
     LoginNeeded,
+    Interrupted,
+    /// The agent would have summarised a session that it had kept, where a transcript may still fit.
+    Compacted,
+    /// A named session does not fit the model's context.
+    SessionTooLong,
     Other,
 }
 
@@ -21,32 +34,70 @@ pub(super) enum Stage {
         may_be_read: bool,
         /// The turn has had answer text or activity.
         has_output: bool,
+        /// The caller has had none of the text, and the agent has used none of its own tools.
+        can_begin_again: bool,
     },
+}
+
+/// How an attempt is made.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Approach {
+    pub sessions: Sessions,
+    pub pause: Duration,
+    /// How many sixteenths of the earlier messages a transcript holds.
+    pub sixteenths: usize,
+    /// The retries so far, apart from those that shortened the history.
+    retries: usize,
+}
+
+impl Approach {
+    pub(super) const FIRST: Self =
+        Self { sessions: Sessions::Any, pause: Duration::ZERO, sixteenths: 16, retries: 0 };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
-    Retry(Sessions),
+    Retry(Approach),
     /// Try again if the agent can be logged in without a person.
-    RetryAfterLogin,
+    RetryAfterLogin(Approach),
     Fail {
         may_have_acted: bool,
     },
 }
 
-pub(super) fn decide(cause: Cause, stage: Stage, earlier_attempts: u32) -> Verdict {
-    let retry = match (cause, stage) {
-        (Cause::LostSession, Stage::Unsent | Stage::Sent { has_output: false, .. }) => {
-            Verdict::Retry(Sessions::NoneFromPool)
+pub(super) fn decide(cause: Cause, stage: Stage, last: Approach) -> Verdict {
+    use Stage::{Sent, Unsent};
+    let again = Approach { pause: Duration::ZERO, retries: last.retries + 1, ..last };
+    let once = |verdict| (last.retries == 0).then_some(verdict);
+    let verdict = match (cause, stage) {
+        (Cause::LostSession, Unsent | Sent { has_output: false, .. }) => {
+            once(Verdict::Retry(Approach {
+                sessions: last.sessions.max(Sessions::NoneFromPool),
+                ..again
+            }))
         }
-        (Cause::AgentExited, Stage::Unsent | Stage::Sent { may_be_read: false, .. }) => {
-            Verdict::Retry(Sessions::Any)
+        (Cause::AgentExited, Unsent | Sent { may_be_read: false, .. }) => {
+            once(Verdict::Retry(again))
         }
-        (Cause::LoginNeeded, Stage::Sent { has_output: false, .. }) => Verdict::RetryAfterLogin,
-        (_, Stage::Sent { .. }) => return Verdict::Fail { may_have_acted: true },
-        (_, Stage::Unsent) => return Verdict::Fail { may_have_acted: false },
+        (Cause::LoginNeeded, Sent { has_output: false, .. }) => {
+            once(Verdict::RetryAfterLogin(again))
+        }
+        (Cause::Interrupted, Sent { can_begin_again: true, .. }) => PAUSES
+            .get(last.retries)
+            .map(|pause| Verdict::Retry(Approach { pause: *pause, ..again })),
+        (Cause::Compacted, Sent { can_begin_again: true, .. }) => {
+            Some(Verdict::Retry(Approach { sessions: Sessions::New, ..again }))
+        }
+        (Cause::SessionTooLong, Unsent | Sent { can_begin_again: true, .. }) => {
+            let shorter = SIXTEENTHS.into_iter().find(|share| *share < last.sixteenths);
+            let (sessions, pause) = (Sessions::New, Duration::ZERO);
+            shorter
+                .map(|sixteenths| Verdict::Retry(Approach { sessions, pause, sixteenths, ..last }))
+        }
+        (_, Sent { .. }) => return Verdict::Fail { may_have_acted: true },
+        (_, Unsent) => None,
     };
-    if earlier_attempts == 0 { retry } else { Verdict::Fail { may_have_acted: false } }
+    verdict.unwrap_or(Verdict::Fail { may_have_acted: false })
 }
 
 #[cfg(test)]
@@ -54,37 +105,62 @@ mod tests {
     use super::Cause::*;
     use super::*;
 
-    const CAUSES: [Cause; 4] = [LostSession, AgentExited, LoginNeeded, Other];
-    const UNREAD: Stage = Stage::Sent { may_be_read: false, has_output: false };
-    const SILENT: Stage = Stage::Sent { may_be_read: true, has_output: false };
-    const ANSWERING: Stage = Stage::Sent { may_be_read: true, has_output: true };
-    const RESULTS_UNREAD: Stage = Stage::Sent { may_be_read: false, has_output: true };
+    const CAUSES: [Cause; 7] =
+        [LostSession, AgentExited, LoginNeeded, Interrupted, Compacted, SessionTooLong, Other];
+
+    const fn sent(may_be_read: bool, has_output: bool, can_begin_again: bool) -> Stage {
+        Stage::Sent { may_be_read, has_output, can_begin_again }
+    }
 
     #[test]
     fn each_cause_at_each_stage_has_its_verdict() {
-        let (any, new) = (Verdict::Retry(Sessions::Any), Verdict::Retry(Sessions::NoneFromPool));
-        let [harmless, acted] =
-            [false, true].map(|may_have_acted| Verdict::Fail { may_have_acted });
-        let login = Verdict::RetryAfterLogin;
+        let letter = |verdict| match verdict {
+            Verdict::Retry(Approach { sessions: Sessions::Any, .. }) => 'r',
+            Verdict::Retry(_) => 'n',
+            Verdict::RetryAfterLogin(_) => 'l',
+            Verdict::Fail { may_have_acted } => {
+                if may_have_acted {
+                    '!'
+                } else {
+                    '.'
+                }
+            }
+        };
+        // Retry, on a new session, after a login; a failure that is harmless, or that may have acted.
         for (stage, verdicts) in [
-            (Stage::Unsent, [new, any, harmless, harmless]),
-            (UNREAD, [new, any, login, acted]),
-            (SILENT, [new, acted, login, acted]),
-            (RESULTS_UNREAD, [acted, any, acted, acted]),
-            (ANSWERING, [acted; 4]),
+            (Stage::Unsent, "nr...n."),
+            (sent(false, false, true), "nrlrnn!"),
+            (sent(true, false, true), "n!lrnn!"),
+            (sent(false, true, true), "!r!rnn!"),
+            (sent(true, true, true), "!!!rnn!"),
+            (sent(true, true, false), "!!!!!!!"),
         ] {
-            assert_eq!(CAUSES.map(|cause| decide(cause, stage, 0)), verdicts, "{stage:?}");
+            let decided = CAUSES.map(|cause| letter(decide(cause, stage, Approach::FIRST)));
+            assert_eq!(String::from_iter(decided), verdicts, "{stage:?}");
         }
     }
 
     #[test]
-    fn a_second_failure_is_final_and_still_says_whether_the_agent_may_have_acted() {
-        for stage in [Stage::Unsent, UNREAD, SILENT, RESULTS_UNREAD, ANSWERING] {
-            for cause in CAUSES {
-                let may_have_acted =
-                    decide(cause, stage, 0) == Verdict::Fail { may_have_acted: true };
-                assert_eq!(decide(cause, stage, 1), Verdict::Fail { may_have_acted });
-            }
+    fn retries_come_to_an_end_and_the_failure_is_then_harmless() {
+        for (cause, retries) in [
+            (LostSession, 1),
+            (AgentExited, 1),
+            (LoginNeeded, 1),
+            (Interrupted, 2),
+            (SessionTooLong, 5),
+        ] {
+            let next = |last: &Approach| match decide(cause, sent(false, false, true), *last) {
+                Verdict::Retry(next) | Verdict::RetryAfterLogin(next) => Some(next),
+                Verdict::Fail { may_have_acted } => {
+                    assert!(!may_have_acted);
+                    None
+                }
+            };
+            assert_eq!(
+                std::iter::successors(Some(Approach::FIRST), next).count(),
+                1 + retries,
+                "{cause:?}"
+            );
         }
     }
 }

@@ -18,7 +18,7 @@ const VERSION: u64 = 1;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StoredSession {
-    version: u64,
+    pub(super) version: u64,
     /// Its name.
     pub name: String,
     /// The agent that answered last.
@@ -38,6 +38,12 @@ pub struct StoredSession {
     pub(crate) adopted: Option<String>,
     /// It was adopted from an agent that did not replay the messages before that.
     pub(crate) begins_midway: bool,
+    /// Where the agent can fork its session after the last turn that ended well.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fork_point: Option<ForkPoint>,
+    /// The sessions that agents have stored for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) copies: Vec<AgentCopy>,
     /// The conversation.
     pub messages: Vec<Message>,
 }
@@ -49,7 +55,28 @@ pub(crate) struct AgentSessionRef {
     pub resumable: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ForkPoint {
+    pub session: String,
+    pub cursor: String,
+    /// How many of the messages come before it.
+    pub messages: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct AgentCopy {
+    pub agent: String,
+    pub id: String,
+}
+
 impl StoredSession {
+    /// Those that agents have stored for it, the one that it took over among them.
+    pub(crate) fn all_copies(&self) -> Vec<AgentCopy> {
+        let current = self.agent_session.as_ref().filter(|_| self.directory.is_some());
+        let current = current.map(|it| AgentCopy { agent: self.agent.clone(), id: it.id.clone() });
+        self.copies.iter().cloned().chain(current.filter(|it| !self.copies.contains(it))).collect()
+    }
+
     /// The system prompt that was given for it, whether it replaces the agent's or follows it.
     pub fn system_prompt(&self) -> Option<String> {
         join_paragraphs(self.system.replace.clone(), self.system.append.clone())
@@ -100,26 +127,27 @@ impl SessionStore {
     }
 
     /// Removes a session, even a damaged one, once no turn is using it. Tells whether it existed.
+    /// To delete the agent's own copy too, use [`Session::remove`](crate::Session::remove).
     pub async fn remove(&self, name: &str) -> Result<bool> {
-        let (path, _lock) = (self.path(name, "json")?, self.lock(name, || ()).await?);
-        let _ = fs::remove_file(self.path(name, "new")?);
-        match fs::remove_file(&path) {
-            Ok(()) => Ok(true),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-            Err(cause) => Err(failed("remove", &path, cause)),
-        }
+        self.lock(name, || ()).await?.remove()
     }
 
     /// Waits its turn. It polls, since a thread blocked on a lock could not be cancelled.
     pub(crate) async fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<SessionLock> {
         let path = self.path(name, "lock")?;
-        let open = || places::private_file().truncate(false).open(&path);
-        let file =
-            offload::blocking(|| places::create_private_dir(&self.directory).and_then(|()| open()))
-                .map_err(|cause| failed("write", &path, cause))?;
+        let create = || places::private_file().truncate(false).open(&path);
+        let open = || {
+            offload::blocking(|| {
+                places::create_private_dir(&self.directory).and_then(|()| create())
+            })
+            .map_err(|cause| failed("write", &path, cause))
+        };
+        let mut file = open()?;
         let (mut on_wait, mut pause) = (Some(on_wait), Duration::from_millis(1));
         loop {
             match file.try_lock() {
+                // Whoever held the lock has removed the session, and the file with it.
+                Ok(()) if !is_at(&file, &path) => file = open()?,
                 Ok(()) => return Ok(SessionLock { store: self.clone(), name: name.into(), file }),
                 Err(TryLockError::Error(cause)) => return Err(failed("lock", &path, cause)),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(pause).await,
@@ -149,7 +177,38 @@ impl SessionStore {
     }
 }
 
+fn is_at(file: &File, path: &Path) -> bool {
+    let ours = file.try_clone().and_then(same_file::Handle::from_file);
+    match same_file::Handle::from_path(path) {
+        Ok(there) => ours.map_or(true, |ours| ours == there),
+        Err(cause) => cause.kind() != io::ErrorKind::NotFound,
+    }
+}
+
 impl SessionLock {
+    /// Removes the session's files. Tells whether it existed.
+    pub(crate) fn remove(self) -> Result<bool> {
+        let path = |extension| self.store.path(&self.name, extension);
+        let existed = match fs::remove_file(path("json")?) {
+            Ok(()) => true,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => false,
+            Err(cause) => return Err(failed("remove", &path("json")?, cause)),
+        };
+        for extension in ["new", "lock"] {
+            let _ = fs::remove_file(path(extension)?);
+        }
+        Ok(existed)
+    }
+
+    /// The other session that an agent has stored `id` for, if any.
+    pub(crate) async fn owner_of(&self, id: &str) -> Result<Option<StoredSession>> {
+        let (store, name, id) = (self.store.clone(), self.name.clone(), id.to_owned());
+        let owns = move |it: &StoredSession| {
+            it.name != name && it.all_copies().iter().any(|it| it.id == id)
+        };
+        off_thread(move || Ok(store.list()?.into_iter().flatten().find(owns))).await
+    }
+
     pub(crate) async fn read(&self) -> Result<StoredSession> {
         let (store, name) = (self.store.clone(), self.name.clone());
         let stored = off_thread(move || store.get(&name)).await?;

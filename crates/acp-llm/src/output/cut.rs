@@ -3,8 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-/// The estimate behind the token cap.
-const BYTES_PER_TOKEN: u64 = 4;
+use super::token_cap::TokenCap;
 
 /// Why an answer was cut.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -16,12 +15,11 @@ pub(crate) enum Cut {
 }
 
 /// Ends a streamed answer where a model would: as soon as a stop sequence is complete, or at the
-/// first character past the cap. A stop sequence counts only if all of it fits under the cap.
-#[derive(Debug)]
+/// first word past the cap. A stop sequence counts only if all of it fits under the cap.
+#[derive(Clone, Debug)]
 pub(crate) struct Cutter {
     stops: Vec<StopSequence>,
-    /// Bytes left under the cap.
-    room: Option<usize>,
+    cap: Option<TokenCap>,
     /// Text that could still begin a stop sequence.
     held: String,
     ended: bool,
@@ -30,11 +28,10 @@ pub(crate) struct Cutter {
 impl Cutter {
     /// Empty stop sequences are ignored.
     pub(crate) fn new(stop: Vec<String>, max_tokens: Option<u64>) -> Self {
-        let bytes = max_tokens.map(|tokens| tokens.saturating_mul(BYTES_PER_TOKEN));
         let stop = stop.into_iter().filter(|text| !text.is_empty());
         Self {
             stops: stop.map(StopSequence::new).collect(),
-            room: bytes.map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX)),
+            cap: max_tokens.map(TokenCap::new),
             held: String::new(),
             ended: false,
         }
@@ -45,7 +42,7 @@ impl Cutter {
         if self.ended {
             return (String::new(), None);
         }
-        let capped = self.apply_cap(&mut chunk);
+        let capped = self.cap.as_mut().is_some_and(|cap| cap.apply(&mut chunk));
         let found = self.find_stop(&chunk);
         let start = self.held.len();
         let mut text = self.after_held(chunk);
@@ -65,14 +62,6 @@ impl Cutter {
     pub(crate) fn flush(&mut self) -> String {
         self.stops.iter_mut().for_each(|stop| stop.matched = 0);
         std::mem::take(&mut self.held)
-    }
-
-    fn apply_cap(&mut self, chunk: &mut String) -> bool {
-        let Some(room) = &mut self.room else { return false };
-        let capped = chunk.len() > *room;
-        chunk.truncate(chunk.floor_char_boundary(*room));
-        *room -= chunk.len();
-        capped
     }
 
     /// The sequence that ends first, the longest of several, and where in `chunk` it ends.
@@ -98,7 +87,7 @@ impl Cutter {
 }
 
 /// A Knuth-Morris-Pratt matcher, which never has to read held text again.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct StopSequence {
     text: String,
     /// For each length matched, how much still matches when the next byte does not.

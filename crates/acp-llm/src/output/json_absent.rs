@@ -20,6 +20,10 @@ impl JsonAnswer {
         match self.never {}
     }
 
+    pub(super) fn truncate(&mut self, _: usize) {
+        match self.never {}
+    }
+
     pub(super) fn begin_message(&mut self) {
         match self.never {}
     }

@@ -42,8 +42,15 @@ impl JsonAnswer {
     }
 
     pub(super) fn restart(&mut self) {
-        self.raw.clear();
-        self.starts.clear();
+        self.truncate(0);
+    }
+
+    pub(super) fn truncate(&mut self, length: usize) {
+        self.raw.truncate(length);
+        self.starts.retain(|start| *start < length);
+        if self.starts.is_empty() {
+            self.starts.push(0);
+        }
         self.begin_message();
     }
 

@@ -6,6 +6,9 @@ mod json;
 #[cfg_attr(not(feature = "schema"), path = "json_absent.rs")]
 mod json_answer;
 pub(crate) mod queue;
+mod rewind;
+mod stray_tags;
+mod token_cap;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,6 +17,8 @@ use self::cut::{Cut, Cutter};
 #[cfg(feature = "schema")]
 pub(crate) use self::json::PartialValue;
 use self::json_answer::JsonAnswer;
+use self::rewind::Checkpoint;
+use self::stray_tags::{Excess, StrayTags};
 use crate::conversation::AnswerText;
 use crate::types::{
     Activity, Error, ErrorKind, Event, FinishReason, Message, Request, Response, Result, ToolCall,
@@ -43,6 +48,13 @@ pub(crate) struct Output {
     events: Option<queue::Sender>,
     activity: Vec<Arc<Activity>>,
     activity_index: HashMap<String, usize>,
+    /// Text, reasoning and plans that wait for a checkpoint. None if they are sent as they come.
+    unsent: Option<Vec<Event>>,
+    has_passed_text_on: bool,
+    /// The reader has reasoning of an attempt that was given up, so the next begins a paragraph.
+    reasoning_broke_off: bool,
+    checkpoint: Checkpoint,
+    stray_tags: Option<StrayTags>,
     cutter: Cutter,
     mode: TextMode,
     kept_bytes: usize,
@@ -65,6 +77,11 @@ impl Output {
             events,
             activity: Vec::new(),
             activity_index: HashMap::new(),
+            unsent: None,
+            has_passed_text_on: false,
+            reasoning_broke_off: false,
+            checkpoint: Checkpoint::at_start(Cutter::new(Vec::new(), None), None),
+            stray_tags: None,
             cutter: Cutter::new(Vec::new(), None),
             mode: TextMode::Direct,
             kept_bytes: 0,
@@ -75,23 +92,38 @@ impl Output {
     /// Makes ready for an attempt at `request`; what an earlier attempt held back is dropped.
     pub(crate) fn expect(&mut self, request: &Request) -> Result<()> {
         self.cutter = Cutter::new(request.stop.clone(), request.max_tokens);
+        self.stray_tags = None;
+        if request.whole_text && self.events.is_some() {
+            self.unsent.get_or_insert_default();
+        }
+        let streams_json = self.is_live() && !request.whole_json;
         match (&mut self.mode, &request.tool_choice) {
             (mode, ToolChoice::Required | ToolChoice::Named(_)) => {
                 *mode = TextMode::Held(String::new())
             }
             (TextMode::Json(answer), _) => answer.restart(),
             (mode, _) => {
-                let answer =
-                    JsonAnswer::new(request, self.events.is_some() && !request.whole_json)?;
+                let answer = JsonAnswer::new(request, streams_json)?;
                 *mode = answer.map_or(TextMode::Direct, |answer| TextMode::Json(Box::new(answer)));
             }
         }
-        Ok(())
+        self.checkpoint()
+    }
+
+    /// Watches for the tags of a transcript that the session has been sent.
+    pub(crate) fn expect_tags(&mut self, suffix: Option<String>) -> Result<()> {
+        self.stray_tags = suffix.map(StrayTags::new);
+        self.checkpoint()
+    }
+
+    /// Whether text and reasoning go to a reader as they come.
+    fn is_live(&self) -> bool {
+        self.events.is_some() && self.unsent.is_none()
     }
 
     /// Keeps only a digest of the text, unless something still needs the text itself.
     pub(crate) fn discard_text(&mut self) {
-        if self.events.is_some() && matches!(self.mode, TextMode::Direct) {
+        if self.is_live() && matches!(self.mode, TextMode::Direct) {
             self.discarded = Some(Box::default());
         }
     }
@@ -102,6 +134,28 @@ impl Output {
 
     pub(crate) fn emit(&mut self, event: Event) -> Result<(), Halt> {
         let Event::Text(text) = event else { return Ok(self.publish(event)?) };
+        let (text, excess) = match &mut self.stray_tags {
+            Some(tags) => tags.push(text),
+            None => (text, None),
+        };
+        self.cut_text(text)?;
+        match excess {
+            None => Ok(()),
+            Some(Excess::Conversation) => Err(Halt::Cut(FinishReason::EndTurn)),
+            Some(Excess::ToolCall) => {
+                let message = "the model wrote a tool call as text and did not make it; ask again";
+                Err(Error::new(ErrorKind::InvalidOutput, message).into())
+            }
+        }
+    }
+
+    /// Passes on the text that was held back in case it began a tag.
+    pub(crate) fn flush_tags(&mut self) -> Result<(), Halt> {
+        let held = self.stray_tags.as_mut().map(StrayTags::flush);
+        held.map_or(Ok(()), |text| self.cut_text(text))
+    }
+
+    fn cut_text(&mut self, text: String) -> Result<(), Halt> {
         let (text, cut) = self.cutter.push(text);
         self.take_text(text)?;
         match cut {
@@ -137,7 +191,13 @@ impl Output {
         Ok(())
     }
 
-    pub(crate) fn publish(&mut self, event: Event) -> Result<()> {
+    pub(crate) fn publish(&mut self, mut event: Event) -> Result<()> {
+        if let Event::Reasoning(text) = &mut event
+            && std::mem::take(&mut self.reasoning_broke_off)
+            && !text.starts_with("\n\n")
+        {
+            text.insert_str(0, "\n\n");
+        }
         match &event {
             Event::Text(text) if text.is_empty() => return Ok(()),
             Event::Text(text) => match &mut self.discarded {
@@ -171,7 +231,36 @@ impl Output {
             Event::ToolCall(call) => self.response.tool_calls.push(call.clone()),
             Event::Usage(_) | Event::Raw(_) | Event::Finished(_) => {}
         }
-        self.events.as_ref().map_or(Ok(()), |events| events.send(event))
+        match (&mut self.unsent, &event) {
+            (Some(unsent), Event::Text(_) | Event::Reasoning(_) | Event::Plan(_)) => {
+                match (unsent.last_mut(), event) {
+                    (Some(Event::Text(last)), Event::Text(more))
+                    | (Some(Event::Reasoning(last)), Event::Reasoning(more)) => {
+                        last.push_str(&more)
+                    }
+                    (_, event) => unsent.push(event),
+                }
+                Ok(())
+            }
+            // These stand in the answer at their place.
+            (Some(_), Event::Activity(_) | Event::ToolCall(_)) => {
+                self.send_unsent().and_then(|()| self.send(event))
+            }
+            _ => self.send(event),
+        }
+    }
+
+    fn send_unsent(&mut self) -> Result<()> {
+        let unsent = self.unsent.as_mut().map(std::mem::take);
+        unsent.into_iter().flatten().try_for_each(|event| self.send(event))
+    }
+
+    fn send(&mut self, event: Event) -> Result<()> {
+        let Some(events) = &self.events else { return Ok(()) };
+        if matches!(event, Event::Text(_)) {
+            (self.has_passed_text_on, self.checkpoint.has_passed_text_on) = (true, true);
+        }
+        events.send(event)
     }
 
     pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
@@ -223,7 +312,8 @@ impl Output {
     }
 
     /// Sends the last event.
-    pub(crate) fn close(self, answer: Result<Response>) {
+    pub(crate) fn close(mut self, answer: Result<Response>) {
+        let answer = answer.and_then(|response| self.send_unsent().map(|()| response));
         if let Some(events) = self.events {
             events.end(answer.map(|response| Event::Finished(Box::new(response))));
         }

@@ -86,6 +86,8 @@ pub(super) struct Ledger {
     demand: HashMap<Digest, (u8, Instant)>,
     /// The profiles whose agents have been seen to write after a reply.
     pub late_writers: HashSet<Digest>,
+    /// How many turns each profile that says nothing of late text has had.
+    turns: HashMap<Digest, u32>,
 }
 
 impl Ledger {
@@ -194,6 +196,22 @@ impl Ledger {
 
     fn seats(&self, of: impl Fn(&Slot) -> bool) -> usize {
         self.slots.iter().filter(|slot| of(slot)).map(|slot| slot.seats()).sum()
+    }
+
+    pub(super) fn count_turn(&mut self, profile: Digest) -> u32 {
+        let turns = self.turns.entry(profile).or_default();
+        *turns = turns.saturating_add(1);
+        *turns
+    }
+
+    pub(super) fn holder_of(&self, id: &str) -> Option<Arc<RunningAgent>> {
+        self.slots.iter().rfind(|slot| slot.has_held(id) && slot.is_alive())?.agent().cloned()
+    }
+
+    pub(super) fn forget(&mut self, ids: &[&str], evicted: &mut Evicted) {
+        let is_named =
+            |entry: &Entry| matches!(&entry.rest, Rest::Idle(it) if ids.contains(&it.id()));
+        self.evict_all(is_named, "its named session was removed", evicted);
     }
 
     pub(super) fn learn_of_late_writers(&mut self) {

@@ -22,13 +22,19 @@ use self::ledger::{Evicted, Key, Ledger, Rest, Urgency};
 use self::pending::{PendingSession, Purpose};
 use self::queue::AgentQueue;
 use self::slot::Seat;
-use crate::agent::Progress;
+use crate::agent::{Progress, RunningAgent};
 use crate::config::PoolLimits;
-use crate::session::{AgentSession, Origin, SessionSpec};
+use crate::profile::LateText;
+use crate::session::{AgentSession, Origin, QUIET, SessionSpec};
 use crate::tool_server::ToolServer;
 use crate::turn::{Turn, Waiting};
 use crate::types::{Error, ErrorKind, Result, Tuning};
 use crate::util::Digest;
+
+/// An agent that nothing is known of is listened to for a moment after its first replies. To do so
+/// after every reply would slow each turn of the agents that never write late.
+const TURNS_ON_TRIAL: u32 = 8;
+const QUIET_ON_TRIAL: Duration = Duration::from_millis(40);
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
 /// is dropped, every agent is ended.
@@ -208,11 +214,28 @@ impl Pool {
         });
     }
 
-    /// Whether this agent, in this process or an earlier one, has written after a reply.
-    pub(crate) fn expects_late_text(&self, session: &AgentSession) -> bool {
-        let mut ledger = self.0.ledger.lock();
+    /// How long to listen after a reply, by what this agent has done in any of its processes.
+    pub(crate) fn quiet_after_reply(&self, session: &AgentSession) -> Duration {
+        let (profile, mut ledger) = (session.spec.settings.profile(), self.0.ledger.lock());
         ledger.learn_of_late_writers();
-        ledger.late_writers.contains(&session.spec.settings.profile().digest)
+        match profile.late_text {
+            _ if ledger.late_writers.contains(&profile.digest) => QUIET,
+            LateText::Sometimes => QUIET,
+            LateText::Unknown if ledger.count_turn(profile.digest) <= TURNS_ON_TRIAL => {
+                QUIET_ON_TRIAL
+            }
+            LateText::Unknown | LateText::Never => Duration::ZERO,
+        }
+    }
+
+    /// Ends the resting sessions that have one of these ids.
+    pub(crate) fn forget(&self, ids: &[&str]) {
+        self.with_ledger(|ledger, evicted| ledger.forget(ids, evicted));
+    }
+
+    /// The running agent that has had this stored session open, and may still lock it.
+    pub(crate) fn holder_of(&self, id: &str) -> Option<Arc<RunningAgent>> {
+        self.0.ledger.lock().holder_of(id)
     }
 
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {

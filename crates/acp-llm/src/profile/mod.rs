@@ -5,6 +5,7 @@ mod facts;
 mod recipe;
 mod rules;
 mod setup;
+mod signal;
 mod template;
 
 use serde::Deserialize;
@@ -14,6 +15,7 @@ pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{Counts, LateText, Rules, ToolRules, UsageRules};
 pub(crate) use self::setup::{Condition, Import, Marker, Probe};
+pub(crate) use self::signal::{Meaning, SignalRule};
 use crate::types::{Error, Result, merge_fields};
 use crate::util::{Digest, text_file};
 
@@ -73,13 +75,15 @@ impl Profile {
         Self(fields)
     }
 
-    /// The keys of `over` win, and its `setup` rules follow ours.
+    /// The keys of `over` win, and its `setup` and `signals` rules follow ours.
     pub(crate) fn overridden_by(mut self, Self(mut over): Self) -> Self {
-        if let (Some(Value::Array(ours)), Some(Value::Array(theirs))) =
-            (self.0.get_mut("setup"), over.get_mut("setup"))
-        {
-            ours.append(theirs);
-            over.shift_remove("setup");
+        for list in ["setup", "signals"] {
+            if let (Some(Value::Array(ours)), Some(Value::Array(theirs))) =
+                (self.0.get_mut(list), over.get_mut(list))
+            {
+                ours.append(theirs);
+                over.shift_remove(list);
+            }
         }
         merge_fields(&mut self.0, Value::Object(over));
         self

@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::SignalRule;
 use super::setup::Setup;
 use crate::types::Result;
 use crate::util::Digest;
@@ -43,6 +44,8 @@ pub(crate) struct Rules {
     pub retries: Option<Retries>,
     /// Errors that are really finish reasons.
     pub finishes: BTreeMap<String, Pattern>,
+    pub signals: Vec<SignalRule>,
+    pub client_capabilities: serde_json::Map<String, Value>,
     pub errors: ErrorRules,
     pub usage: UsageRules,
     pub text: TextRules,
@@ -80,6 +83,8 @@ impl Default for Rules {
             permission_call_id: None,
             retries: None,
             finishes: BTreeMap::new(),
+            signals: Vec::new(),
+            client_capabilities: serde_json::Map::new(),
             errors: ErrorRules::default(),
             usage: UsageRules::default(),
             text: TextRules::default(),
@@ -155,6 +160,8 @@ pub(crate) struct ErrorRules {
     pub lost_session: Patterns,
     /// The process runs, but will serve no more.
     pub spent: Patterns,
+    /// The model's answer broke off, and the agent did not try again.
+    pub interrupted: Patterns,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -198,6 +205,10 @@ pub(crate) struct TextRules {
     pub echoes: Patterns,
     pub banner: Option<String>,
     pub failed_when: Option<Matcher>,
+    /// Each call of the model is one message, so a new one that nothing explains may be a retry.
+    pub message_is_call: bool,
+    /// After a retry, the attempt that failed stays in the session's history.
+    pub keeps_failed_attempts: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -229,7 +240,7 @@ impl Default for ToolRules {
     }
 }
 
-/// A value at a JSON pointer, by its whole or its start.
+/// A value at a JSON pointer, by its whole, its start or a pattern.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Matcher {
@@ -237,12 +248,17 @@ pub(crate) struct Matcher {
     equals: Option<Value>,
     #[serde(default)]
     prefix: String,
+    matches: Option<Pattern>,
 }
 
 impl Matcher {
     pub(crate) fn is_in(&self, value: &Value) -> bool {
         value.pointer(&self.pointer).is_some_and(|found| {
             found.as_str().unwrap_or_default().starts_with(&self.prefix)
+                && self
+                    .matches
+                    .as_ref()
+                    .is_none_or(|it| it.0.is_match(found.as_str().unwrap_or_default()))
                 && self.equals.as_ref().is_none_or(|it| it == found)
         })
     }

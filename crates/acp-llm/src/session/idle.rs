@@ -37,6 +37,7 @@ impl AgentSession {
         }
         has_directory
             && self.agent.is_fit()
+            && self.divergence.is_none()
             && !self.spoke_unheard
             && !self.inbox().has_missed_anything()
     }

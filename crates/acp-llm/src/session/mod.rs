@@ -6,6 +6,7 @@ mod link;
 mod open;
 mod options;
 mod outside_turn;
+mod remarks;
 mod spec;
 mod usage;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{ContentBlock, PromptRequest};
 use serde::Serialize;
+use tokio::sync::broadcast;
 use tokio::time::Instant;
 
 use self::idle::Barrier;
@@ -20,6 +22,7 @@ use self::link::Link;
 pub(crate) use self::open::Origin;
 pub(crate) use self::options::Options;
 pub(crate) use self::outside_turn::{LONGEST_QUIET_WAIT, QUIET};
+pub(crate) use self::remarks::{Remark, remarks_in};
 pub(crate) use self::spec::SessionSpec;
 pub(crate) use self::usage::{Meter, Totals};
 use crate::agent::{Inbox, RunningAgent};
@@ -41,12 +44,28 @@ pub(crate) struct AgentSession {
     pub replayed: Option<Vec<Message>>,
     /// When the last prompt was answered.
     pub answered: Option<Instant>,
+    /// The suffix of the tags of the transcript that it was sent, if any.
+    pub transcript_suffix: Option<String>,
+    /// Where the agent can fork it after its last turn.
+    pub cursor: Option<String>,
+    /// Its history is no longer the conversation's.
+    pub divergence: Option<Divergence>,
+    /// The agent's stderr, if its profile looks for anything there.
+    pub stderr: Option<broadcast::Receiver<String>>,
     /// Whether it has said anything that no caller heard.
     spoke_unheard: bool,
     barrier: Barrier,
     /// Whether it has needed a barrier before.
     has_gone_on: bool,
     pub link: Link,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Divergence {
+    /// The agent has put a summary in place of a plain model's history.
+    Compacted,
+    /// It holds an attempt that was dropped from the answer.
+    FailedAttempt,
 }
 
 impl AgentSession {
@@ -65,6 +84,7 @@ impl AgentSession {
 
     pub(crate) fn prompt(&mut self, blocks: Vec<ContentBlock>) -> u64 {
         let request = PromptRequest::new(self.id().to_owned(), blocks);
+        self.cursor = None;
         let id = self.send("session/prompt", &request);
         *self.link.prompt.insert(id)
     }

@@ -15,6 +15,7 @@ use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::profile::{LateText, SessionSetup};
 use crate::tool_server::{Endpoint, SERVER_NAME, ToolServer};
 use crate::types::{Error, ErrorKind, McpServer, Result, merge};
+use crate::util::patient_timeout;
 
 /// An agent that has not listed the tools by now may be one that lists them when it is prompted.
 const LONGEST_LISTING_WAIT: Duration = Duration::from_secs(15);
@@ -26,6 +27,11 @@ pub(crate) enum Origin {
     Stored(String),
     /// A session that the agent stored, and whose messages we learn from its replay.
     Adopted(String),
+    /// A copy of a stored session as it was at a cursor.
+    Forked {
+        id: String,
+        cursor: String,
+    },
 }
 
 impl AgentSession {
@@ -64,6 +70,10 @@ impl AgentSession {
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
         merge(&mut params, Value::Object(setup.params.clone()));
 
+        let profile = settings.profile();
+        let watches_stderr = profile.retries.as_ref().is_some_and(|it| it.stderr.is_some())
+            || profile.signals.iter().any(|rule| rule.stderr.is_some());
+        let stderr = agent.stderr().filter(|_| watches_stderr).map(|tail| tail.lines());
         let assemble = |inbox: Inbox| Self {
             agent: agent.clone(),
             spec: spec.clone(),
@@ -74,6 +84,10 @@ impl AgentSession {
             notices: Vec::new(),
             replayed: None,
             answered: None,
+            transcript_suffix: None,
+            cursor: None,
+            divergence: None,
+            stderr,
             spoke_unheard: false,
             barrier: Barrier::Due,
             has_gone_on: false,
@@ -87,8 +101,14 @@ impl AgentSession {
                 let (reply, inbox) = new_session(agent, spec, &params).await?;
                 (assemble(inbox), reply)
             }
-            Origin::Stored(id) | Origin::Adopted(id) => {
+            Origin::Stored(id) | Origin::Adopted(id) | Origin::Forked { id, .. } => {
                 let method = reopening_method(agent, spec, origin)?;
+                let id = &match origin {
+                    Origin::Forked { cursor, .. } => {
+                        agent.fork(settings, &params, id, cursor).await?
+                    }
+                    _ => id.clone(),
+                };
                 params["sessionId"] = id.as_str().into();
                 let mut session = assemble(agent.connection.listen(id));
                 let reply = session.reopen(method, &params).await?;
@@ -148,7 +168,7 @@ async fn new_session(
 ) -> Result<(Value, Inbox)> {
     let settings = &spec.settings;
     let limit = settings.call.deadlines.open;
-    match timeout(limit, agent.connection.new_session(params)).await {
+    match patient_timeout(limit, agent.connection.new_session(params)).await {
         Ok(Some(opened)) => opened.map_err(|error| classify::from_agent(settings, error)),
         Ok(None) => Err(agent.exit_error(settings).await),
         Err(_) => {

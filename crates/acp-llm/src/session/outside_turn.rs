@@ -6,16 +6,19 @@ use serde::Serialize;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::AgentSession;
 use super::idle::Barrier;
+use super::{AgentSession, remarks_in};
 use crate::agent::{Decoder, Inbound, Reply, Speaker, classify};
 use crate::config::Settings;
+use crate::profile::Meaning;
 use crate::types::{Message, Part, Result, Role};
+use crate::util::patient_timeout;
 
 /// How long an agent that writes after its reply must be silent before it counts as done.
 pub(crate) const QUIET: Duration = Duration::from_millis(250);
 /// The longest that silence is waited for.
 pub(crate) const LONGEST_QUIET_WAIT: Duration = Duration::from_secs(5);
+const MAX_NOTICES: usize = 16;
 
 impl AgentSession {
     /// A request outside any turn.
@@ -27,7 +30,7 @@ impl AgentSession {
     ) -> Result<Value> {
         let limit = settings.call.deadlines.open;
         let id = self.send(method, params);
-        match timeout(limit, self.reply_to(id)).await {
+        match patient_timeout(limit, self.reply_to(id)).await {
             Ok(Some(reply)) => reply.map_err(|error| classify::from_agent(settings, error)),
             Ok(None) => Err(self.agent.exit_error(settings).await),
             Err(_) => {
@@ -49,9 +52,23 @@ impl AgentSession {
     /// Takes in what arrives outside a turn. None of it joins an answer.
     pub(super) fn absorb(&mut self, inbound: Inbound) {
         match inbound {
-            Inbound::Update(update) => {
-                self.options.observe(&update);
+            Inbound::Update(update) | Inbound::Notification(update) => {
+                self.observe(&update);
                 self.totals.observe(&update);
+                // A replay tells of the past.
+                let remarks = remarks_in(self.spec.settings.profile(), &update);
+                for remark in remarks
+                    .into_iter()
+                    .filter(|_| self.replayed.is_none() || self.answered.is_some())
+                    .collect::<Vec<_>>()
+                {
+                    let notice = match remark.means {
+                        Meaning::Notice => Some(remark.words),
+                        Meaning::Compaction => self.note_compaction(),
+                        _ => None,
+                    };
+                    self.notices.extend(notice.filter(|_| self.notices.len() < MAX_NOTICES));
+                }
             }
             Inbound::Chunk(chunk) => {
                 let text = Decoder::default().decode(chunk.text);
@@ -63,7 +80,7 @@ impl AgentSession {
                 } else if let Some(messages) = &mut self.replayed {
                     record_replay(messages, chunk.speaker, &text);
                 } else if chunk.speaker == Speaker::Answer
-                    && self.notices.len() < 16
+                    && self.notices.len() < MAX_NOTICES
                     && !self.spec.settings.profile().text.ignored.any_match(&text)
                 {
                     self.notices.push(text);
@@ -73,7 +90,7 @@ impl AgentSession {
                 self.barrier = Barrier::Passed
             }
             Inbound::Damaged => self.spoke_unheard |= self.answered.is_some(),
-            Inbound::Permission(_) | Inbound::Reply(..) => {}
+            Inbound::Permission(_) | Inbound::Withdrawn(_) | Inbound::Reply(..) => {}
         }
     }
 

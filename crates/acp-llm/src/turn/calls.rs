@@ -7,9 +7,11 @@ use crate::profile::ToolRules;
 use crate::tool_server::HeldCall;
 use crate::types::{Part, ToolCall, ToolResult};
 
-/// How long a call that the agent has announced, or the announcement of one that it has made,
-/// is waited for. They travel by different roads.
-const LONGEST_LAG: Duration = Duration::from_millis(400);
+/// A call and the agent's report of it travel by different roads. This is how long a call that has
+/// been reported is waited for.
+const LONGEST_WAIT_FOR_CALL: Duration = Duration::from_millis(400);
+/// The report always comes, and the text before the call would be lost without it.
+const LONGEST_WAIT_FOR_REPORT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -26,7 +28,11 @@ impl Calls {
         let unannounced = held > announced && !rules.named_by.is_empty();
         let unmade = held < announced && rules.parallel;
         let gather = Duration::from_millis(rules.gather_ms);
-        if unannounced || unmade { gather.max(LONGEST_LAG) } else { gather }
+        match (unannounced, unmade) {
+            (true, _) => gather.max(LONGEST_WAIT_FOR_REPORT),
+            (_, true) => gather.max(LONGEST_WAIT_FOR_CALL),
+            _ => gather,
+        }
     }
 
     pub(super) fn tell(&mut self) -> Vec<ToolCall> {

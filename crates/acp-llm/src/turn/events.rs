@@ -3,19 +3,41 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::activities::Activities;
-use crate::agent::{Chunk, Decoder, Speaker};
-use crate::profile::Rules;
-use crate::session::{AgentSession, Meter};
+use super::model_call::ModelCall;
+use super::paragraphs::Paragraphs;
+use crate::agent::{Chunk, Speaker};
+use crate::session::{AgentSession, Meter, Remark, remarks_in};
 use crate::tool_server::is_call_of;
-use crate::types::{Activity, Event, Plan, PlanEntry, Status, list_at, text_at};
+use crate::types::{
+    Activity, Error, Event, FinishReason, Plan, PlanEntry, Status, list_at, text_at,
+};
+
+/// What the turn is to do with its output.
+pub(super) enum Step {
+    Event(Event),
+    /// What has been said will stand.
+    Checkpoint,
+    /// What has been said since the checkpoint will not.
+    Retry {
+        has_output: bool,
+        was_at_limit: bool,
+    },
+    Cut(FinishReason),
+    Fail(Error),
+}
 
 pub(super) struct EventReader {
     pub meter: Meter,
-    /// Events that the turn has not passed on yet.
-    pub events: Vec<Event>,
+    /// Those that the turn has not taken yet.
+    pub steps: Vec<Step>,
+    pub call: ModelCall,
+    /// Words of the agent's that it is about to repeat as answer text.
+    pub expected_echo: Option<String>,
+    pub expects_call: bool,
+    pub has_compacted: bool,
     /// The agent's reports of the calls that it makes to the tool server and has not finished.
     pub announced_calls: Vec<String>,
     /// Whether there has been answer text or activity.
@@ -24,17 +46,17 @@ pub(super) struct EventReader {
     pub pieces_said: usize,
     pub activities: Activities,
     caller_tool_calls: HashSet<String>,
-    answer: Paragraphs,
-    reasoning: Paragraphs,
+    pub answer: Paragraphs,
+    pub reasoning: Paragraphs,
     /// A chunk that looks like a report of a failure. Only what follows it can tell.
-    suspect: Option<Suspect>,
+    pub suspect: Option<Suspect>,
     /// In a slash command's turn, the last chunk. Some agents send a command's output twice.
     pub command_output: Option<String>,
     /// The agent has said that the turn failed; this is what it has said since.
-    failure: Option<String>,
+    pub failure: Option<String>,
 }
 
-struct Suspect {
+pub(super) struct Suspect {
     text: String,
     message_id: Option<String>,
     fails_the_turn: bool,
@@ -44,7 +66,11 @@ impl EventReader {
     pub(super) fn new(meter: Meter) -> Self {
         Self {
             meter,
-            events: Vec::new(),
+            steps: Vec::new(),
+            call: ModelCall::default(),
+            expected_echo: None,
+            expects_call: false,
+            has_compacted: false,
             announced_calls: Vec::new(),
             has_output: false,
             pieces_said: 0,
@@ -61,13 +87,23 @@ impl EventReader {
     /// The text that follows belongs to a new response.
     pub(super) fn begin_response(&mut self) {
         (self.answer, self.reasoning) = Default::default();
+        // A call of the model stays open while the caller runs the tools that it asked for.
+        let has_output = self.call.has_output && !self.announced_calls.is_empty();
+        self.call = ModelCall::default();
+        self.call.has_output = has_output;
     }
 
     pub(super) fn release_activity(&mut self) {
-        self.events.extend(self.activities.release());
+        self.steps.extend(self.activities.release().map(Step::Event));
     }
 
-    pub(super) fn chunk(&mut self, chunk: Chunk, profile: &Rules, banner: &mut Option<String>) {
+    pub(super) fn notice(&mut self, words: String) {
+        if !words.trim().is_empty() {
+            self.steps.push(Step::Event(Event::Notice(words.trim().into())));
+        }
+    }
+
+    pub(super) fn chunk(&mut self, chunk: Chunk, session: &mut AgentSession) {
         if let Some(meta) = &chunk.meta {
             self.meter.read_chunk_meta(meta);
         }
@@ -77,16 +113,33 @@ impl EventReader {
             Speaker::User => return,
         };
         let (text, message_id) = (paragraphs.decoder.decode(chunk.text), chunk.message_id);
-        let marks = &profile.text;
-        if text.is_empty() || marks.ignored.any_match(&text) {
-        } else if chunk.speaker == Speaker::Reasoning {
-            self.events.push(Event::Reasoning(self.reasoning.add(text, message_id)));
+        let spec = session.spec.clone();
+        let (profile, marks) = (spec.settings.profile(), &spec.settings.profile().text);
+        let is_reasoning = chunk.speaker == Speaker::Reasoning;
+        let rest = || {
+            let id = message_id.as_deref().map(|id| id.trim_matches('"'));
+            let kind = if is_reasoning { "agent_thought_chunk" } else { "agent_message_chunk" };
+            json!({"sessionUpdate": kind, "messageId": id, "_meta": chunk.meta})
+        };
+        let remark = profile
+            .signals
+            .iter()
+            .find_map(|rule| Some(Remark::by(rule, rule.in_chunk(&text, rest)?)));
+        let is_echo = |words: &mut String| text.trim_end().ends_with(words.trim_end());
+        if text.is_empty()
+            || self.expected_echo.take_if(is_echo).is_some()
+            || marks.ignored.any_match(&text)
+        {
+        } else if let Some(remark) = remark {
+            self.remark(remark, session);
+        } else if is_reasoning {
+            self.steps.push(Step::Event(Event::Reasoning(self.reasoning.add(text, message_id))));
         } else if let Some(failure) = &mut self.failure {
             failure.push_str(&text);
-        } else if banner.take_if(|banner| *banner == text).is_some()
+        } else if session.banner.take_if(|banner| *banner == text).is_some()
             || marks.notices.any_match(&text)
         {
-            self.events.push(Event::Notice(text.trim().into()));
+            self.notice(text);
         } else {
             if let Some(last) = &mut self.command_output
                 && std::mem::replace(last, text.trim().into()) == *last
@@ -99,6 +152,7 @@ impl EventReader {
             if fails_the_turn || marks.echoes.any_match(&text) {
                 self.suspect = Some(Suspect { text, message_id, fails_the_turn });
             } else {
+                self.check_message(&message_id, session);
                 self.say(text, message_id);
             }
         }
@@ -107,14 +161,26 @@ impl EventReader {
     fn say(&mut self, text: String, message_id: Option<String>) {
         self.has_output = true;
         self.pieces_said += 1;
-        self.events.push(Event::Text(self.answer.add(text, message_id)));
+        (self.call.has_output, self.call.ending) = (true, None);
+        if self.call.message_id != message_id {
+            self.call.message_id.clone_from(&message_id);
+        }
+        self.steps.push(Step::Event(Event::Text(self.answer.add(text, message_id))));
     }
 
     /// The turn went on, so what was held back was answer text.
-    fn clear_suspect(&mut self) {
+    pub(super) fn clear_suspect(&mut self) {
         if let Some(Suspect { text, message_id, .. }) = self.suspect.take() {
             self.say(text, message_id);
         }
+    }
+
+    /// Tells whether the message was a signal.
+    pub(super) fn signals(&mut self, message: &Value, session: &mut AgentSession) -> bool {
+        let remarks = remarks_in(session.spec.settings.profile(), message);
+        let is_signal = !remarks.is_empty();
+        remarks.into_iter().for_each(|remark| self.remark(remark, session));
+        is_signal
     }
 
     pub(super) fn update(&mut self, update: Value, session: &mut AgentSession) {
@@ -122,6 +188,9 @@ impl EventReader {
         let profile = spec.settings.profile();
         if profile.text.failed_when.as_ref().is_some_and(|mark| mark.is_in(&update)) {
             self.failure.get_or_insert_default();
+        }
+        if self.signals(&update, session) {
+            return;
         }
         let event = match update["sessionUpdate"].as_str().unwrap_or_default() {
             "tool_call" | "tool_call_update" if update["toolCallId"].is_string() => {
@@ -133,18 +202,11 @@ impl EventReader {
                 self.meter.read_update(&update, &mut session.totals);
                 Event::Usage(self.meter.context())
             }
-            "notice" if update["title"].is_string() => {
-                let words = ["title", "description"].map(|key| text_at(&update, key));
-                Event::Notice(words.into_iter().flatten().collect::<Vec<_>>().join(": "))
-            }
-            "session_info_update" | "user_message_chunk" => return,
-            _ if session.options.observe(&update) => return,
-            kind => {
-                self.has_output |= kind == "agent_message_chunk";
-                Event::Raw(update)
-            }
+            "session_info_update" | "compaction_update" | "compaction_summary_chunk" => return,
+            _ if session.observe(&update) => return,
+            _ => Event::Raw(update),
         };
-        self.events.push(event);
+        self.steps.push(Step::Event(event));
     }
 
     /// This call is the agent's own, whatever it is named: the model can choose a command's title.
@@ -167,6 +229,7 @@ impl EventReader {
             self.clear_suspect();
             self.has_output = true;
             self.meter.used_tools = true;
+            (self.call.has_output, self.call.message_id, self.call.ending) = (true, None, None);
             self.answer.interrupted = true;
             self.reasoning.interrupted = true;
             if is_call_of(&session.spec.tools, &session.spec.settings.profile().tools, &update) {
@@ -174,8 +237,13 @@ impl EventReader {
                 self.announced_calls.push(id.clone());
             }
         }
+        let has_ended =
+            text_at(&update, "status").is_some_and(|status| Status::from(status).is_final());
+        if has_ended {
+            self.begin_model_call();
+        }
         if self.caller_tool_calls.contains(&id) {
-            if text_at(&update, "status").is_some_and(|status| Status::from(status).is_final()) {
+            if has_ended {
                 self.announced_calls.retain(|announced| *announced != id);
             }
             return None;
@@ -184,7 +252,7 @@ impl EventReader {
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));
         let (activity, event) = self.activities.merge(id, update, printed);
-        self.events.extend(event);
+        self.steps.extend(event.map(Step::Event));
         Some(activity)
     }
 
@@ -203,34 +271,4 @@ fn plan(update: &Value) -> Plan {
         priority: text_at(entry, "priority"),
     });
     Plan { entries: entries.collect() }
-}
-
-/// Keeps a blank line between separate messages.
-#[derive(Default)]
-struct Paragraphs {
-    decoder: Decoder,
-    message_id: Option<String>,
-    /// Activity has begun since the last text; without ids, that is what ends a message.
-    interrupted: bool,
-    /// How many line breaks the text ends in; None before any text.
-    ending: Option<usize>,
-}
-
-impl Paragraphs {
-    fn add(&mut self, mut text: String, message_id: Option<String>) -> String {
-        let interrupted = std::mem::take(&mut self.interrupted);
-        let is_separate = match (&self.message_id, &message_id) {
-            (Some(last), Some(next)) => last != next,
-            _ => interrupted,
-        };
-        if let Some(ending) = self.ending.filter(|_| is_separate) {
-            let beginning = text.len() - text.trim_start_matches('\n').len();
-            text.insert_str(0, &"\n\n"[(ending + beginning).min(2)..]);
-        }
-        let kept = text.trim_end_matches('\n').len();
-        let earlier = if kept == 0 { self.ending.unwrap_or(0) } else { 0 };
-        self.ending = Some(earlier + text.len() - kept);
-        self.message_id = message_id.or(self.message_id.take());
-        text
-    }
 }

@@ -4,6 +4,8 @@ mod activities;
 mod calls;
 mod ending;
 mod events;
+mod model_call;
+mod paragraphs;
 mod permissions;
 mod policy;
 mod retries;
@@ -13,21 +15,23 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::broadcast::{self};
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use self::calls::Calls;
-use self::events::EventReader;
+use self::events::{EventReader, Step};
 use self::permissions::{Outcome, Permissions, Refusal};
 use self::retries::RetryWatch;
 pub(crate) use self::waiting::Waiting;
 use crate::agent::{Inbound, PendingPermission, Reply, classify};
 use crate::config::Settings;
 use crate::output::{Halt, Output};
-use crate::session::{AgentSession, Meter};
+use crate::session::{AgentSession, Divergence, Meter};
 use crate::tool_server::{Endpoint, HeldCall};
-use crate::types::{Error, Event, FinishReason, Result, ToolCall, ToolResult, Usage};
-use crate::util::offload;
+use crate::types::{Error, FinishReason, Result, ToolCall, ToolResult, Usage};
+use crate::util::{grace_after, offload};
 
 pub(crate) struct Turn {
     reader: EventReader,
@@ -38,7 +42,6 @@ pub(crate) struct Turn {
     /// It has been handed tool results, and the agent has sent nothing since. An agent reports
     /// a call as done before it goes on, so it has not acted on them.
     pub results_unheard: bool,
-    damage: Option<Error>,
 }
 
 /// What belongs to the call that is driving a turn, and not to the session.
@@ -47,8 +50,8 @@ pub(crate) struct Caller<'a> {
     pub cancel: &'a CancellationToken,
     /// The one tool that may be called.
     pub only_tool: Option<&'a str>,
-    /// The agent is known or has been seen to write after its reply.
-    pub expects_late_text: bool,
+    /// How long the agent must be silent after its reply before the answer counts as whole.
+    pub quiet: Duration,
     /// The prompt is a slash command, which may rightly say nothing.
     pub is_command: bool,
 }
@@ -71,14 +74,12 @@ impl Turn {
             calls: Calls::default(),
             refusal: None,
             results_unheard: false,
-            damage: None,
         }
     }
 
     pub(crate) fn prompt(&mut self, session: &mut AgentSession, blocks: Vec<ContentBlock>) -> u64 {
         self.reader.begin_response();
-        let notices = session.notices.drain(..).filter(|notice| !notice.trim().is_empty());
-        self.reader.events.extend(notices.map(|notice| Event::Notice(notice.trim().into())));
+        session.notices.drain(..).for_each(|notice| self.reader.notice(notice));
         session.prompt(blocks)
     }
 
@@ -107,7 +108,9 @@ impl Turn {
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop> {
+        output.expect_tags(session.transcript_suffix.clone())?;
         let stop = self.listen(session, output, caller).await;
+        let stop = stop.and_then(|stop| output.flush_tags().map(|()| stop));
         let told = self.reader.activities.release().try_for_each(|event| output.publish(event));
         match stop {
             Ok(stop) => told.map(|()| stop),
@@ -127,12 +130,12 @@ impl Turn {
         session.link.cancel_deadline = settings.call.deadlines.cancel;
         let mut cancelled = pin!(caller.cancel.cancelled());
         let mut silence = pin!(sleep(settings.call.deadlines.silence));
-        let mut last_heard = Instant::now();
+        let (mut last_heard, mut is_in_grace) = (Instant::now(), false);
         self.reader.command_output = caller.is_command.then(String::new);
-        let mut retries = RetryWatch::new(session, settings);
+        let mut retries = RetryWatch::new(settings);
         let mut gathering = self.patience(settings);
         loop {
-            self.pass_on(output)?;
+            self.pass_on(session, output)?;
             let cancelling = session.link.cancel_sent;
             let resources = session.link.resources();
             tokio::select! {
@@ -140,10 +143,13 @@ impl Turn {
                 () = &mut cancelled, if !cancelling => self.cancel(session, silence.as_mut(), settings),
                 () = &mut silence, if cancelling || !self.permissions.is_busy() => {
                     let left = settings.call.deadlines.silence.saturating_sub(last_heard.elapsed());
-                    if cancelling || left.is_zero() {
+                    let is_due = cancelling || left.is_zero();
+                    if is_due && is_in_grace {
                         return Err(overdue(session, settings).into());
                     }
-                    silence.set(sleep(left));
+                    let wait = if is_due { grace_after(silence.deadline().elapsed()) } else { left };
+                    is_in_grace = is_due;
+                    silence.set(sleep(wait));
                     continue;
                 }
                 outcome = self.permissions.answer_next(settings, &session_id), if self.permissions.is_busy() => match outcome {
@@ -155,6 +161,11 @@ impl Turn {
                     self.reader.release_activity();
                     continue;
                 }
+                line = next_line(&mut session.stderr), if !cancelling => {
+                    retries.observe_stderr(&line, &session_id)?;
+                    self.read_stderr(&line, session);
+                    continue;
+                }
                 inbound = resources.inbox.next() => {
                     let Some(inbound) = inbound else {
                         return Err(session.agent.exit_error(settings).await.into());
@@ -163,13 +174,13 @@ impl Turn {
                         return self.end(reply, session, output, caller).await;
                     }
                 }
-                error = retries.exceeded_on_stderr(), if !cancelling => return Err(error.into()),
                 held = next_call(&mut resources.endpoint), if !cancelling => self.hold(held, caller),
                 () = pause(gathering.unwrap_or_default()), if gathering.is_some() && !cancelling => {
                     return Ok(Stop::Calls(self.calls.tell()));
                 }
             }
             last_heard = Instant::now();
+            is_in_grace &= session.link.cancel_sent;
             gathering = self.patience(settings);
         }
     }
@@ -198,7 +209,7 @@ impl Turn {
         if settings.call.fail_on_refusal {
             return Err(refusal.error(settings));
         }
-        self.reader.events.push(Event::Notice(refusal.describe(settings)));
+        self.reader.notice(refusal.describe(settings));
         self.refusal = Some((refusal, self.reader.pieces_said));
         Ok(())
     }
@@ -227,7 +238,7 @@ impl Turn {
             let Some(inbound) = next else { break };
             retries.observe(&inbound)?;
             let reply = offload::sized(inbound.size(), || match self.read(inbound, session) {
-                None => self.pass_on(output).map(|()| None),
+                None => self.pass_on(session, output).map(|()| None),
                 reply => Ok(reply),
             })?;
             if reply.is_some() {
@@ -241,14 +252,16 @@ impl Turn {
     fn read(&mut self, inbound: Inbound, session: &mut AgentSession) -> Option<Reply> {
         self.results_unheard = false;
         match inbound {
-            Inbound::Chunk(chunk) => {
-                self.reader.chunk(chunk, session.spec.settings.profile(), &mut session.banner);
-            }
+            Inbound::Chunk(chunk) => self.reader.chunk(chunk, session),
+            Inbound::Notification(message) => _ = self.reader.signals(&message, session),
+            Inbound::Withdrawn(id) => self.permissions.withdraw(&id),
             Inbound::Update(update) => self.reader.update(*update, session),
             Inbound::Permission(question) => self.question(question, session),
             Inbound::Damaged => {
                 let words = "it wrote a damaged message, so a part of its answer may be missing";
-                self.damage = Some(classify::from_words(&session.spec.settings, words.into()));
+                self.reader
+                    .steps
+                    .push(Step::Fail(classify::from_words(&session.spec.settings, words.into())));
             }
             Inbound::Reply(id, reply) => {
                 return session.link.prompt.take_if(|prompt| *prompt == id).map(|_| *reply);
@@ -285,10 +298,58 @@ impl Turn {
         }
     }
 
-    fn pass_on(&mut self, output: &mut Output) -> Result<(), Halt> {
-        self.reader.events.drain(..).try_for_each(|event| output.emit(event))?;
-        self.damage.take().map_or(Ok(()), |error| Err(error.into()))
+    fn read_stderr(&mut self, line: &str, session: &mut AgentSession) {
+        for remark in session.remarks_on_stderr(line) {
+            self.reader.remark(remark, session);
+        }
     }
+
+    fn pass_on(&mut self, session: &mut AgentSession, output: &mut Output) -> Result<(), Halt> {
+        self.reader.steps.drain(..).try_for_each(|step| match step {
+            Step::Event(event) => output.emit(event),
+            Step::Checkpoint => Ok(output.checkpoint()?),
+            Step::Retry { has_output, was_at_limit } => {
+                drop_attempt(session, output, has_output, was_at_limit)
+            }
+            Step::Cut(reason) => Err(Halt::Cut(reason)),
+            Step::Fail(error) => Err(error.into()),
+        })
+    }
+}
+
+/// The agent has begun its model's call again.
+fn drop_attempt(
+    session: &mut AgentSession,
+    output: &mut Output,
+    has_output: bool,
+    was_at_limit: bool,
+) -> Result<(), Halt> {
+    let settings = &session.spec.settings;
+    // A model that sees its own failed attempt may go on from it, or may repeat it.
+    let leaves_remains = has_output && settings.profile().text.keeps_failed_attempts;
+    let fault = if leaves_remains && output.can_begin_again() {
+        "it broke off"
+    } else if output.rewind() {
+        session.divergence =
+            session.divergence.or(leaves_remains.then_some(Divergence::FailedAttempt));
+        return Ok(());
+    } else if was_at_limit {
+        return Err(Halt::Cut(FinishReason::MaxTokens));
+    } else {
+        "it broke off and was begun again, after a part of it had been passed on"
+    };
+    Err(classify::interruption(settings, fault.into()).into())
+}
+
+async fn next_line(stderr: &mut Option<broadcast::Receiver<String>>) -> String {
+    while let Some(lines) = stderr {
+        match lines.recv().await {
+            Ok(line) => return line,
+            Err(RecvError::Lagged(_)) => {}
+            Err(RecvError::Closed) => break,
+        }
+    }
+    std::future::pending().await
 }
 
 /// Tokio's timers round up to the next millisecond, even those of no length.

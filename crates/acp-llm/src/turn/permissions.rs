@@ -57,6 +57,14 @@ impl Permissions {
         self.waiting.clear();
     }
 
+    /// Drops a request that the agent has taken back, and tells the callback if it has that one.
+    pub(super) fn withdraw(&mut self, id: &serde_json::Value) {
+        if let Some(at) = self.waiting.iter().position(|(request, _)| request.has_id(id)) {
+            self.asking.take_if(|_| at == 0);
+            self.waiting.remove(at);
+        }
+    }
+
     /// Answers the first request that waits. It may be dropped and called again.
     pub(super) async fn answer_next(&mut self, settings: &Settings, session_id: &str) -> Outcome {
         let Some((question, activity)) = self.waiting.front() else {

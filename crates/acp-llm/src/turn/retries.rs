@@ -1,26 +1,18 @@
 //! Ends the wait for an agent that would retry a failing model for minutes.
 
-use tokio::sync::broadcast::Receiver;
-use tokio::sync::broadcast::error::RecvError;
-
 use crate::agent::{Inbound, classify};
 use crate::config::Settings;
-use crate::session::AgentSession;
-use crate::types::{Error, Result, plain_text};
+use crate::types::{Result, plain_text};
 
 pub(super) struct RetryWatch<'a> {
     settings: &'a Settings,
-    /// The agent's stderr, and the session's id.
-    log: Option<(Receiver<String>, String)>,
     /// How many model calls in a row have failed.
     failures: usize,
 }
 
 impl<'a> RetryWatch<'a> {
-    pub(super) fn new(session: &AgentSession, settings: &'a Settings) -> Self {
-        let is_logged = settings.profile().retries.as_ref().is_some_and(|it| it.stderr.is_some());
-        let stderr = session.agent.stderr().filter(|_| is_logged);
-        Self { settings, log: stderr.map(|it| (it.lines(), session.id().into())), failures: 0 }
+    pub(super) fn new(settings: &'a Settings) -> Self {
+        Self { settings, failures: 0 }
     }
 
     pub(super) fn observe(&mut self, inbound: &Inbound) -> Result<()> {
@@ -31,26 +23,17 @@ impl<'a> RetryWatch<'a> {
                 return self.count(plain_text(cause.unwrap_or(update)));
             }
             Inbound::Update(update) if !update["toolCallId"].is_string() => {}
+            Inbound::Notification(_) => {}
             _ => self.failures = 0,
         }
         Ok(())
     }
 
-    pub(super) async fn exceeded_on_stderr(&mut self) -> Error {
+    pub(super) fn observe_stderr(&mut self, line: &str, session_id: &str) -> Result<()> {
         let pattern = self.settings.profile().retries.as_ref().and_then(|it| it.stderr.as_ref());
-        while let Some(((lines, session_id), pattern)) = self.log.as_mut().zip(pattern) {
-            let line = match lines.recv().await {
-                Ok(line) if line.contains(&**session_id) => line,
-                Err(RecvError::Closed) => break,
-                _ => continue,
-            };
-            let cause =
-                pattern.0.captures(&line).map(|it| it.get(1).map_or(&*line, |it| it.as_str()));
-            if let Some(Err(error)) = cause.map(|cause| self.count(cause.into())) {
-                return error;
-            }
-        }
-        std::future::pending().await
+        let found =
+            pattern.filter(|_| line.contains(session_id)).and_then(|it| it.0.captures(line));
+        found.map_or(Ok(()), |found| self.count(found.get(1).map_or(line, |it| it.as_str()).into()))
     }
 
     fn count(&mut self, cause: String) -> Result<()> {

@@ -3,6 +3,7 @@
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
+use super::events::Step;
 use super::{Turn, next_call};
 use crate::agent::Inbound;
 use crate::session::AgentSession;
@@ -55,13 +56,15 @@ impl Turn {
         const MAX_KEPT_EVENTS: usize = 256;
         let (announced, known) = (self.reader.announced_calls.len(), self.reader.activities.len());
         let replied = self.read(inbound, session).is_some();
-        let events = &self.reader.events;
+        let steps = &self.reader.steps;
+        let is_final =
+            |step: &Step| matches!(step, Step::Retry { .. } | Step::Cut(_) | Step::Fail(_));
         replied
-            || self.damage.is_some()
+            || steps.iter().any(is_final)
             || self.permissions.is_busy()
             || self.reader.announced_calls.len() < announced
             || self.reader.activities.len() > known
-            || matches!(events.last(), Some(Event::Text(_) | Event::Reasoning(_)))
-            || events.len() > MAX_KEPT_EVENTS
+            || matches!(steps.last(), Some(Step::Event(Event::Text(_) | Event::Reasoning(_))))
+            || steps.len() > MAX_KEPT_EVENTS
     }
 }

@@ -26,6 +26,7 @@ pub struct Request {
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
     pub(crate) whole_json: bool,
+    pub(crate) whole_text: bool,
     pub(crate) discard_text: bool,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
@@ -101,6 +102,13 @@ impl Request {
         self
     }
 
+    /// In a stream, holds text and reasoning back until the model has finished them, as `generate`
+    /// does. An answer that breaks off can then be begun again, where it would else be an error.
+    pub fn whole_text(mut self) -> Self {
+        self.whole_text = true;
+        self
+    }
+
     /// In a stream, gives the answer's text only as events, so that a long one takes no memory.
     /// The response's `text` is then empty, except for JSON, a forced tool call or a named session.
     pub fn discard_text(mut self) -> Self {
@@ -114,7 +122,7 @@ impl Request {
         self
     }
 
-    /// Ends the answer after this many tokens, estimated as four bytes of text each.
+    /// Ends the answer after about this many tokens. The estimate cuts neither early nor in a word.
     pub fn max_tokens(mut self, tokens: u64) -> Self {
         self.max_tokens = Some(tokens);
         self
@@ -190,6 +198,11 @@ impl Request {
     /// Whether a stream holds JSON back until it is whole.
     pub fn get_whole_json(&self) -> bool {
         self.whole_json
+    }
+
+    /// Whether a stream holds text back until the model has finished it.
+    pub fn get_whole_text(&self) -> bool {
+        self.whole_text
     }
 
     /// Whether a stream gives the text only as events.

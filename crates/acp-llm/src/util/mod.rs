@@ -3,5 +3,7 @@
 mod digest;
 pub(crate) mod offload;
 pub(crate) mod text_file;
+mod timer;
 
 pub(crate) use self::digest::{Digest, Digester, random_hex};
+pub(crate) use self::timer::{grace_after, patient_timeout};

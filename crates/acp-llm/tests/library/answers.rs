@@ -182,7 +182,7 @@ async fn a_stop_sequence_or_the_token_cap_cuts_the_answer_and_cancels_the_turn()
     );
     received(&agent, "session/cancel").await;
     let response = client.generate(Request::from(script).max_tokens(2)).await.unwrap();
-    assert_eq!((&*response.text, &response.finish_reason), ("one END ", &FinishReason::MaxTokens));
+    assert_eq!((&*response.text, &response.finish_reason), ("one END", &FinishReason::MaxTokens));
 }
 
 #[tokio::test]

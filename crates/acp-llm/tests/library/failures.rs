@@ -301,3 +301,35 @@ fn a_record_replaces_only_a_record() {
         assert_eq!(std::fs::read_to_string(&path).unwrap().is_empty(), is_replaced);
     }
 }
+
+#[tokio::test]
+async fn an_error_is_told_by_code_then_by_data_and_last_by_narrow_wording() {
+    let (_agent, client) = scripted();
+    for (error, kind) in [
+        (r#"-32603 "SyntaxError at line 429""#, ErrorKind::Agent),
+        (r#"-32603 "wrote 401 bytes""#, ErrorKind::Agent),
+        (r#"-32603 "cannot open src/rate-limit.ts""#, ErrorKind::Agent),
+        (r#"-32603 "unknown option context_length""#, ErrorKind::Agent),
+        (r#"-32000 "Usage limit reached""#, ErrorKind::RateLimited),
+        (r#"-32003 "No more today""#, ErrorKind::RateLimited),
+        (r#"-32603 "No more today" {"status": 429}"#, ErrorKind::RateLimited),
+        (r#"-32603 "Not logged in" {"errorKind": "rate_limit"}"#, ErrorKind::RateLimited),
+        (r#"-32603 "API Error: 429 slow down""#, ErrorKind::RateLimited),
+    ] {
+        assert_eq!(failure(&client, format!("@@error {error}")).await.kind(), kind, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn an_answer_that_came_while_the_program_was_suspended_is_not_late() {
+    let agent = ScriptedAgent::new();
+    let client = with_deadlines(&agent, |it| (it.silence, it.turn) = (ms(1500), ms(1500)));
+    let session = client.session("work");
+    session.prepare().await.unwrap();
+    let mut stream = session.stream("@@chunk be\n@@sleep 20\n@@chunk fore");
+    stream.next_text().await.unwrap();
+    // No task of this runtime runs meanwhile, as under Ctrl-Z.
+    std::thread::sleep(ms(2500));
+    assert_eq!(stream.response().await.unwrap().text, "before");
+    assert_eq!(session.history().unwrap().len(), 2);
+}

@@ -121,3 +121,27 @@ fn the_agent_is_told_exactly_the_callers_history() {
     });
     assert!(reused.get() > 25, "only {} turns reused a session", reused.get());
 }
+
+#[tokio::test]
+async fn a_model_that_answers_in_the_form_of_a_transcript_is_heard_without_its_tags() {
+    let history = || vec![Message::user("a"), Message::assistant("b"), Message::user("c")];
+    for (written, heard) in [
+        ("<assistant$>\nyes\n</assistant$>\n<user$>\nthanks\n</user$>", Some("yes")),
+        ("<assistant$>yes</assistant$>\n", Some("yes")),
+        ("yes\n</assistant$>", Some("yes")),
+        ("<assistant>yes</assistant>", Some("<assistant>yes</assistant>")),
+        ("<assis", Some("<assis")),
+        ("<tool-call$ id=\"1\" name=\"f\">{}</tool-call$>", None),
+    ] {
+        for chunk_length in [1, 7, 999] {
+            let agent = crate::in_process::answering(move |prompt| {
+                let text = written.replace('$', &suffix_in(prompt).unwrap());
+                let chunks = text.as_bytes().chunks(chunk_length);
+                Ok(chunks.map(|chunk| String::from_utf8_lossy(chunk).into()).collect())
+            });
+            let answer = Client::new(agent).unwrap().generate(history()).await;
+            let answer = answer.as_ref().map(|it| &*it.text).map_err(Error::kind);
+            assert_eq!(answer, heard.ok_or(ErrorKind::InvalidOutput), "{written}");
+        }
+    }
+}

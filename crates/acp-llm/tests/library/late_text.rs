@@ -1,13 +1,18 @@
 //! Text that follows the reply to its prompt.
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-
+use crate::in_process::{self, end, refuse, say};
 use crate::support::*;
 
 #[tokio::test]
 async fn late_text_joins_its_own_answer_where_the_agent_is_known_for_it() {
     let agent = ScriptedAgent::new();
     let client = with_profile(&agent, "late-text = 'sometimes'").build().unwrap();
+    assert_eq!(text(&client, "@@chunk early\n@@late 5 -late").await, "early-late");
+}
+
+#[tokio::test]
+async fn late_text_is_kept_the_first_time_from_an_agent_that_nothing_is_known_of() {
+    let (_agent, client) = scripted();
     assert_eq!(text(&client, "@@chunk early\n@@late 5 -late").await, "early-late");
 }
 
@@ -30,39 +35,18 @@ async fn late_text_never_joins_the_next_answer_and_is_waited_for_once_seen() {
 /// An agent that answers "said", and after a prompt of "linger" adds "late" only once it is sent
 /// something more. So no wait can bring that text out.
 fn lingering_agent(refuses_unknown_methods: bool) -> Agent {
-    let (ours, theirs) = tokio::io::duplex(1 << 16);
-    tokio::spawn(async move {
-        let (input, mut output) = tokio::io::split(theirs);
-        let (mut lines, mut withheld) = (BufReader::new(input).lines(), None);
-        while let Ok(Some(line)) = lines.next_line().await {
-            let Value::Object(frame) = serde_json::from_str(&line).unwrap() else { continue };
-            let (id, params) = (&frame["id"], &frame["params"]);
-            let reply = |result| json!({"id": id, "result": result});
-            let say = |text| {
-                let content = json!({"type": "text", "text": text});
-                let update = json!({"sessionUpdate": "agent_message_chunk", "content": content});
-                let params = json!({"sessionId": params["sessionId"], "update": update});
-                json!({"method": "session/update", "params": params})
-            };
-            let mut frames = Vec::from_iter(withheld.take());
-            match frame["method"].as_str().unwrap() {
-                "initialize" => frames.push(reply(json!({"protocolVersion": 1}))),
-                "session/new" => frames.push(reply(json!({"sessionId": id.to_string()}))),
-                "session/prompt" => {
-                    frames.extend([say("said"), reply(json!({"stopReason": "end_turn"}))]);
-                    withheld = (params["prompt"][0]["text"] == "linger").then(|| say("late"));
-                }
-                _ if refuses_unknown_methods => {
-                    frames.push(json!({"id": id, "error": {"code": -32601, "message": "unknown"}}));
-                }
-                _ => {}
-            }
-            let text: String = frames.iter().map(|frame| format!("{frame}\n")).collect();
-            output.write_all(text.as_bytes()).await.unwrap();
+    let mut withheld = None;
+    in_process::agent(move |frame| {
+        let mut frames = Vec::from_iter(withheld.take());
+        if frame["method"] == "session/prompt" {
+            frames.extend([say(frame, "said"), end(frame)]);
+            withheld =
+                (frame["params"]["prompt"][0]["text"] == "linger").then(|| say(frame, "late"));
+        } else if refuses_unknown_methods {
+            frames.push(refuse(frame, -32601, "unknown"));
         }
-    });
-    let (reader, writer) = tokio::io::split(ours);
-    Agent::connection(reader, writer)
+        frames
+    })
 }
 
 #[tokio::test(start_paused = true)]

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod answers;
+mod attempts;
 mod blocking;
 mod configuration;
 mod content;
@@ -11,6 +12,7 @@ mod conversations;
 mod failures;
 mod histories;
 #[cfg(unix)]
+mod in_process;
 mod installing;
 mod late_text;
 mod layers;

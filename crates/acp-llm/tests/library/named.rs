@@ -1,3 +1,4 @@
+use crate::in_process::{self, end, reply, say};
 use crate::support::*;
 
 /// One turn of the session "work" in a new process, as a command line would make it.
@@ -268,4 +269,72 @@ async fn a_turn_that_ends_with_the_client_is_stored_as_cancelled() {
     client.close().await;
     let answer = session.history().unwrap().pop().unwrap();
     assert_eq!((answer.text(), answer.cancelled), ("half".into(), true));
+}
+
+#[tokio::test]
+async fn two_names_never_share_an_agents_session() {
+    let agent = ScriptedAgent::new().store();
+    let id = visit(builder(&agent), "@@echo shared").await.unwrap().session_id.unwrap();
+    let other = client(&agent).session("other").adopting(&id);
+    let response = other.generate("only for the other\n@@history").await.unwrap();
+    assert!(response.text.contains("shared") && response.session_id != Some(id));
+    let seen = visit(builder(&agent), "@@history").await.unwrap().text;
+    assert!(seen.contains("shared") && !seen.contains("only for the other"), "{seen}");
+}
+
+#[tokio::test]
+async fn a_session_that_outgrows_the_context_goes_on_and_says_what_it_left_out() {
+    let mut prompts = 0;
+    let agent = in_process::answering(move |prompt| {
+        prompts += 1;
+        let has_outgrown = prompts == 5 || prompt.contains("oldest") && prompts > 5;
+        if has_outgrown {
+            Err("Prompt is too long")
+        } else {
+            Ok(vec![prompt.contains("fourth").to_string()])
+        }
+    });
+    let state = tempfile::tempdir().unwrap();
+    let client = Client::builder(agent).state_dir(state.path()).build().unwrap();
+    let session = client.session("work");
+    for question in ["oldest", "second", "third", "fourth"] {
+        session.generate(question).await.unwrap();
+    }
+    let response = session.generate("fifth").await.unwrap();
+    assert_eq!(response.text, "true");
+    assert!(response.notices.concat().contains("not told the first 4 of its 8"), "{response:?}");
+    assert_eq!(session.history().unwrap().len(), 10);
+}
+
+#[tokio::test]
+async fn removing_a_session_leaves_no_file_and_deletes_the_agents_copy() {
+    let (sender, deleted) = std::sync::mpsc::channel();
+    let agent = in_process::agent(move |frame| {
+        if frame["method"] == "session/prompt" {
+            return vec![say(frame, "ok"), end(frame)];
+        } else if frame["method"] == "session/delete" {
+            sender.send(frame["params"]["sessionId"].clone()).unwrap();
+        }
+        vec![reply(frame, json!({}))]
+    });
+    let state = tempfile::tempdir().unwrap();
+    let client = Client::builder(agent).state_dir(state.path()).build().unwrap();
+    let id = client.session("work").generate("hi").await.unwrap().session_id;
+    let removal = client.session("work").remove().await.unwrap();
+    assert_eq!((removal.existed, removal.notices.len()), (true, 0));
+    assert_eq!(Vec::from_iter(deleted.try_iter()), [json!(id)]);
+    assert_eq!(state.path().join("sessions").read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn removing_a_session_tells_of_a_copy_that_stays_but_leaves_an_adopted_one_alone() {
+    let agent = ScriptedAgent::new().store();
+    let client = client(&agent);
+    let id = client.session("work").generate("hi").await.unwrap().session_id.unwrap();
+    let notices = client.session("work").remove().await.unwrap().notices;
+    assert!(notices[0].contains(&id) && notices[0].contains("no way to delete"), "{notices:?}");
+    let adopted = builder(&agent).build().unwrap().resume(&id);
+    adopted.generate("hi").await.unwrap();
+    let removal = adopted.remove().await.unwrap();
+    assert_eq!((removal.existed, removal.notices.len()), (true, 0));
 }

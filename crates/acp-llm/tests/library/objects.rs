@@ -110,9 +110,8 @@ async fn a_refusal_or_a_cut_number_is_no_value() {
     let (_agent, client) = scripted();
     let refused = client.generate_object::<Vec<u32>>("@@echo [1]\n@@stop refusal").await;
     assert_error(&refused.unwrap_err(), ErrorKind::InvalidOutput, &["refused"]);
-    for request in
-        [Request::from("@@echo 123456789").max_tokens(1), "@@echo 123\n@@stop max_tokens".into()]
-    {
+    let capped = Request::from(format!("@@echo {}", "1".repeat(99))).max_tokens(1);
+    for request in [capped, "@@echo 123\n@@stop max_tokens".into()] {
         let error = client.generate_object::<u32>(request).await.unwrap_err();
         assert_error(&error, ErrorKind::InvalidOutput, &["cut off"]);
     }

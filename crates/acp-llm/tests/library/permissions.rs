@@ -228,3 +228,20 @@ async fn waiting_for_the_callback_is_not_the_agents_silence() {
     });
     assert_eq!(verdict(&builder.build().unwrap(), permit_kind("edit")).await, "allow_once");
 }
+
+#[tokio::test]
+async fn a_request_that_the_agent_takes_back_does_not_hide_the_next() {
+    let agent = ScriptedAgent::new();
+    let builder = builder(&agent).on_permission(|request| async move {
+        if request.activity.id == "taken back" {
+            std::future::pending::<()>().await;
+        }
+        Ok(Some(Decision::AllowOnce))
+    });
+    let params =
+        json!({"sessionId": "$SESSION", "toolCall": {"toolCallId": "taken back"}, "options": []});
+    let asked = json!({"id": "x", "method": "session/request_permission", "params": params});
+    let withdrawn = json!({"method": "$/cancel_request", "params": {"requestId": "x"}});
+    let script = format!("@@raw {asked}\n@@raw {withdrawn}\n{}", permit_kind("edit"));
+    assert_eq!(verdict(&builder.build().unwrap(), script).await, "allow_once");
+}

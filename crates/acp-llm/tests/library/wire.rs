@@ -169,3 +169,75 @@ fn any_text_survives_any_chunking_amid_any_garbage() {
         prop_assert_eq!(client.generate(script.join("\n")).unwrap().text, text);
     });
 }
+
+fn chunk_of(content: Value) -> Value {
+    json!({"sessionUpdate": "agent_message_chunk", "content": content})
+}
+
+fn frame_of(params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "method": "session/update", "params": params})
+}
+
+/// A script that writes `lines` between the chunks `A ` and ` C`.
+fn between_chunks(lines: impl std::fmt::Display) -> String {
+    format!("@@chunk \"A \"\n@@raw {}\n@@chunk \" C\"", json!(format!("{lines}\n")))
+}
+
+#[tokio::test]
+async fn text_in_an_unusual_frame_is_read() {
+    let (_agent, client) = scripted();
+    let block = |text| json!({"type": "text", "text": text});
+    let frame = |content| frame_of(json!({"sessionId": "$SESSION", "update": chunk_of(content)}));
+    for lines in [
+        format!("{:#}", frame(block("B"))),
+        json!([frame(block("")), frame(block("B"))]).to_string(),
+        frame_of(json!({"update": chunk_of(block("B"))})).to_string(),
+        frame(json!("B")).to_string(),
+        frame(json!([block(""), block("B")])).to_string(),
+    ] {
+        assert_eq!(text(&client, between_chunks(&lines)).await, "A B C", "{lines}");
+    }
+}
+
+#[tokio::test]
+async fn text_that_cannot_be_read_fails_the_turn() {
+    let (_agent, client) = scripted();
+    for update in [json!("B"), json!([chunk_of(json!("B"))]), chunk_of(json!({"words": "B"}))] {
+        let frame = frame_of(json!({"sessionId": "$SESSION", "update": update}));
+        assert_error(
+            &failure(&client, between_chunks(frame)).await,
+            ErrorKind::Agent,
+            &["damaged"],
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_chunk_that_is_no_text_is_kept_as_markdown() {
+    let (_agent, client) = scripted();
+    let embedded = json!({"uri": "file:///a.txt", "text": "inside"});
+    for (content, kept) in [
+        (
+            json!({"type": "image", "mimeType": "image/png", "data": "AAAA"}),
+            "](data:image/png;base64,AAAA)",
+        ),
+        (
+            json!({"type": "resource_link", "name": "a", "uri": "file:///a.txt"}),
+            "[a](file:///a.txt)",
+        ),
+        (json!({"type": "resource", "resource": embedded}), "inside"),
+    ] {
+        let said = text(&client, format!("@@update {}", chunk_of(content))).await;
+        assert!(said.contains(kept), "{said}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_is_a_failure_in_disguise_fails_at_once() {
+    let (_agent, client) = scripted();
+    assert_eq!(failure(&client, "@@chunk half\n@@stop error").await.kind(), ErrorKind::Agent);
+    let nameless =
+        json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": "Parse error"}});
+    let error = failure(&client, format!("@@raw {nameless}\n@@hang")).await;
+    assert_error(&error, ErrorKind::Agent, &["Parse error"]);
+}

@@ -83,3 +83,13 @@ async fn a_plan_arrives_with_its_entries(lab: &Lab) {
     let plan = client.generate(script).await.unwrap().plan.unwrap();
     assert_eq!(plan.to_string(), "[Plan]\n- [pending] Step one");
 }
+
+for_agents!(the_death_of_the_process_behind_an_adapter_fails_the_turn: pi);
+async fn the_death_of_the_process_behind_an_adapter_fails_the_turn(lab: &Lab) {
+    let client = lab.client().plain().build().unwrap();
+    let mut stream = client.stream("@@slow 2000 50");
+    stream.next_text().await.unwrap();
+    processes::kill_named(lab.agent);
+    assert_eq!(stream.response().await.unwrap_err().kind(), ErrorKind::AgentExited);
+    assert_eq!(client.generate("@@echo still here").await.unwrap().text, "still here");
+}

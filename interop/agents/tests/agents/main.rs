@@ -34,6 +34,7 @@ mod command_line;
 mod controls;
 mod doctor;
 mod installed;
+mod model_faults;
 mod named;
 mod plain;
 mod policy;

@@ -61,3 +61,68 @@ async fn a_session_keeps_its_history_tuning_and_policy(lab: &Lab) {
     assert_eq!(adopted.unwrap().text, "adopted");
     assert!(lab.last_call_holds("first-question"));
 }
+
+for_agents!(a_session_outlasts_compaction_failures_and_its_context: all);
+async fn a_session_outlasts_compaction_failures_and_its_context(lab: &Lab) {
+    lab.model.limit_context(200_000);
+    let client = lab.client().build().unwrap();
+    let (session, mut notices) = (client.session("long"), Vec::new());
+    for turn in 0..6 {
+        let prompt = format!("turn-{turn} {}\n@@echo noted", "lorem ipsum ".repeat(14_000));
+        let response = session.generate(prompt).await.unwrap();
+        assert_eq!(response.text, "noted", "{turn}");
+        notices.extend(response.notices);
+    }
+    assert!(
+        notices.iter().any(|it| it.contains("summary") || it.contains("no longer fits")),
+        "{notices:?}"
+    );
+
+    session.generate("@@status 400").await.unwrap_err();
+    let next = session.generate("@@echo still here").await.unwrap();
+    let is_told = next.notices.iter().any(|it| it.contains("no longer fits"));
+    assert_eq!((&*next.text, is_told), ("still here", next.continuity == Continuity::Transcript));
+    assert_eq!(session.history().unwrap().len(), 14);
+}
+
+for_agents!(a_session_is_forked_at_its_last_good_turn: claude codex);
+async fn a_session_is_forked_at_its_last_good_turn(lab: &Lab) {
+    let client = lab.client().build().unwrap();
+    let session = client.session("main");
+    session.generate("first-question\n@@echo first-answer").await.unwrap();
+    session.generate("failed-question\n@@status 429").await.unwrap_err();
+    let forked = session.generate("@@echo second-answer").await.unwrap();
+    assert_eq!((&*forked.text, forked.continuity), ("second-answer", Continuity::Resumed));
+    assert!(lab.last_call_holds("first-answer") && !lab.last_call_holds("failed-question"));
+
+    let mut cancelled = session.stream("cancelled-question\n@@slow 2000 50");
+    cancelled.next_text().await.unwrap();
+    cancelled.cancel_handle().cancel();
+    cancelled.response().await.unwrap();
+    let last = session.generate("@@echo third-answer").await.unwrap();
+    assert_eq!((&*last.text, last.continuity), ("third-answer", Continuity::Resumed));
+    let body = lab.last_call().body.to_string();
+    assert_eq!(["first-question", "cancelled-question"].map(|it| body.matches(it).count()), [1, 1]);
+
+    let other = client.session("other").adopting(last.session_id.clone().unwrap());
+    assert_ne!(
+        other.generate("others-question\n@@echo ok").await.unwrap().session_id,
+        last.session_id
+    );
+    assert!(lab.last_call_holds("third-answer"));
+    session.generate("@@echo fourth-answer").await.unwrap();
+    assert!(lab.last_call_holds("third-answer") && !lab.last_call_holds("others-question"));
+
+    for session in [other, session] {
+        let removal = session.remove().await.unwrap();
+        assert_eq!((removal.existed, removal.notices), (true, vec![]));
+    }
+    client.close().await;
+    assert_eq!(lab.path("state/sessions").read_dir().unwrap().count(), 0);
+    // Codex moves a deleted session to its archive, and keeps its index.
+    let left = lab.home_files_holding("first-question");
+    assert!(
+        left.lines().all(|it| it.contains("archived_sessions") || it.contains(".sqlite")),
+        "{left}"
+    );
+}

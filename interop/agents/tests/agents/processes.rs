@@ -44,3 +44,14 @@ fn descends(pid: u32) -> bool {
     let parent = status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
     parent.is_some_and(|parent| parent == std::process::id() || descends(parent))
 }
+
+/// Ends the one process of an agent's tree that has this name.
+pub(crate) fn kill_named(wanted: &str) {
+    let name = |pid| fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default();
+    let mut chosen =
+        others().into_iter().filter(|pid| descends(*pid) && name(*pid).trim() == wanted);
+    let pid = chosen.next().expect("no such process").to_string();
+    assert!(
+        Command::new("sh").args(["-c", r#"kill -s KILL "$0""#, &pid]).status().unwrap().success()
+    );
+}

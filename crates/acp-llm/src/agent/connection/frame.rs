@@ -29,6 +29,8 @@ pub(super) enum Frame<'a> {
     Damaged {
         session: Option<String>,
     },
+    /// An error that names no request: the agent could not read one of ours.
+    Rejection(RpcError),
     /// The result is read only if somebody waits for it.
     Reply {
         id: u64,
@@ -117,6 +119,7 @@ fn chunk(line: &[u8]) -> Option<Frame<'_>> {
 fn envelope(line: &[u8]) -> Option<Frame<'static>> {
     #[derive(Deserialize)]
     struct Envelope<'a> {
+        jsonrpc: Option<serde::de::IgnoredAny>,
         id: Option<Box<RawValue>>,
         method: Option<String>,
         #[serde(borrow)]
@@ -136,8 +139,11 @@ fn envelope(line: &[u8]) -> Option<Frame<'static>> {
     match (frame.method, frame.id) {
         (Some(method), Some(id)) => Some(Frame::Request { id, method, params }),
         (Some(method), None) => Some(Frame::Notification { method, params }),
-        (None, id) => {
-            let id = id?.get().trim_matches('"').parse().ok()?;
+        (None, None) => {
+            frame.jsonrpc.and(frame.error).map(|it| Frame::Rejection(rpc_error(tree(it))))
+        }
+        (None, Some(id)) => {
+            let id = id.get().trim_matches('"').parse().ok()?;
             let reply = match frame.error {
                 Some(error) => Err(rpc_error(tree(error))),
                 None => Ok(frame.result?.to_owned()),

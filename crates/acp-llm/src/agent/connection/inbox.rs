@@ -19,7 +19,11 @@ const CAPACITY: usize = 256;
 pub(crate) enum Inbound {
     Chunk(Chunk),
     Update(Box<Value>),
+    /// A notification of the agent's own kind, as its `method` and `params`.
+    Notification(Box<Value>),
     Permission(Box<PendingPermission>),
+    /// The agent no longer wants an answer to its request with this id.
+    Withdrawn(Box<Value>),
     Reply(u64, Box<Reply>),
     /// An update that could not be read.
     Damaged,
@@ -30,9 +34,9 @@ impl Inbound {
     pub(crate) fn size(&self) -> usize {
         match self {
             Self::Chunk(chunk) => chunk.text.len(),
-            Self::Update(update) => json_size(update),
+            Self::Update(update) | Self::Notification(update) => json_size(update),
             Self::Permission(request) => json_size(&request.params),
-            Self::Reply(..) | Self::Damaged => 0,
+            Self::Withdrawn(_) | Self::Reply(..) | Self::Damaged => 0,
         }
     }
 }
@@ -46,6 +50,10 @@ pub(crate) struct PendingPermission {
 }
 
 impl PendingPermission {
+    pub(crate) fn has_id(&self, id: &Value) -> bool {
+        super::frame::tree(&self.id) == *id
+    }
+
     pub(crate) fn answer(mut self, option: Option<String>) {
         self.selected = option;
     }
@@ -87,6 +95,10 @@ impl InboxSender {
     pub(super) fn is_late(&self, inbound: &Inbound) -> bool {
         let is_text = matches!(inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty());
         is_text && self.flags.resting.load(SeqCst) && self.flags.answered.load(SeqCst)
+    }
+
+    pub(super) fn is_resting(&self) -> bool {
+        self.flags.resting.load(SeqCst)
     }
 
     pub(super) fn offer(&self, inbound: Inbound) -> bool {

@@ -3,8 +3,10 @@
 //! The reply to a session's request goes through that session's inbox, so it is seen after every
 //! update that the agent wrote before it.
 
+mod content;
 mod frame;
 mod inbox;
+mod multiline;
 mod noise;
 mod reader;
 mod text;

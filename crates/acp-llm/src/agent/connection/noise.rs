@@ -34,13 +34,22 @@ impl NoiseFilter {
         whole.into_iter().chain(found)
     }
 
+    /// The frames of lines that have been joined. A log may have printed them beside the real ones.
+    pub(super) fn joined_frames<'a>(&mut self, text: &'a [u8]) -> Vec<Frame<'a>> {
+        match frame::parse(text) {
+            Some(frame) => Vec::from_iter(self.unless_twin(true, text, frame)),
+            None => self.search(text),
+        }
+    }
+
     fn search<'a>(&mut self, mut line: &'a [u8]) -> Vec<Frame<'a>> {
         tracing::debug!(bytes = line.len(), "a line is not one frame");
         let mut found = Vec::new();
-        while let Some((text, rest)) = leading_object(line) {
+        while let Some((text, rest)) = leading_object(past_punctuation(line)) {
             found.extend(frame::parse(text).and_then(|frame| self.unless_quoted(b"", text, frame)));
             line = rest;
         }
+        let line = past_punctuation(line);
         let (start, frame) = behind_noise(line).unzip();
         let (noise, text) = line.split_at(start.unwrap_or(line.len()));
         found.extend(damaged_update(noise));
@@ -55,9 +64,19 @@ impl NoiseFilter {
         frame: Frame<'a>,
     ) -> Option<Frame<'a>> {
         let is_quoted = noise.last().is_some_and(|last| b" \t:=>".contains(last));
+        let is_ours = is_quoted && is_our_own(&frame);
+        self.unless_twin(is_quoted, text, frame).filter(|_| !is_ours)
+    }
+
+    fn unless_twin<'a>(
+        &mut self,
+        is_quoted: bool,
+        text: &[u8],
+        frame: Frame<'a>,
+    ) -> Option<Frame<'a>> {
         let is_twin = is_quoted != self.last_was_quoted && self.last == text;
         self.last.clear();
-        if is_twin || (is_quoted && is_our_own(&frame)) {
+        if is_twin {
             return None;
         }
         if text.len() <= LONGEST_REMEMBERED_FRAME {
@@ -65,6 +84,20 @@ impl NoiseFilter {
         }
         self.last_was_quoted = is_quoted;
         Some(frame)
+    }
+}
+
+pub(super) fn begins_frame(line: &[u8]) -> bool {
+    OPENINGS.iter().any(|opening| line.starts_with(opening))
+}
+
+/// Skips what stands before a frame in a batch.
+fn past_punctuation(line: &[u8]) -> &[u8] {
+    match line.trim_ascii_start() {
+        [b'[' | b',', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
+            rest.trim_ascii_start()
+        }
+        _ => line,
     }
 }
 
@@ -76,7 +109,7 @@ fn leading_object(line: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn behind_noise(line: &[u8]) -> Option<(usize, Frame<'_>)> {
-    let opens = |at: &usize| *at > 0 && OPENINGS.iter().any(|it| line[*at..].starts_with(it));
+    let opens = |at: &usize| *at > 0 && begins_frame(&line[*at..]);
     let mut starts = memchr::memchr_iter(b'{', line).filter(opens).take(MAX_TRIES);
     starts.find_map(|at| Some((at, frame::parse(&line[at..])?)))
 }
@@ -103,6 +136,7 @@ fn is_our_own(frame: &Frame<'_>) -> bool {
         Frame::Reply { reply: Ok(result), .. } => frame::tree(result).get("outcome").is_some(),
         Frame::Reply { reply: Err(error), .. } => error.code == Some(super::METHOD_NOT_FOUND),
         Frame::Request { method, .. } => method != super::REQUEST_PERMISSION,
+        Frame::Rejection(_) => true,
         Frame::Chunk { .. } | Frame::Notification { .. } | Frame::Damaged { .. } => false,
     }
 }

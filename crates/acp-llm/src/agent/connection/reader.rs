@@ -8,13 +8,15 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
+use super::content::chunk_in;
 use super::frame::{self, Frame};
+use super::multiline::{Joined, Joiner};
 use super::noise::NoiseFilter;
 use super::{
     Connection, Inbound, Inbox, METHOD_NOT_FOUND, Pending, PendingPermission, REQUEST_PERMISSION,
     RpcError,
 };
-use crate::types::Result;
+use crate::types::{Result, text_at};
 use crate::util::offload;
 
 const MAX_FRAME_BYTES: usize = 128 << 20;
@@ -43,6 +45,7 @@ impl Reader {
             tokio::time::sleep(DRAIN).await;
         });
         let (mut line, mut noise_filter) = (Vec::new(), NoiseFilter::default());
+        let mut joiner = Joiner::default();
         loop {
             let mut limited = (&mut input).take(MAX_FRAME_BYTES as u64 + 1);
             tokio::select! {
@@ -50,17 +53,26 @@ impl Reader {
                 read = limited.read_until(b'\n', &mut line) => if read.unwrap_or(0) == 0 { return },
                 () = &mut drained => return,
             }
-            if line.len() > MAX_FRAME_BYTES {
+            if line.len() + joiner.len() > MAX_FRAME_BYTES {
                 let limit = MAX_FRAME_BYTES >> 20;
                 return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
-            let frames = offload::sized(line.len(), || {
+            let joined = offload::sized(line.len(), || {
                 self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-                noise_filter.frames(&line)
+                joiner.push(&line)
             });
-            for frame in frames {
-                self.dispatch(frame).await;
+            if let Joined::Whole(text) | Joined::Apart { unclosed: text } = &joined
+                && !text.is_empty()
+            {
+                for frame in offload::sized(text.len(), || noise_filter.joined_frames(text)) {
+                    self.dispatch(frame).await;
+                }
+            }
+            if let Joined::Apart { .. } = joined {
+                for frame in offload::sized(line.len(), || noise_filter.frames(&line)) {
+                    self.dispatch(frame).await;
+                }
             }
             line.clear();
             line.shrink_to(BUFFER_BYTES);
@@ -68,24 +80,24 @@ impl Reader {
     }
 
     async fn dispatch(&self, frame: Frame<'_>) {
-        let session_of =
-            |params: &Value| params["sessionId"].as_str().unwrap_or_default().to_owned();
         match frame {
             Frame::Chunk { session, chunk } => self.deliver(&session, Inbound::Chunk(chunk)).await,
-            Frame::Notification { method, mut params } if method == "session/update" => {
-                if let Some(update) = params.get_mut("update").map(Value::take) {
-                    self.deliver(&session_of(&params), Inbound::Update(Box::new(update))).await;
-                }
-            }
-            Frame::Notification { .. } => {}
+            Frame::Notification { method, params } => self.notify(method, params).await,
             Frame::Damaged { session } => {
                 let all = || self.0.0.state.lock().inboxes.keys().cloned().collect();
                 for session in session.map_or_else(all, |id| vec![id]) {
                     self.deliver(&session, Inbound::Damaged).await;
                 }
             }
+            // There is no telling which request it was, and none of them may wait for ever.
+            Frame::Rejection(error) => {
+                let pending: Vec<_> = self.0.0.state.lock().pending.keys().copied().collect();
+                for id in pending {
+                    self.complete(id, Err(error.clone())).await;
+                }
+            }
             Frame::Request { id, method, params } if method == REQUEST_PERMISSION => {
-                let session = session_of(&params);
+                let session = text_at(&params, "sessionId").unwrap_or_default();
                 let question =
                     PendingPermission { params, id, connection: self.0.clone(), selected: None };
                 self.deliver(&session, Inbound::Permission(Box::new(question))).await;
@@ -99,6 +111,45 @@ impl Reader {
             }
             Frame::Reply { id, reply } => self.complete(id, reply).await,
         }
+    }
+
+    async fn notify(&self, method: String, mut params: Value) {
+        let session = text_at(&params, "sessionId");
+        match (method.as_str(), session) {
+            ("session/update", session) => {
+                // Text in any other shape would be lost.
+                let is_readable = |it: &Value| it.is_object() || it.is_number() || it.is_boolean();
+                let update = params.get_mut("update").map(Value::take).filter(is_readable);
+                let inbound = update.map_or(Inbound::Damaged, |update| match chunk_in(&update) {
+                    Some(chunk) => chunk.map_or(Inbound::Damaged, Inbound::Chunk),
+                    None => Inbound::Update(Box::new(update)),
+                });
+                match &session.map_or_else(|| self.sessions_at_work(), |id| vec![id])[..] {
+                    [only] => self.deliver(only, inbound).await,
+                    several => {
+                        for session in several {
+                            self.deliver(session, Inbound::Damaged).await;
+                        }
+                    }
+                }
+            }
+            ("$/cancel_request", _) => {
+                for session in self.sessions_at_work() {
+                    let id = Box::new(params["requestId"].clone());
+                    self.deliver(&session, Inbound::Withdrawn(id)).await;
+                }
+            }
+            (_, Some(session)) => {
+                let whole = Value::from_iter([("method", method.into()), ("params", params)]);
+                self.deliver(&session, Inbound::Notification(Box::new(whole))).await;
+            }
+            (_, None) => {}
+        }
+    }
+
+    fn sessions_at_work(&self) -> Vec<String> {
+        let state = self.0.0.state.lock();
+        state.inboxes.iter().filter(|(_, it)| !it.is_resting()).map(|(id, _)| id.clone()).collect()
     }
 
     async fn deliver(&self, session: &str, inbound: Inbound) {

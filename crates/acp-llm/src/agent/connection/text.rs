@@ -22,6 +22,12 @@ impl RawText {
     }
 }
 
+impl From<String> for RawText {
+    fn from(text: String) -> Self {
+        Self(text.into_bytes())
+    }
+}
+
 impl<'de> Deserialize<'de> for RawText {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         struct Bytes;
@@ -41,7 +47,7 @@ impl<'de> Deserialize<'de> for RawText {
 }
 
 /// Decodes the chunks of one stream, carrying a first half over to the next chunk.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Decoder {
     high: Option<u16>,
 }

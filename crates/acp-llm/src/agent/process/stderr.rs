@@ -22,7 +22,7 @@ impl StderrTail {
     pub(super) fn follow(mut stderr: ChildStderr) -> Self {
         let tail = Self {
             bytes: Arc::default(),
-            lines: broadcast::channel(64).0,
+            lines: broadcast::channel(1024).0,
             complete: CancellationToken::new(),
         };
         let Self { bytes, lines, complete } = tail.clone();

@@ -15,9 +15,11 @@ fn run(stop: &[String], cap: Option<u64>, chunks: &[String]) -> (String, Option<
 /// What a model that writes one character at a time would do.
 fn one_by_one(stop: &[String], cap: Option<u64>, text: &str) -> (String, Option<Cut>) {
     let mut written = String::new();
-    for next in text.chars() {
-        if cap.is_some_and(|cap| (written.len() + next.len_utf8()) as u64 > cap * 4) {
-            return (written, Some(Cut::Length));
+    for (at, next) in text.char_indices() {
+        let words = written.split_whitespace().count() as u64;
+        if (next == ' ' || words == 0) && cap == Some(words) {
+            let has_more = !text[at..].trim().is_empty();
+            return (written, has_more.then_some(Cut::Length));
         }
         written.push(next);
         let ended = stop.iter().filter(|stop| !stop.is_empty() && written.ends_with(*stop));
@@ -39,10 +41,18 @@ fn holds_back_only_what_could_begin_a_stop_sequence() {
 }
 
 #[test]
-fn cuts_only_when_there_is_more_text_than_the_cap() {
-    assert_eq!(run(&[], Some(1), &["abcd".into()]), ("abcd".into(), None));
-    assert_eq!(run(&[], Some(1), &["abcé".into()]), ("abc".into(), Some(Cut::Length)));
-    assert_eq!(run(&[], Some(u64::MAX), &["abcé".into()]), ("abcé".into(), None));
+fn the_cap_cuts_between_words_and_only_when_more_follow() {
+    let cap = |tokens, text: &str| run(&[], Some(tokens), &[text.into()]);
+    assert_eq!(cap(1, "Positive\n"), ("Positive".into(), None));
+    assert_eq!(cap(1, "Positive, because"), ("Positive,".into(), Some(Cut::Length)));
+    assert_eq!(cap(u64::MAX, "a bé"), ("a bé".into(), None));
+}
+
+#[test]
+fn the_cap_also_ends_text_that_has_no_spaces() {
+    let cut = |text: String| run(&[], Some(10), &[text]);
+    assert_eq!(cut("漢字".repeat(99)), ("漢字".repeat(10), Some(Cut::Length)));
+    assert_eq!(cut("1,".repeat(999)), ("1,".repeat(68), Some(Cut::Length)));
 }
 
 #[test]
@@ -54,7 +64,7 @@ fn an_untouched_chunk_is_not_copied() {
 }
 
 fn text(most: usize) -> impl Strategy<Value = String> {
-    let letter = prop::sample::select(vec!['a', 'a', 'b', 'é', 'è', '😀']);
+    let letter = prop::sample::select(vec!['a', 'a', 'b', 'é', 'è', '😀', ' ', ' ']);
     prop::collection::vec(letter, 0..=most).prop_map(String::from_iter)
 }
 
@@ -69,7 +79,7 @@ proptest! {
     #[test]
     fn any_chunking_cuts_where_a_model_would(
         stop in prop::collection::vec(text(5), 0..4),
-        cap in prop::option::of(0..12u64),
+        cap in prop::option::of(0..6u64),
         chunks in prop::collection::vec(text(6), 0..10),
     ) {
         prop_assert_eq!(run(&stop, cap, &chunks), one_by_one(&stop, cap, &chunks.concat()));

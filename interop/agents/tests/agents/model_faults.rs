@@ -1,0 +1,163 @@
+//! Fidelity when the model fails: the caller gets the model's answer once, or a typed error.
+
+use acp_llm::{
+    Client, ErrorKind, FinishReason, McpServer, Message, Pool, PoolLimits, Request, Tool,
+    ToolResult,
+};
+use futures_util::future::join_all;
+use serde_json::json;
+
+use crate::lab::Lab;
+
+const CUTS: [&str; 3] = ["clean", "reset", "error"];
+
+fn plain(lab: &Lab) -> Client {
+    let pool = Pool::new(PoolLimits { spares: false, ..PoolLimits::default() });
+    lab.client().plain().pool(pool).build().unwrap()
+}
+
+/// An agent that asks its model to go on, and does not begin again, gets the rest of the answer.
+fn cut_in_text(cut: &str, case: &str) -> String {
+    format!("@@next echo second\n@@echo {case}-first-\n@@once cut {cut}\n@@echo second")
+}
+
+for_agents!(a_stream_that_is_cut_gives_the_answer_once: all);
+async fn a_stream_that_is_cut_gives_the_answer_once(lab: &Lab) {
+    let client = plain(lab);
+    join_all(CUTS.map(async |cut| {
+        let whole = client.generate(cut_in_text(cut, "whole")).await.unwrap();
+        assert_eq!(
+            (&*whole.text, whole.finish_reason),
+            ("whole-first-second", FinishReason::EndTurn),
+            "{cut}"
+        );
+
+        match client.stream(cut_in_text(cut, "streamed")).response().await {
+            Ok(response) => assert_eq!(response.text, "streamed-first-second", "{cut}"),
+            Err(error) => {
+                assert_eq!(error.kind(), ErrorKind::Interrupted, "{cut}: {error}");
+                assert_eq!(error.partial().unwrap().text, "streamed-first-", "{cut}");
+            }
+        }
+
+        let script =
+            format!("@@next echo whole\n@@think pondering\n@@once cut {cut}\n@@echo whole");
+        let thought = client.generate(script).await.unwrap();
+        assert_eq!(thought.text, "whole", "{cut}");
+        // To some agents a clean end is a whole call, whose reasoning stands.
+        assert!(
+            cut == "clean" || thought.reasoning.matches("pondering").count() <= 1,
+            "{cut}: {}",
+            thought.reasoning
+        );
+    }))
+    .await;
+}
+
+for_agents!(a_model_that_keeps_failing_is_an_error_and_one_that_recovers_is_not: all);
+async fn a_model_that_keeps_failing_is_an_error_and_one_that_recovers_is_not(lab: &Lab) {
+    let client = plain(lab);
+    let always = "@@next cut clean\n".repeat(12) + "@@echo part\n@@cut clean";
+    let (failed, recovered) = tokio::join!(
+        client.stream(always).response(),
+        client.generate("@@once status 503\n@@echo whole")
+    );
+    let error = failed.unwrap_err();
+    assert_eq!(
+        (error.kind(), &*error.partial().unwrap().text),
+        (ErrorKind::Interrupted, "part"),
+        "{error}"
+    );
+    let recovered = recovered.unwrap();
+    assert_eq!((&*recovered.text, &*recovered.reasoning), ("whole", ""));
+}
+
+for_agents!(a_stream_that_is_cut_around_a_tool_call_makes_that_call_once: with_mcp);
+async fn a_stream_that_is_cut_around_a_tool_call_makes_that_call_once(lab: &Lab) {
+    let client = plain(lab);
+    let call = r#"look {"at":"the sky"}"#;
+    let inside = format!(
+        "@@next tool {call}\n@@echo pre\n@@once half-tool {call}\n@@once cut reset\n@@tool {call}"
+    );
+    let after = |cut| format!("@@next tool {call}\n@@echo pre\n@@tool {call}\n@@once cut {cut}");
+    let tool = Tool::new(
+        "look",
+        "Looks.",
+        json!({"type": "object", "properties": {"at": {"type": "string"}}}),
+    );
+    join_all([inside, after("clean"), after("reset")].map(async |script| {
+        let request = Request::from(&script).tools([tool.clone()]);
+        let first = client.generate(request.clone()).await.unwrap();
+        let arguments: Vec<_> = first.tool_calls.iter().map(|call| &call.arguments).collect();
+        assert_eq!((&*first.text, arguments), ("pre", vec![&json!({"at": "the sky"})]), "{script}");
+
+        let result = Message::tool_results([ToolResult::new(&first.tool_calls[0].id, "blue")]);
+        let last = client.generate(request.message(first.message()).message(result)).await.unwrap();
+        assert_eq!(last.tool_calls, [], "{script}");
+        assert!(
+            last.text.starts_with("RESULT ") && last.text.contains("blue"),
+            "{script}: {}",
+            last.text
+        );
+    }))
+    .await;
+}
+
+for_agents!(the_models_words_and_its_output_limit_come_back_as_they_were: all);
+async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab) {
+    let client = plain(lab);
+    let script = "@@next echo ord\n@@echo half-w\n@@length";
+    for response in [client.generate(script).await, client.stream(script).response().await] {
+        let response = response.unwrap();
+        let ending = (&*response.text, response.finish_reason.as_str());
+        assert!(
+            [("half-word", "end_turn"), ("half-w", "max_tokens")].contains(&ending),
+            "{ending:?}"
+        );
+    }
+    let endless = "@@next length\n".repeat(8) + "@@echo half-w\n@@length";
+    assert_eq!(client.generate(endless).await.unwrap().finish_reason, FinishReason::MaxTokens);
+
+    for words in [
+        "Info: the disk is nearly full",
+        "Warning: this erases the disk.\n\n",
+        "Error: 42",
+        "API Error: 500",
+    ] {
+        // The model sends two halves, and each is then one whole chunk of those words.
+        let response = client.generate(format!("@@echo {}", json!(words.repeat(2)))).await.unwrap();
+        assert_eq!((response.text, response.notices), (words.repeat(2), vec![]));
+    }
+}
+
+for_agents!(a_plain_model_is_never_given_a_summary_for_its_history: all);
+async fn a_plain_model_is_never_given_a_summary_for_its_history(lab: &Lab) {
+    lab.model.limit_context(200_000);
+    let (client, mut messages) = (plain(lab), Vec::new());
+    for turn in 0..6 {
+        messages.push(Message::user(format!(
+            "turn-{turn} {}\n@@echo noted",
+            "lorem ipsum ".repeat(16_000)
+        )));
+        match client.generate(&messages).await {
+            Ok(response) => {
+                assert_eq!(response.text, "noted");
+                assert!((0..=turn).all(|it| lab.last_call_holds(&format!("turn-{it} "))), "{turn}");
+                messages.push(response.message());
+            }
+            Err(error) => return assert_eq!(error.kind(), ErrorKind::ContextExceeded, "{error}"),
+        }
+    }
+    panic!("the model was sent more than its context holds");
+}
+
+for_agents!(a_server_that_cannot_start_is_a_notice: with_mcp);
+async fn a_server_that_cannot_start_is_a_notice(lab: &Lab) {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let server: McpServer =
+        serde_json::from_value(json!({"url": format!("http://{closed}/mcp")})).unwrap();
+    let client = lab.client().plain().mcp_server("ledger", server).build().unwrap();
+    let response = client.generate("@@sleep 500\n@@echo whole").await.unwrap();
+    assert_eq!((&*response.text, response.activity.len()), ("whole", 0));
+    assert!(response.notices.iter().any(|it| it.contains("ledger")), "{:?}", response.notices);
+}
