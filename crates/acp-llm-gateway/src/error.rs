@@ -111,7 +111,7 @@ impl From<Error> for ApiError {
             ErrorKind::Overloaded => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
             ErrorKind::Storage => (StatusCode::INTERNAL_SERVER_ERROR, "storage"),
             ErrorKind::AgentExited => (StatusCode::BAD_GATEWAY, "agent_exited"),
-            ErrorKind::Interrupted => (StatusCode::BAD_GATEWAY, "interrupted"),
+            ErrorKind::AnswerInterrupted => (StatusCode::BAD_GATEWAY, "answer_interrupted"),
             ErrorKind::InvalidOutput => (StatusCode::BAD_GATEWAY, "invalid_output"),
             ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "closed"),
             ErrorKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),

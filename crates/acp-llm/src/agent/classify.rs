@@ -20,7 +20,7 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
 
 /// The model's answer broke off, unless the agent's `words` name a better-known cause.
 pub(crate) fn interruption(settings: &Settings, words: String) -> Error {
-    explain(settings, RpcError { code: None, message: words, data: None }, ErrorKind::Interrupted)
+    explain(settings, RpcError { code: None, message: words, data: None }, ErrorKind::AnswerInterrupted)
 }
 
 pub(crate) fn context_exceeded(settings: &Settings, words: &str) -> Error {
@@ -54,7 +54,7 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
         .or_else(|| by_wording(&wording))
         // ACP gives this code to a missing login, but other programs use it for any error.
         .or((error.code == Some(AUTH_REQUIRED)).then_some(ErrorKind::LoginNeeded))
-        .unwrap_or_else(|| if is_interrupted() { ErrorKind::Interrupted } else { otherwise });
+        .unwrap_or_else(|| if is_interrupted() { ErrorKind::AnswerInterrupted } else { otherwise });
     let message = match kind {
         ErrorKind::LoginNeeded => {
             let login = settings.call.hints.login.replace("{agent}", agent);
@@ -69,7 +69,7 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
         ErrorKind::ContextExceeded => {
             format!("the conversation is too long for {agent}'s model; shorten it: {cause}")
         }
-        ErrorKind::Interrupted => {
+        ErrorKind::AnswerInterrupted => {
             format!("the answer of {agent}'s model was interrupted; try again: {cause}")
         }
         _ => format!("{agent} failed: {cause}"),
@@ -108,7 +108,7 @@ fn by_code(code: Option<i64>) -> Option<ErrorKind> {
     match code? {
         401 => Some(ErrorKind::LoginNeeded),
         QUOTA_EXCEEDED | 429 => Some(ErrorKind::RateLimited),
-        OVERLOADED => Some(ErrorKind::Interrupted),
+        OVERLOADED => Some(ErrorKind::AnswerInterrupted),
         _ => None,
     }
 }
@@ -143,7 +143,7 @@ fn by_structure(data: &Value) -> Option<ErrorKind> {
 fn by_wording(wording: &str) -> Option<ErrorKind> {
     fn status(code: u16) -> String {
         format!(
-            r#"(^|error: |\b(http|status|status[ _]?code|code)"?[ :=]{{1,3}}|: ){code}\b($|[^.:/\w]|[.:](\s|$))"#
+            r#"(^|error: |\b(http|status|status[ _]?code|code|error|failure)"?[ :=]{{1,3}}|: ){code}\b($|[^.:/\w]|[.:](\s|$))"#
         )
     }
     static PATTERNS: LazyLock<[(ErrorKind, Regex); 3]> = LazyLock::new(|| {

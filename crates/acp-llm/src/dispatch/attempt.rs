@@ -171,7 +171,7 @@ fn cause_of(settings: &Settings, error: &Error, may_shorten: bool, is_compacted:
         _ if classify::is_lost_session(settings, error) => Cause::LostSession,
         ErrorKind::AgentExited => Cause::AgentExited,
         ErrorKind::LoginNeeded => Cause::LoginNeeded,
-        ErrorKind::Interrupted => Cause::Interrupted,
+        ErrorKind::AnswerInterrupted => Cause::Interrupted,
         ErrorKind::ContextExceeded if may_shorten => Cause::SessionTooLong,
         ErrorKind::ContextExceeded if is_compacted => Cause::Compacted,
         _ => Cause::Other,

@@ -35,7 +35,7 @@ pub enum ErrorKind {
     /// The agent or its model reported a failure; see [`Error::code`] and [`Error::data`].
     Agent,
     /// The model's answer broke off, or its provider is overloaded. Asking again may help.
-    Interrupted,
+    AnswerInterrupted,
     /// The answer is not the JSON or the tool call that was required.
     InvalidOutput,
     /// The pool's queue is full, or the events of a turn were not read.

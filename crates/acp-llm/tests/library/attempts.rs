@@ -56,7 +56,7 @@ async fn a_retry_fails_a_stream_whose_reader_has_had_text() {
     let mut stream = client.stream(retried());
     assert_eq!(stream.next_text().await.unwrap().unwrap(), "first-");
     let error = stream.next_text().await.unwrap_err();
-    assert_error(&error, ErrorKind::Interrupted, &["begun again"]);
+    assert_error(&error, ErrorKind::AnswerInterrupted, &["begun again"]);
     assert_eq!(prompts(&agent).len(), 1);
 }
 
@@ -110,7 +110,7 @@ async fn an_answer_that_broke_off_is_asked_for_twice_more_and_is_then_an_error()
     ] {
         let agent = ScriptedAgent::new();
         let client = signalling(&agent, "text.message-is-call = true").build().unwrap();
-        assert_eq!(failure(&client, &*script).await.kind(), ErrorKind::Interrupted, "{script}");
+        assert_eq!(failure(&client, &*script).await.kind(), ErrorKind::AnswerInterrupted, "{script}");
         assert_eq!(prompts(&agent).len(), 3);
     }
 }
@@ -120,7 +120,7 @@ async fn a_prompt_is_not_sent_again_once_the_agent_has_used_a_tool() {
     let agent = ScriptedAgent::new();
     let client = signalling(&agent, "").build().unwrap();
     let error = failure(&client, format!("@@activity\n@@chunk first-\n{}", sign("broken"))).await;
-    assert_error(&error, ErrorKind::Interrupted, &["the line went down"]);
+    assert_error(&error, ErrorKind::AnswerInterrupted, &["the line went down"]);
     assert_eq!(prompts(&agent).len(), 1);
 }
 

@@ -56,7 +56,7 @@ async fn cancels_and_failures_end_the_turn(lab: &Lab) {
 }
 
 // The others retry for 13 to 75 s.
-for_agents!(a_rate_limit_is_told_apart: claude codex opencode pi);
+for_agents!(a_rate_limit_is_told_apart: all);
 async fn a_rate_limit_is_told_apart(lab: &Lab) {
     assert_fails(&lab.client().plain().build().unwrap(), 429, ErrorKind::RateLimited).await;
 }
@@ -67,8 +67,7 @@ async fn assert_fails(client: &Client, status: u16, kind: ErrorKind) {
     assert_eq!(error.partial().map_or("", |partial| &partial.text), "");
 }
 
-// The others do not say that their model was cut off.
-for_agents!(the_models_output_limit_is_the_finish_reason: claude codex pi);
+for_agents!(the_models_output_limit_is_the_finish_reason: all);
 async fn the_models_output_limit_is_the_finish_reason(lab: &Lab) {
     let client = lab.client().plain().build().unwrap();
     let cut = "@@next length\n".repeat(4);

@@ -35,7 +35,7 @@ async fn a_stream_that_is_cut_gives_the_answer_once(lab: &Lab) {
         match client.stream(cut_in_text(cut, "streamed")).response().await {
             Ok(response) => assert_eq!(response.text, "streamed-first-second", "{cut}"),
             Err(error) => {
-                assert_eq!(error.kind(), ErrorKind::Interrupted, "{cut}: {error}");
+                assert_eq!(error.kind(), ErrorKind::AnswerInterrupted, "{cut}: {error}");
                 assert_eq!(error.partial().unwrap().text, "streamed-first-", "{cut}");
             }
         }
@@ -65,7 +65,7 @@ async fn a_model_that_keeps_failing_is_an_error_and_one_that_recovers_is_not(lab
     let error = failed.unwrap_err();
     assert_eq!(
         (error.kind(), &*error.partial().unwrap().text),
-        (ErrorKind::Interrupted, "part"),
+        (ErrorKind::AnswerInterrupted, "part"),
         "{error}"
     );
     let recovered = recovered.unwrap();
