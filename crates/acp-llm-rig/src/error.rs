@@ -31,8 +31,10 @@ pub fn cause(response_body: Option<&str>) -> Option<Error> {
 pub(crate) fn report(error: Error) -> ProviderError {
     use ErrorKind::*;
     let error = error.without_partial();
-    let may_pass =
-        matches!(error.kind(), TimedOut | RateLimited | AnswerInterrupted | AgentExited | Overloaded);
+    let may_pass = matches!(
+        error.kind(),
+        TimedOut | RateLimited | AnswerInterrupted | AgentExited | Overloaded
+    );
     let retryable = may_pass && !error.may_have_acted();
     let kind = match error.kind() {
         InvalidInput | Unsupported => rig::ErrorKind::Request,

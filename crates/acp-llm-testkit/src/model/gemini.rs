@@ -1,4 +1,4 @@
-//! Gemini `generateContent`.
+//! Gemini `generateContent`, also in the wrapping of Code Assist, which serves a Google login.
 
 use serde_json::{Value, json};
 
@@ -33,13 +33,20 @@ pub(super) fn read(body: &Value) -> Conversation<'_> {
     }
 }
 
-pub(super) fn writer(input_tokens: u64) -> Box<dyn Writer> {
-    Box::new(Parts { sent: Vec::new(), input_tokens })
+pub(super) fn writer(input_tokens: u64, is_code_assist: bool) -> Box<dyn Writer> {
+    Box::new(Parts { sent: Vec::new(), input_tokens, is_code_assist })
 }
 
 struct Parts {
     sent: Vec<Value>,
     input_tokens: u64,
+    is_code_assist: bool,
+}
+
+impl Parts {
+    fn wrap(&self, response: Value) -> Value {
+        if self.is_code_assist { json!({"response": response}) } else { response }
+    }
 }
 
 fn response(parts: &[Value]) -> Value {
@@ -63,7 +70,7 @@ impl Writer for Parts {
             }
         };
         self.sent.push(part.clone());
-        vec![response(&[part])]
+        vec![self.wrap(response(&[part]))]
     }
 
     fn overload(&mut self) -> Value {
@@ -81,7 +88,7 @@ impl Writer for Parts {
                 "candidatesTokenCount": OUTPUT_TOKENS - REASONING_TOKENS,
                 "thoughtsTokenCount": REASONING_TOKENS, "totalTokenCount": self.input_tokens + OUTPUT_TOKENS,
             });
-            response
+            self.wrap(response)
         };
         (vec![finished(&[json!({"text": ""})])], finished(&self.sent))
     }

@@ -40,7 +40,11 @@ async fn handle(
         Ok(bytes) => bytes,
         Err(error) => return failure(400, &format!("unreadable body: {error}")),
     };
-    let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    let mut body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+    let is_code_assist = path.starts_with("/v1internal:");
+    if let Some(request) = body.get_mut("request").filter(|_| is_code_assist) {
+        body = request.take();
+    }
     let record = |side| {
         let (path, body) = (path.clone(), body.clone());
         log.add(ModelRequest { path, api, bytes: bytes.len(), body, side, dropped: false })
@@ -55,7 +59,7 @@ async fn handle(
         Api::Messages => (anthropic::read(&body), anthropic::writer(&body, tokens)),
         Api::Responses => (responses::read(&body), responses::writer(&body, tokens)),
         Api::Chat => (chat::read(&body), chat::writer(&body, tokens)),
-        Api::Gemini => (gemini::read(&body), gemini::writer(tokens)),
+        Api::Gemini => (gemini::read(&body), gemini::writer(tokens, is_code_assist)),
     };
     let index = record(conversation.side_answer().is_some());
     if let Some(limit) = context.filter(|limit| tokens > *limit) {
@@ -98,6 +102,9 @@ fn auxiliary(path: &str) -> Response {
     let body = match path.rsplit(['/', ':']).next() {
         Some("count_tokens") => json!({"input_tokens": INPUT_TOKENS}),
         Some("countTokens") => json!({"totalTokens": INPUT_TOKENS}),
+        Some("loadCodeAssist") => {
+            json!({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "scripted"})
+        }
         Some("models") => json!({"object": "list", "data": [{"id": "mock", "object": "model"}]}),
         _ => return failure(404, &format!("no route {path}")),
     };

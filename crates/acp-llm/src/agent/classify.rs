@@ -20,7 +20,11 @@ pub(crate) fn from_agent(settings: &Settings, error: RpcError) -> Error {
 
 /// The model's answer broke off, unless the agent's `words` name a better-known cause.
 pub(crate) fn interruption(settings: &Settings, words: String) -> Error {
-    explain(settings, RpcError { code: None, message: words, data: None }, ErrorKind::AnswerInterrupted)
+    explain(
+        settings,
+        RpcError { code: None, message: words, data: None },
+        ErrorKind::AnswerInterrupted,
+    )
 }
 
 pub(crate) fn context_exceeded(settings: &Settings, words: &str) -> Error {

@@ -110,7 +110,11 @@ async fn an_answer_that_broke_off_is_asked_for_twice_more_and_is_then_an_error()
     ] {
         let agent = ScriptedAgent::new();
         let client = signalling(&agent, "text.message-is-call = true").build().unwrap();
-        assert_eq!(failure(&client, &*script).await.kind(), ErrorKind::AnswerInterrupted, "{script}");
+        assert_eq!(
+            failure(&client, &*script).await.kind(),
+            ErrorKind::AnswerInterrupted,
+            "{script}"
+        );
         assert_eq!(prompts(&agent).len(), 3);
     }
 }

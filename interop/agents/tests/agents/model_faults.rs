@@ -161,3 +161,25 @@ async fn a_server_that_cannot_start_is_a_notice(lab: &Lab) {
     assert_eq!((&*response.text, response.activity.len()), ("whole", 0));
     assert!(response.notices.iter().any(|it| it.contains("ledger")), "{:?}", response.notices);
 }
+
+for_agents!(faults_are_seen_under_a_google_login_too: gemini);
+async fn faults_are_seen_under_a_google_login_too(lab: &Lab) {
+    let settings = json!({"security": {"auth": {"selectedType": "oauth-personal"}}});
+    lab.file("home/.gemini/settings.json", &settings.to_string());
+    let login = [
+        ("GEMINI_API_KEY", ""),
+        ("GOOGLE_GEMINI_BASE_URL", ""),
+        ("GOOGLE_GENAI_USE_GCA", "true"),
+        ("GOOGLE_CLOUD_ACCESS_TOKEN", "fake-token"),
+        ("CODE_ASSIST_ENDPOINT", &lab.model.url()),
+    ];
+    let builder = login.iter().fold(lab.client(), |it, (name, value)| it.env(*name, *value));
+    let client = builder.plain().build().unwrap();
+    let limited = client.generate("@@echo half-w\n@@length").await.unwrap();
+    assert_eq!((&*limited.text, limited.finish_reason), ("half-w", FinishReason::MaxTokens));
+    assert!(lab.calls().iter().all(|call| call.path.starts_with("/v1internal:")));
+    for cut in CUTS {
+        let whole = client.generate(cut_in_text(cut, cut)).await.unwrap();
+        assert_eq!(whole.text, format!("{cut}-first-second"));
+    }
+}
