@@ -82,7 +82,7 @@ fn cli(lab: &Lab) -> Result<Part> {
     })?;
     let turns = Results(&["acpx"], &turns);
     let mut rows = vec![
-        turns.row("CLI, one turn, start to exit", Seconds, Target::Times(40.0), |it| it.wall),
+        turns.row("CLI, one turn, start to exit", Seconds, Target::Times(3.0), |it| it.wall),
         turns.row("CLI, CPU for that turn", Seconds, Target::None, |it| it.cpu),
     ];
     rows.extend(Results(&["acpx"], &streams).stream_rows("CLI", Target::TimesAndUnder(3.0, 20e6)));

@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Category, Message, Result, Tool, ToolChoice, Tuning};
+use super::{Category, Message, Tool, ToolChoice, Tuning};
 
 /// What to ask. A string, a message or a list of messages converts into one.
 ///
@@ -47,7 +47,7 @@ pub struct Request {
 /// Says why JSON that is valid by its schema is still no value of the caller's type.
 #[cfg(feature = "schema")]
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct TypeCheck(pub fn(&str) -> Result<(), String>);
+pub(crate) struct TypeCheck(pub fn(&str) -> super::Result<(), String>);
 
 #[cfg(feature = "schema")]
 impl PartialEq for TypeCheck {

@@ -171,7 +171,7 @@ async fn faults_are_seen_under_a_google_login_too(lab: &Lab) {
         ("GOOGLE_GEMINI_BASE_URL", ""),
         ("GOOGLE_GENAI_USE_GCA", "true"),
         ("GOOGLE_CLOUD_ACCESS_TOKEN", "fake-token"),
-        ("CODE_ASSIST_ENDPOINT", &lab.model.url()),
+        ("CODE_ASSIST_ENDPOINT", lab.model.url()),
     ];
     let builder = login.iter().fold(lab.client(), |it, (name, value)| it.env(*name, *value));
     let client = builder.plain().build().unwrap();
