@@ -127,6 +127,16 @@ impl ScriptedAgent {
         self.option("--list-tools-after-ms", ms)
     }
 
+    /// Lists MCP tools only when a session gets its first prompt.
+    pub fn list_tools_on_prompt(self) -> Self {
+        self.switch("--list-tools-on-prompt")
+    }
+
+    /// Advertises ACP's `systemPrompt` with the mode `append`, or with `override` as well.
+    pub fn system_prompt(self, mode: &str) -> Self {
+        self.option("--system-prompt", mode)
+    }
+
     /// How it reports usage: `turn`, `session-total`, `chunk-meta` or `none`.
     pub fn usage(self, style: &str) -> Self {
         self.option("--usage", style)

@@ -34,6 +34,8 @@ mod conversation;
 
 mod tool_server;
 
+mod schema;
+
 mod agent;
 
 mod config;

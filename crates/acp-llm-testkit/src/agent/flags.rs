@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use crate::replies::Replies;
 use crate::script::millis;
 
@@ -29,6 +31,8 @@ pub(super) struct Flags {
     pub(super) legacy_models: bool,
     pub(super) ignore_options: bool,
     pub(super) list_tools_after: Option<Duration>,
+    pub(super) list_tools_on_prompt: bool,
+    pub(super) system_prompt: Option<Value>,
     pub(super) usage: Usage,
     pub(super) replies: Replies,
     /// This process is what the `child` verb starts.
@@ -91,6 +95,14 @@ impl Flags {
             "--legacy-models" => self.legacy_models = true,
             "--ignore-options" => self.ignore_options = true,
             "--list-tools-after-ms" => self.list_tools_after = Some(millis(value()?)?),
+            "--list-tools-on-prompt" => self.list_tools_on_prompt = true,
+            "--system-prompt" => {
+                self.system_prompt = Some(match value()? {
+                    "append" => json!({}),
+                    "override" => json!({"mode": {"override": {}}}),
+                    _ => return Err("expected append or override".into()),
+                });
+            }
             "--usage" => {
                 self.usage = match value()? {
                     "turn" => Usage::Turn,

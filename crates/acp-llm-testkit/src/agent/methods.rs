@@ -102,7 +102,7 @@ impl Opening {
         let (flags, session) = (&self.agent.flags, &self.session);
         let mut out = Output::default();
         thread::sleep(flags.new_delay);
-        if self.has_servers() && flags.can("mcp-http") {
+        if self.has_servers() && flags.can("mcp-http") && !flags.list_tools_on_prompt {
             self.list_tools();
         }
         session.save(flags.store.as_deref());
@@ -154,6 +154,8 @@ impl Agent {
     fn initialize(&self) -> Value {
         let can = |capability| self.flags.can(capability);
         let sessions = ["close", "resume"].into_iter().filter(|name| can(name));
+        let sessions = sessions.map(|name| (name, json!({})));
+        let system_prompt = self.flags.system_prompt.clone().map(|modes| ("systemPrompt", modes));
         json!({
             "protocolVersion": 1,
             "agentInfo": {"name": "scripted-agent", "version": env!("CARGO_PKG_VERSION")},
@@ -162,7 +164,7 @@ impl Agent {
                 "promptCapabilities":
                     {"image": can("image"), "audio": can("audio"), "embeddedContext": can("embedded")},
                 "mcpCapabilities": {"http": can("mcp-http"), "sse": can("mcp-sse")},
-                "sessionCapabilities": sessions.map(|name| (name, json!({}))).collect::<Value>(),
+                "sessionCapabilities": sessions.chain(system_prompt).collect::<Value>(),
             },
             "authMethods": [
                 {"id": "browser", "name": "Log in with a browser"},

@@ -107,6 +107,9 @@ impl Turn {
         let agent = self.agent.clone();
         let store = agent.flags.store.as_deref();
         self.session.remember("user", items(&params["prompt"]), store);
+        if agent.flags.list_tools_on_prompt && lock(&self.session.state).finished_turns == 0 {
+            lock(&self.session.toolbox).connect(items(&self.session.params["mcpServers"]));
+        }
         let outcome = match self.play(script) {
             Ok(()) => self.stop("end_turn"),
             Err(End::Stop(reason)) => self.stop(&reason),

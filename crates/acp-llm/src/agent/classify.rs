@@ -87,6 +87,12 @@ pub(crate) fn is_lost_session(settings: &Settings, error: &Error) -> bool {
     error.code().is_some_and(|code| code == RESOURCE_NOT_FOUND || is_known())
 }
 
+/// Marks a failure of ours as one that a new session may cure.
+pub(crate) fn as_lost_session(error: Error) -> Error {
+    let words = error.to_string();
+    error.with_reply(Some(RESOURCE_NOT_FOUND), None, words)
+}
+
 /// The finish reason that an error stands for, where the profile says so.
 pub(crate) fn finish_reason(settings: &Settings, error: &RpcError) -> Option<FinishReason> {
     finish_reason_in(

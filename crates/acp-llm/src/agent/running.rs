@@ -1,6 +1,7 @@
 //! An agent that has been started and has introduced itself.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -19,6 +20,8 @@ pub(crate) struct RunningAgent {
     pub(super) process: Option<Process>,
     pub scratch: Option<Scratch>,
     pub(super) authenticated: OnceCell<bool>,
+    /// Whether it fetches the caller's tools only when it is prompted, once that has been seen.
+    pub lists_tools_on_prompt: OnceLock<bool>,
     retired: AtomicBool,
 }
 
@@ -28,8 +31,8 @@ impl RunningAgent {
         process: Option<Process>,
         scratch: Option<Scratch>,
     ) -> Self {
-        let (info, authenticated, retired) = Default::default();
-        Self { connection, info, process, scratch, authenticated, retired }
+        let (info, authenticated, lists_tools_on_prompt, retired) = Default::default();
+        Self { connection, info, process, scratch, authenticated, lists_tools_on_prompt, retired }
     }
 
     pub(crate) async fn call(

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::process::find_marker;
 use crate::config::{Hints, Settings};
-use crate::profile::{Facts, Host, Recipe};
-use crate::types::{Error, Result};
+use crate::profile::{Facts, Host, Recipe, SessionSetup};
+use crate::types::{Error, Result, SystemPrompt};
 use crate::util::{Digest, offload};
 
 pub(crate) struct ProcessSpec {
@@ -19,6 +19,13 @@ pub(crate) struct ProcessSpec {
 impl ProcessSpec {
     pub(crate) fn new(settings: Arc<Settings>, facts: Facts) -> Self {
         Self { settings, facts, outline: OnceLock::new(), key: OnceLock::new() }
+    }
+
+    /// What the profile says to do for a session, of whose system prompt only `system` is left.
+    pub(crate) fn session_setup(&self, files: &Path, system: SystemPrompt) -> SessionSetup {
+        Self::new(self.settings.clone(), Facts { system, ..self.facts.clone() })
+            .recipe(files)
+            .session
     }
 
     /// What the profile says to do, given a directory for its files.

@@ -2,12 +2,15 @@
 //! to a session that has not seen them. No I/O.
 
 mod history;
+mod limits;
 mod prompt;
 
 use std::collections::HashSet;
 
 pub(crate) use self::history::{AnswerText, History};
+pub(crate) use self::limits::check_message;
 pub(crate) use self::prompt::Prompt;
+use crate::schema::may_describe_arguments;
 use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
 
 /// The messages after the system prompt.
@@ -146,9 +149,7 @@ pub(crate) fn check_tools(request: &Request) -> Result<()> {
             "needs a name of 1 to 128 letters, digits, \"_\", \"-\" and \".\""
         } else if !names.insert(name.as_str()) {
             "is given twice; give each tool its own name"
-        } else if !(schema.is_null() || schema.is_object())
-            || schema.get("type").is_some_and(|it| it != "object")
-        {
+        } else if !may_describe_arguments(schema) {
             "needs parameters that are the JSON Schema of an object"
         } else {
             continue;

@@ -13,7 +13,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::Conversation;
+use super::limits::check_prompt;
 use crate::config::Settings;
+use crate::schema;
+use crate::tool_server::Definitions;
 use crate::types::{
     Capabilities, Error, File, Format, Message, Part, Request, Result, Role, ToolChoice,
 };
@@ -25,6 +28,7 @@ const WORD_JOINER: char = '\u{2060}';
 pub(crate) struct Prompt<'a> {
     settings: &'a Settings,
     can: Capabilities,
+    tools: &'a Definitions,
     suffix: String,
     blocks: Vec<ContentBlock>,
     /// Marked-up text that is not yet a block.
@@ -37,6 +41,7 @@ impl<'a> Prompt<'a> {
     pub(crate) fn write(
         settings: &'a Settings,
         can: Capabilities,
+        tools: &'a Definitions,
         fill: impl Fn(&mut Self) -> Result<()>,
     ) -> Result<Vec<ContentBlock>> {
         // One suffix for the program's life keeps providers' prompt caches useful.
@@ -47,11 +52,11 @@ impl<'a> Prompt<'a> {
         let mut suffix = USUAL.clone();
         loop {
             let (blocks, markup) = Default::default();
-            let mut prompt = Self { settings, can, suffix, blocks, markup, collided: false };
+            let mut prompt = Self { settings, can, tools, suffix, blocks, markup, collided: false };
             fill(&mut prompt)?;
             prompt.end_markup();
             if !prompt.collided {
-                return Ok(prompt.blocks);
+                return check_prompt(settings, &prompt.blocks).map(|()| prompt.blocks);
             }
             suffix = new_suffix();
         }
@@ -80,7 +85,7 @@ impl<'a> Prompt<'a> {
     }
 
     /// What the answer must be like.
-    pub(crate) fn demands(&mut self, conversation: &Conversation, request: &Request) {
+    pub(crate) fn demands(&mut self, conversation: &Conversation, request: &Request) -> Result<()> {
         if conversation.unanswered().is_empty() {
             self.instruction(
                 "Continue your last message from where it ends, without repeating it.",
@@ -88,21 +93,22 @@ impl<'a> Prompt<'a> {
         } else if conversation.brings_only_results() {
             self.instruction("Those are the results of your tool calls. Go on from them; do not repeat the calls.");
         }
-        self.form(request);
+        self.form(request)
     }
 
-    pub(crate) fn again(&mut self, shortfall: &str, request: &Request) {
+    pub(crate) fn again(&mut self, shortfall: &str, request: &Request) -> Result<()> {
         self.instruction(&format!("That reply cannot be used: {shortfall}\nReply again."));
-        self.form(request);
+        self.form(request)
     }
 
-    fn form(&mut self, request: &Request) {
+    fn form(&mut self, request: &Request) -> Result<()> {
         match &request.tool_choice {
             ToolChoice::Required => self.instruction(
                 "You must reply by calling one of the tools of the MCP server \"caller\".",
             ),
             ToolChoice::Named(name) => self.instruction(&format!(
-                "You must reply by calling the tool {name} of the MCP server \"caller\"."
+                "You must reply by calling the tool {} of the MCP server \"caller\".",
+                self.tools.shown_name(name)
             )),
             ToolChoice::Auto | ToolChoice::None => {}
         }
@@ -110,10 +116,12 @@ impl<'a> Prompt<'a> {
         match &request.format {
             Format::Text => {}
             Format::Json => self.instruction(&format!("{json}.")),
-            Format::Schema(schema) => {
+            Format::Schema(given) => {
+                let schema = schema::of_answer(given)?.schema;
                 self.instruction(&format!("{json}, valid by this JSON Schema:\n{schema}"))
             }
         }
+        Ok(())
     }
 
     /// Words of ours to the model.
@@ -191,8 +199,12 @@ impl<'a> Prompt<'a> {
                 self.element("activity", &attributes, &record);
             }
             Part::ToolCall(call) => {
-                let attributes = [("id", call.id.as_str()), ("name", &call.name)];
-                self.element("tool-call", &attributes, &call.arguments.to_string());
+                let tools = self.tools;
+                let attributes = [("id", call.id.as_str()), ("name", tools.shown_name(&call.name))];
+                let shown =
+                    tools.named(&call.name).map(|it| it.arguments.for_model(&call.arguments));
+                let arguments = shown.as_ref().unwrap_or(&call.arguments);
+                self.element("tool-call", &attributes, &arguments.to_string());
             }
             Part::ToolResult(result) => {
                 let attributes = [("id", result.call_id.as_str()), ("error", "true")];

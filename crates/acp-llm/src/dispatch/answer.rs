@@ -7,7 +7,7 @@ use crate::conversation::Prompt;
 use crate::output::Output;
 use crate::session::AgentSession;
 use crate::turn::{Caller, Stop, Turn};
-use crate::types::{Error, ErrorKind, FinishReason, Request, Result, Usage};
+use crate::types::{Error, ErrorKind, Event, FinishReason, Request, Result, Usage};
 
 /// How often an agent is shown what is wrong with its JSON and asked again.
 const JSON_CORRECTIONS: u8 = 2;
@@ -39,6 +39,9 @@ pub(super) async fn run(
             if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
         let (reason, was_cut) = match stop? {
             Stop::Calls(calls) => {
+                let mut notices =
+                    calls.iter().filter_map(|it| session.spec.tools().rounding_notice(it));
+                notices.try_for_each(|notice| output.publish(Event::Notice(notice)))?;
                 return output
                     .end_with_calls(calls)
                     .map(|()| shortfalls.is_empty() && session.divergence.is_none());
@@ -55,10 +58,8 @@ pub(super) async fn run(
         }
         tracing::debug!(agent = settings.agent(), "retrying an answer that was not as required");
         output.expect(request)?;
-        let again = Prompt::write(settings, session.agent.info.capabilities, |prompt| {
-            prompt.again(&shortfall, request);
-            Ok(())
-        })?;
+        let (can, tools) = (session.agent.info.capabilities, session.spec.tools());
+        let again = Prompt::write(settings, can, tools, |it| it.again(&shortfall, request))?;
         turn.prompt(session, again);
         shortfalls.push(shortfall);
     }

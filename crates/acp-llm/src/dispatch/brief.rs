@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::ContentBlock;
 use super::job::Job;
 use crate::config::Settings;
 use crate::conversation::Prompt;
-use crate::session::AgentSession;
+use crate::session::{AgentSession, SystemRoutes};
 use crate::types::{Continuity, Message, Part, Result, Role};
 use crate::util::offload;
 
@@ -20,26 +20,24 @@ pub(super) async fn prompt(
     continuity: Continuity,
     unseen: &[Message],
 ) -> Result<Vec<ContentBlock>> {
-    let Job { conversation, request, spec, .. } = job;
+    let Job { conversation, request, .. } = job;
     session.configure(settings, &job.tuning).await?;
     if let Some(command) = &request.command {
         session.check_command(settings, command).await?;
         return Ok(conversation.unanswered().iter().map(|message| message.text().into()).collect());
     }
+    let (spec, can) = (&session.spec, session.agent.info.capabilities);
     let suffix = Cell::new(String::new());
     let fill = |prompt: &mut Prompt<'_>| {
         suffix.set(prompt.suffix().into());
         if !continuity.is_from_session() {
-            spec.system_by_prompt().iter().for_each(|text| prompt.system(text));
+            SystemRoutes::new(spec, can).by_prompt.iter().for_each(|text| prompt.system(text));
         }
         prompt.earlier(unseen)?;
         prompt.new_messages(conversation.unanswered())?;
-        prompt.demands(conversation, request);
-        Ok(())
+        prompt.demands(conversation, request)
     };
-    let blocks = offload::sized(job.size, || {
-        Prompt::write(settings, session.agent.info.capabilities, fill)
-    })?;
+    let blocks = offload::sized(job.size, || Prompt::write(settings, can, spec.tools(), fill))?;
     if !unseen.is_empty() {
         session.transcript_suffix = Some(suffix.take());
     }

@@ -1,6 +1,7 @@
 //! An answer that must be JSON.
 
 use super::json::{Extractor, Root, Validator};
+use crate::schema;
 use crate::types::{Error, Format, Request, Result, TypeCheck};
 use crate::util::offload;
 
@@ -22,13 +23,14 @@ impl JsonAnswer {
         let schema = match &request.format {
             Format::Text => return Ok(None),
             Format::Json => None,
-            Format::Schema(schema) => Some(schema),
+            Format::Schema(given) => Some(offload::blocking(|| schema::of_answer(given))?),
         };
         let validator = schema
-            .map(|it| offload::blocking(|| Validator::new(it)))
+            .as_ref()
+            .map(|it| offload::blocking(|| Validator::new(&it.schema, it.checks_formats)))
             .transpose()
             .map_err(Error::invalid)?;
-        let root = Root::of(schema);
+        let root = Root::of(schema.as_ref().map(|it| &it.schema));
         let live = streamed.then(|| Extractor::new(root));
         Ok(Some(Self {
             raw: String::new(),

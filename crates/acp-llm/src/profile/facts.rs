@@ -8,7 +8,7 @@ use super::Condition;
 use crate::types::SystemPrompt;
 
 /// What the caller wants of a session.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct Facts {
     /// None for a plain model.
     pub workspace: Option<PathBuf>,

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
-pub(crate) use self::rules::{Counts, LateText, Rules, ToolRules, UsageRules};
+pub(crate) use self::rules::{Counts, LateText, Rules, SchemaRules, ToolRules, UsageRules};
 pub(crate) use self::setup::{Condition, Import, Marker, Probe};
 pub(crate) use self::signal::{Meaning, SignalRule};
 use crate::types::{Error, Result, merge_fields};

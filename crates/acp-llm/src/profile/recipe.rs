@@ -16,6 +16,8 @@ pub(crate) struct Recipe {
     pub session: SessionSetup,
     /// The conditions that some rule has taken care of.
     pub handled: Vec<Condition>,
+    /// Those of them whose rule changes how the process is started.
+    pub handled_at_launch: Vec<Condition>,
     /// Reasons to refuse, each with the markers that it depends on, if any.
     pub refusals: Vec<(String, Vec<Marker>)>,
 }
@@ -76,6 +78,10 @@ impl Rules {
             }
             if whole.system_by_mcp {
                 recipe.session.by_mcp.extend(&met);
+            }
+            let tables = [&whole.env, &whole.default_env, &whole.files];
+            if !whole.args.is_empty() || tables.iter().any(|table| !table.is_empty()) {
+                recipe.handled_at_launch.extend(&met);
             }
             recipe.handled.extend(met);
             recipe.add(whole);

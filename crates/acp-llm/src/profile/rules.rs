@@ -50,6 +50,7 @@ pub(crate) struct Rules {
     pub usage: UsageRules,
     pub text: TextRules,
     pub tools: ToolRules,
+    pub limits: Limits,
     pub setup: Vec<Setup>,
 }
 
@@ -89,6 +90,7 @@ impl Default for Rules {
             usage: UsageRules::default(),
             text: TextRules::default(),
             tools: ToolRules::default(),
+            limits: Limits::default(),
             setup: Vec::new(),
         }
     }
@@ -222,7 +224,15 @@ pub(crate) struct ToolRules {
     pub result_images: bool,
     /// Goes before a result that is JSON but no object.
     pub bare_json_prefix: String,
-    pub listed_on_prompt: bool,
+    /// None: it is learnt from the agent's first turn with tools.
+    pub listed_on_prompt: Option<bool>,
+    /// What the agent puts before a tool's name for its model.
+    pub name_prefix: String,
+    /// The punctuation in a tool's name that it leaves as it is. None: that is unknown.
+    pub name_punctuation: Option<String>,
+    /// Whether integers that no double holds pass through it unchanged.
+    pub exact_numbers: bool,
+    pub schema: SchemaRules,
 }
 
 impl Default for ToolRules {
@@ -235,8 +245,48 @@ impl Default for ToolRules {
             result_limit: usize::MAX,
             result_images: true,
             bare_json_prefix: String::new(),
-            listed_on_prompt: false,
+            listed_on_prompt: None,
+            name_prefix: String::new(),
+            name_punctuation: None,
+            exact_numbers: false,
+            schema: SchemaRules::default(),
         }
+    }
+}
+
+/// What an agent does to the schema of a tool's parameters.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct SchemaRules {
+    /// None: every keyword but those in `drops`.
+    keeps: Option<Vec<String>>,
+    drops: Vec<String>,
+    pub size_limit: Option<usize>,
+    pub sorts_properties: bool,
+    pub forbids_other_arguments: bool,
+    pub any_argument_name: bool,
+    pub added_arguments: Vec<String>,
+}
+
+impl SchemaRules {
+    pub(crate) fn keeps(&self, keyword: &str) -> bool {
+        let is_in = |list: &Vec<String>| list.iter().any(|it| it == keyword);
+        self.keeps.as_ref().is_none_or(is_in) && !is_in(&self.drops)
+    }
+}
+
+/// How much an agent can be sent at once.
+#[derive(Clone, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub message_bytes: usize,
+    pub prompt_chars: Option<usize>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        // At a longer line, ACP's own SDK ends the connection.
+        Self { message_bytes: 32 << 20, prompt_chars: None }
     }
 }
 

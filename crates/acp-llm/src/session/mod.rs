@@ -3,11 +3,13 @@
 mod configure;
 mod idle;
 mod link;
+mod listing;
 mod open;
 mod options;
 mod outside_turn;
 mod remarks;
 mod spec;
+mod system_prompt;
 mod usage;
 
 use std::sync::Arc;
@@ -24,6 +26,7 @@ pub(crate) use self::options::Options;
 pub(crate) use self::outside_turn::{LONGEST_QUIET_WAIT, QUIET};
 pub(crate) use self::remarks::{Remark, remarks_in};
 pub(crate) use self::spec::SessionSpec;
+pub(crate) use self::system_prompt::SystemRoutes;
 pub(crate) use self::usage::{Meter, Totals};
 use crate::agent::{Inbox, RunningAgent};
 use crate::types::{AgentInfo, Message, Tuning};
@@ -54,6 +57,8 @@ pub(crate) struct AgentSession {
     pub stderr: Option<broadcast::Receiver<String>>,
     /// Whether it has said anything that no caller heard.
     spoke_unheard: bool,
+    /// Whether the agent has yet to be seen fetching what the tool server offers it.
+    awaits_listing: bool,
     barrier: Barrier,
     /// Whether it has needed a barrier before.
     has_gone_on: bool,

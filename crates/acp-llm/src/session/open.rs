@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
@@ -10,15 +9,13 @@ use tokio::time::timeout;
 
 use super::idle::Barrier;
 use super::link::{Link, Resources};
-use super::{AgentSession, Options, QUIET, SessionSpec, Totals};
+use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals};
 use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
+use crate::conversation::check_message;
 use crate::profile::{LateText, SessionSetup};
 use crate::tool_server::{Endpoint, SERVER_NAME, ToolServer};
 use crate::types::{Error, ErrorKind, McpServer, Result, merge};
 use crate::util::patient_timeout;
-
-/// An agent that has not listed the tools by now may be one that lists them when it is prompted.
-const LONGEST_LISTING_WAIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Origin {
@@ -63,12 +60,17 @@ impl AgentSession {
         tool_server: &ToolServer,
     ) -> Result<Self> {
         let settings = &spec.settings;
-        let setup = spec.process.recipe(&agent.files()).session;
-        let endpoint = endpoint(agent, spec, tool_server)?;
+        let system = SystemRoutes::new(spec, agent.info.capabilities);
+        let setup = spec.process.session_setup(&agent.files(), system.by_rules);
+        let endpoint = endpoint(agent, spec, system.by_mcp, tool_server)?;
         let (cwd, directory) = directory(agent, spec, &setup)?;
         let servers = servers(agent, spec, endpoint.as_ref())?;
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
         merge(&mut params, Value::Object(setup.params.clone()));
+        if let Some(parameter) = system.parameter {
+            params["systemPrompt"] = parameter;
+        }
+        check_message(settings, &params)?;
 
         let profile = settings.profile();
         let watches_stderr = profile.retries.as_ref().is_some_and(|it| it.stderr.is_some())
@@ -89,6 +91,7 @@ impl AgentSession {
             divergence: None,
             stderr,
             spoke_unheard: false,
+            awaits_listing: endpoint.is_some(),
             barrier: Barrier::Due,
             has_gone_on: false,
             link: Link::new(
@@ -129,9 +132,7 @@ impl AgentSession {
             // These only save work, and an agent of another version may not know them.
             let _ = session.call(settings, &call.method, &params).await;
         }
-        if !spec.tools.is_empty() && !settings.profile().tools.listed_on_prompt {
-            session.await_listing().await;
-        }
+        session.await_listing().await?;
         Ok(session)
     }
 
@@ -145,19 +146,6 @@ impl AgentSession {
             self.absorb_until(QUIET, |_| false).await;
         }
         Ok(reply)
-    }
-
-    async fn await_listing(&mut self) {
-        let Some(listed) = self.link.resources().endpoint.as_ref().map(|it| it.listed.clone())
-        else {
-            return;
-        };
-        let listen = async {
-            while let Some(inbound) = self.inbox().next().await {
-                self.absorb(inbound);
-            }
-        };
-        let _ = timeout(LONGEST_LISTING_WAIT, listed.run_until_cancelled(listen)).await;
     }
 }
 
@@ -198,10 +186,10 @@ fn reopening_method(
 fn endpoint(
     agent: &RunningAgent,
     spec: &SessionSpec,
+    instructions: Option<String>,
     tool_server: &ToolServer,
 ) -> Result<Option<Endpoint>> {
-    let instructions = spec.system_by_mcp();
-    if spec.tools.is_empty() && instructions.is_none() {
+    if spec.tools().all().is_empty() && instructions.is_none() {
         return Ok(None);
     }
     if !agent.info.capabilities.mcp_http {
@@ -210,7 +198,7 @@ fn endpoint(
             spec.settings.agent()
         )));
     }
-    tool_server.offer(&spec.tools, instructions).map(Some)
+    tool_server.offer(spec.tools().clone(), instructions).map(Some)
 }
 
 /// The session's directory, and its guard if it is a temporary one.

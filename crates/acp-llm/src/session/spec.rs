@@ -1,17 +1,20 @@
 //! Everything that makes a session what it is. Only equal specs can share one.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::agent::ProcessSpec;
 use crate::config::Settings;
 use crate::profile::{Condition, Facts, SessionSetup};
-use crate::types::{Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs};
-use crate::util::Digest;
+use crate::tool_server::Definitions;
+use crate::types::{Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs, json_size};
+use crate::util::{Digest, offload};
 
 pub(crate) struct SessionSpec {
     pub settings: Arc<Settings>,
     pub process: ProcessSpec,
-    pub tools: Vec<Tool>,
+    tools: Vec<Tool>,
+    /// Made only for a spec that needs them: most find a session that has its own.
+    definitions: OnceLock<Arc<Definitions>>,
     pub key: Digest,
 }
 
@@ -28,7 +31,20 @@ impl SessionSpec {
         sorted.iter_mut().for_each(|tool| tool.parameters.sort_all_objects());
         let key = Digest::of(&(&settings.process, &settings.session, &facts, sorted));
         let process = ProcessSpec::new(settings.clone(), facts);
-        Arc::new(Self { settings: settings.clone(), process, tools, key })
+        Arc::new(Self {
+            settings: settings.clone(),
+            process,
+            tools,
+            definitions: OnceLock::new(),
+            key,
+        })
+    }
+
+    /// The caller's tools, in the form that the agent keeps.
+    pub(crate) fn tools(&self) -> &Arc<Definitions> {
+        let define = || Definitions::new(&self.tools, &self.settings.profile().tools);
+        let size = || self.tools.iter().map(|tool| json_size(&tool.parameters)).sum();
+        self.definitions.get_or_init(|| Arc::new(offload::sized(size(), define)))
     }
 
     /// Whether the agent is to store the session.
@@ -89,24 +105,6 @@ impl SessionSpec {
         let leaks =
             profile.mcp_leaks_between_sessions && settings.workspace().is_some() && self.has_mcp();
         settings.process.streams.is_none() && (!profile.shares_process || leaks)
-    }
-
-    /// What of the system prompt goes in the tool server's instructions.
-    pub(crate) fn system_by_mcp(&self) -> Option<String> {
-        self.system_where(|condition| self.setup().by_mcp.contains(&condition))
-    }
-
-    /// What of the system prompt the profile has no channel for.
-    pub(crate) fn system_by_prompt(&self) -> Option<String> {
-        self.system_where(|condition| !self.handles(condition))
-    }
-
-    fn system_where(&self, is_wanted: impl Fn(Condition) -> bool) -> Option<String> {
-        let SystemPrompt { replace, append } = &self.process.facts.system;
-        let text = |condition, text: &Option<String>| {
-            text.as_ref().filter(|_| is_wanted(condition)).cloned()
-        };
-        join_paragraphs(text(Condition::System, replace), text(Condition::AppendSystem, append))
     }
 }
 

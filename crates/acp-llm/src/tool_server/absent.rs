@@ -1,12 +1,14 @@
-use super::Endpoint;
-use crate::types::{Error, Result, Tool};
+use std::sync::Arc;
+
+use super::{Definitions, Endpoint};
+use crate::types::{Error, Result};
 
 /// Stands where the server would be in a build without the `tools` feature.
 #[derive(Default)]
 pub(crate) struct ToolServer {}
 
 impl ToolServer {
-    pub(crate) fn offer(&self, _: &[Tool], _: Option<String>) -> Result<Endpoint> {
+    pub(crate) fn offer(&self, _: Arc<Definitions>, _: Option<String>) -> Result<Endpoint> {
         Err(Error::unsupported("tools need the \"tools\" feature of the acp-llm crate"))
     }
 

@@ -10,11 +10,12 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
+use super::definitions::Definition;
 use super::{HeldCall, Offer};
-use crate::types::{Part, Result, Tool, ToolCall, ToolResult};
+use crate::types::{Part, Result, ToolCall, ToolResult};
 use crate::util::random_hex;
 
 /// Agents drop a call that is silent for a minute.
@@ -35,7 +36,7 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         self.0.listed.cancel();
-        Ok(ListToolsResult::with_all_items(self.0.tools.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.tools.all().iter().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -43,13 +44,14 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some((_, tool)) = self.0.tools.iter().find(|(name, _)| *name == request.name) else {
+        let Some(tool) = self.0.tools.all().iter().find(|it| it.offered_name == request.name)
+        else {
             return Err(ErrorData::invalid_params("there is no tool of that name", None));
         };
         let call = ToolCall {
             id: format!("call_{}", random_hex()),
             name: tool.name.clone(),
-            arguments: Value::Object(request.arguments.unwrap_or_default()),
+            arguments: tool.arguments.for_caller(request.arguments.unwrap_or_default()),
         };
         let (sender, result) = oneshot::channel();
         let id = context.id.to_string();
@@ -92,16 +94,10 @@ async fn report_progress(context: &RequestContext<RoleServer>) {
     }
 }
 
-fn describe((name, tool): &(String, Tool)) -> mcp::Tool {
-    let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
-    schema.entry("type").or_insert("object".into());
-    schema.entry("properties").or_insert(json!({}));
-    let description = match *name == tool.name {
-        true => tool.description.clone(),
-        false => format!("The tool {}. {}", tool.name, tool.description),
-    };
+fn describe(tool: &Definition) -> mcp::Tool {
+    let (name, schema) = (tool.offered_name.clone(), tool.arguments.schema.clone());
     // The caller decides what runs, so the agent need neither ask first nor call one at a time.
-    let mut described = mcp::Tool::new(name.clone(), description, schema)
+    let mut described = mcp::Tool::new(name, tool.description.clone(), schema)
         .with_annotations(ToolAnnotations::new().read_only(true));
     described.meta = serde_json::from_value(json!({"anthropic/maxResultSizeChars": 500_000})).ok();
     described

@@ -1,6 +1,7 @@
 //! Offers the caller's tools to the agent as an MCP server, and holds each call open until the
 //! caller has run it.
 
+mod definitions;
 #[cfg(feature = "tools")]
 mod handler;
 mod names;
@@ -14,9 +15,10 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::definitions::Definitions;
 pub(crate) use self::names::is_call_of;
 pub(crate) use self::server::ToolServer;
-use crate::types::{McpServer, Tool, ToolCall, ToolResult};
+use crate::types::{McpServer, ToolCall, ToolResult};
 
 /// The name under which the agent knows our server. Profiles spell it out.
 pub(crate) const SERVER_NAME: &str = "caller";
@@ -31,8 +33,7 @@ pub(crate) struct HeldCall {
 /// What one session's secret opens.
 #[cfg_attr(not(feature = "tools"), expect(dead_code))]
 struct Offer {
-    /// Each with the name that it is offered under.
-    tools: Vec<(String, Tool)>,
+    tools: Arc<Definitions>,
     instructions: Option<String>,
     calls: mpsc::Sender<HeldCall>,
     listed: CancellationToken,
@@ -46,7 +47,7 @@ type Offers = Arc<Mutex<HashMap<blake3::Hash, Arc<Offer>>>>;
 pub(crate) struct Endpoint {
     pub server: McpServer,
     pub calls: mpsc::Receiver<HeldCall>,
-    /// Fires when the agent has fetched the list of tools.
+    /// Fires when the agent has fetched the tools, or the instructions if there are no tools.
     pub listed: CancellationToken,
     key: blake3::Hash,
     offers: Offers,

@@ -4,32 +4,41 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::SERVER_NAME;
+use super::{Definitions, SERVER_NAME};
 use crate::profile::ToolRules;
 use crate::types::Tool;
+use crate::util::UniqueNames;
 
 /// Model APIs allow 64 characters, and agents put up to 13 in front.
 const LONGEST_NAME: usize = 51;
+/// Some agents shorten a name before it reaches the APIs' limit.
+const LONGEST_SHOWN_NAME: usize = 63;
+/// What an agent of which nothing is known is trusted to leave alone.
+const USUAL_PUNCTUATION: &str = "_-";
 
-/// Each tool's own name, unless an agent would make it too long, or the same as another by
-/// replacing its dots.
-pub(crate) fn offered_names(tools: &[Tool]) -> Vec<String> {
+/// Each tool's own name, unless the agent would change it, or make it the same as another.
+pub(super) fn offered_names(tools: &[Tool], rules: &ToolRules) -> Vec<String> {
+    let punctuation = rules.name_punctuation.as_deref().unwrap_or(USUAL_PUNCTUATION);
+    let room = LONGEST_SHOWN_NAME.saturating_sub(rules.name_prefix.len());
+    let longest = room.clamp(16, LONGEST_NAME);
+    let spelt = |tool: &Tool| UniqueNames::spell(&tool.name, punctuation);
     let mut alike = HashMap::<String, usize>::new();
-    tools.iter().for_each(|tool| *alike.entry(tool.name.replace('.', "_")).or_default() += 1);
-    let offered = tools.iter().map(|Tool { name, .. }| {
-        let undotted = name.replace('.', "_");
-        if name.len() <= LONGEST_NAME && (*name == undotted || alike[&undotted] == 1) {
-            return name.clone();
-        }
-        let (start, hash) =
-            (&undotted[..undotted.len().min(LONGEST_NAME - 7)], blake3::hash(name.as_bytes()));
-        format!("{start}_{}", &hash.to_hex()[..6])
+    tools.iter().for_each(|tool| *alike.entry(spelt(tool)).or_default() += 1);
+    let keeps_its_name = |tool: &&Tool| {
+        let may_pass = rules.name_punctuation.is_none() && alike[&spelt(tool)] == 1;
+        tool.name.len() <= longest && (may_pass || tool.name == spelt(tool))
+    };
+    let mut taken: UniqueNames = tools.iter().filter(keeps_its_name).map(spelt).collect();
+    let offered = tools.iter().map(|tool| match keeps_its_name(&tool) {
+        true => tool.name.clone(),
+        false => taken.claim(&tool.name, punctuation, longest),
     });
     offered.collect()
 }
 
 /// Whether an ACP tool call is the agent's report of calling one of `tools`.
-pub(crate) fn is_call_of(tools: &[Tool], rules: &ToolRules, call: &Value) -> bool {
+pub(crate) fn is_call_of(tools: &Definitions, rules: &ToolRules, call: &Value) -> bool {
+    let tools = tools.all();
     if tools.is_empty() || !rules.named_by.is_empty() {
         return !tools.is_empty() && rules.named_by.iter().any(|matcher| matcher.is_in(call));
     }
@@ -44,6 +53,6 @@ pub(crate) fn is_call_of(tools: &[Tool], rules: &ToolRules, call: &Value) -> boo
             let tool = name
                 .strip_prefix(SERVER_NAME)
                 .and_then(|rest| rest.strip_prefix("__").or_else(|| rest.strip_prefix(separators)));
-            tool.is_some_and(|tool| offered_names(tools).iter().any(|offered| offered == tool))
+            tool.is_some_and(|tool| tools.iter().any(|it| it.offered_name == tool))
         })
 }

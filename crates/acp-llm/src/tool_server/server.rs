@@ -18,8 +18,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::handler::Handler;
-use super::{Endpoint, Offer, Offers};
-use crate::types::{Error, McpServer, Result, Tool};
+use super::{Definitions, Endpoint, Offer, Offers};
+use crate::types::{Error, McpServer, Result};
 use crate::util::random_hex;
 
 const MAX_CALL_BYTES: usize = 64 << 20;
@@ -40,7 +40,11 @@ struct Listener {
 }
 
 impl ToolServer {
-    pub(crate) fn offer(&self, tools: &[Tool], instructions: Option<String>) -> Result<Endpoint> {
+    pub(crate) fn offer(
+        &self,
+        tools: Arc<Definitions>,
+        instructions: Option<String>,
+    ) -> Result<Endpoint> {
         let address = self.address().map_err(|cause| {
             Error::unsupported(format!("cannot listen on loopback to offer the tools: {cause}"))
                 .with_source(cause)
@@ -51,10 +55,7 @@ impl ToolServer {
         let (sender, calls) = mpsc::channel(MAX_UNSEEN_CALLS);
         let listed = CancellationToken::new();
         let offer = Offer {
-            tools: super::names::offered_names(tools)
-                .into_iter()
-                .zip(tools.iter().cloned())
-                .collect(),
+            tools,
             instructions,
             calls: sender,
             listed: listed.clone(),
@@ -102,6 +103,9 @@ fn listen(offers: Offers) -> io::Result<Listener> {
         async move {
             // Not 401, which makes MCP clients start an OAuth flow.
             let Some(offer) = offer else { return StatusCode::FORBIDDEN.into_response() };
+            if offer.tools.all().is_empty() {
+                offer.listed.cancel();
+            }
             let handler = move || Ok(Handler(offer.clone()));
             let sessions = Arc::new(NeverSessionManager::default());
             let service = StreamableHttpService::new(handler, sessions, config);

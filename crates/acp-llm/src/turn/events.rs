@@ -232,7 +232,7 @@ impl EventReader {
             (self.call.has_output, self.call.message_id, self.call.ending) = (true, None, None);
             self.answer.interrupted = true;
             self.reasoning.interrupted = true;
-            if is_call_of(&session.spec.tools, &session.spec.settings.profile().tools, &update) {
+            if is_call_of(session.spec.tools(), &session.spec.settings.profile().tools, &update) {
                 self.caller_tool_calls.insert(id.clone());
                 self.announced_calls.push(id.clone());
             }

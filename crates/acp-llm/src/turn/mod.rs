@@ -25,7 +25,7 @@ use self::events::{EventReader, Step};
 use self::permissions::{Outcome, Permissions, Refusal};
 use self::retries::RetryWatch;
 pub(crate) use self::waiting::Waiting;
-use crate::agent::{Inbound, PendingPermission, Reply, classify};
+use crate::agent::{Inbound, PendingPermission, Reply, Speaker, classify};
 use crate::config::Settings;
 use crate::output::{Halt, Output};
 use crate::session::{AgentSession, Divergence, Meter};
@@ -237,6 +237,11 @@ impl Turn {
         for left in (0..256).rev() {
             let Some(inbound) = next else { break };
             retries.observe(&inbound)?;
+            if matches!(&inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty())
+                && self.reader.command_output.is_none()
+            {
+                session.check_listing()?;
+            }
             let reply = offload::sized(inbound.size(), || match self.read(inbound, session) {
                 None => self.pass_on(session, output).map(|()| None),
                 reply => Ok(reply),

@@ -60,6 +60,8 @@ impl AgentInfo {
                 resume_session: has("/sessionCapabilities/resume"),
                 close_session: has("/sessionCapabilities/close"),
                 delete_session: has("/sessionCapabilities/delete"),
+                append_system_prompt: has("/sessionCapabilities/systemPrompt"),
+                replace_system_prompt: has("/sessionCapabilities/systemPrompt/mode/override"),
             },
             auth_methods: list_at(reply, "authMethods").iter().filter_map(method).collect(),
             ..Self::default()
@@ -89,6 +91,10 @@ pub struct Capabilities {
     pub close_session: bool,
     /// It removes a stored session when told to.
     pub delete_session: bool,
+    /// It adds a session's system prompt to its own.
+    pub append_system_prompt: bool,
+    /// It can also use that prompt instead of its own.
+    pub replace_system_prompt: bool,
 }
 
 /// A way to log in.

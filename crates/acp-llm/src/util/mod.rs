@@ -1,9 +1,11 @@
 //! Plumbing that knows nothing of agents.
 
 mod digest;
+mod names;
 pub(crate) mod offload;
 pub(crate) mod text_file;
 mod timer;
 
 pub(crate) use self::digest::{Digest, Digester, random_hex};
+pub(crate) use self::names::UniqueNames;
 pub(crate) use self::timer::{grace_after, patient_timeout};

@@ -9,6 +9,8 @@ mod configuration;
 mod content;
 mod controls;
 mod conversations;
+#[cfg(feature = "tools")]
+mod definitions;
 mod failures;
 mod histories;
 #[cfg(unix)]
@@ -24,6 +26,9 @@ mod permissions;
 mod pool;
 mod processes;
 mod profiles;
+mod requests;
+#[cfg(all(feature = "schema", feature = "tools"))]
+mod schemas;
 mod serialization;
 mod support;
 mod threads;

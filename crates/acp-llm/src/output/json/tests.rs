@@ -147,7 +147,7 @@ fn strings_grow_and_numbers_appear_whole() {
 
 #[test]
 fn lists_ten_short_errors_with_their_paths() {
-    let validator = Validator::new(&json!({ "items": { "type": "integer" } })).unwrap();
+    let validator = Validator::new(&json!({ "items": { "type": "integer" } }), false).unwrap();
     assert_eq!(validator.check("[1]"), Ok(()));
     let errors = validator.check(&json!(vec!["é".repeat(5000); 20]).to_string()).unwrap_err();
     assert_eq!(errors.lines().count(), 10);
@@ -157,12 +157,12 @@ fn lists_ten_short_errors_with_their_paths() {
 
 #[test]
 fn refuses_an_invalid_schema_and_a_reference_to_a_file() {
-    assert!(Validator::new(&json!({ "type": 5 })).unwrap_err().contains("/type"));
+    assert!(Validator::new(&json!({ "type": 5 }), false).unwrap_err().contains("/type"));
     let directory = tempfile::tempdir().unwrap();
     let file = directory.path().join("schema.json");
     std::fs::write(&file, "{}").unwrap();
     let address = format!("file:///{}", file.to_str().unwrap().trim_start_matches('/'));
-    let error = Validator::new(&json!({ "$ref": address.replace('\\', "/") })).unwrap_err();
+    let error = Validator::new(&json!({ "$ref": address.replace('\\', "/") }), false).unwrap_err();
     assert!(error.contains("under $defs"), "{error}");
 }
 

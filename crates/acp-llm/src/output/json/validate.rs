@@ -18,8 +18,9 @@ pub(crate) struct Validator(jsonschema::Validator);
 
 impl Validator {
     /// Compiles `schema`, or says what is wrong with it.
-    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
-        let built = jsonschema::options().with_retriever(NoRetrieval).build(schema);
+    pub(crate) fn new(schema: &Value, checks_formats: bool) -> Result<Self, String> {
+        let options = jsonschema::options().should_validate_formats(checks_formats);
+        let built = options.with_retriever(NoRetrieval).build(schema);
         built.map(Self).map_err(|error| format!("the schema cannot be used: {}", describe(&error)))
     }
 
