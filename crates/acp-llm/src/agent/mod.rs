@@ -6,6 +6,7 @@ mod connection;
 mod diagnosis;
 mod history;
 pub(crate) mod install;
+mod model_list;
 mod process;
 mod progress;
 mod running;

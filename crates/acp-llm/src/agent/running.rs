@@ -22,6 +22,7 @@ pub(crate) struct RunningAgent {
     pub(super) authenticated: OnceCell<bool>,
     /// Whether it fetches the caller's tools only when it is prompted, once that has been seen.
     pub lists_tools_on_prompt: OnceLock<bool>,
+    pub(super) model_list: OnceCell<String>,
     retired: AtomicBool,
 }
 
@@ -31,8 +32,8 @@ impl RunningAgent {
         process: Option<Process>,
         scratch: Option<Scratch>,
     ) -> Self {
-        let (info, authenticated, lists_tools_on_prompt, retired) = Default::default();
-        Self { connection, info, process, scratch, authenticated, lists_tools_on_prompt, retired }
+        let (info, authenticated, lists_tools_on_prompt, model_list, retired) = Default::default();
+        Self { connection, info, process, scratch, authenticated, lists_tools_on_prompt, model_list, retired }
     }
 
     pub(crate) async fn call(

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 pub(crate) use self::history::{AnswerText, History};
 pub(crate) use self::limits::check_message;
-pub(crate) use self::prompt::Prompt;
+pub(crate) use self::prompt::{Prompt, WORD_JOINER};
 use crate::schema::may_describe_arguments;
 use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
 
@@ -77,6 +77,20 @@ impl Conversation {
             _ => None,
         });
         results.collect()
+    }
+
+    /// The media type of each attachment that does not go as text.
+    pub(crate) fn media_types(&self) -> Vec<&str> {
+        let all = parts(&self.messages).flat_map(|part| match part {
+            Part::ToolResult(result) => &result.content[..],
+            other => std::slice::from_ref(other),
+        });
+        let media = all.filter_map(|part| match part {
+            Part::Image(media) | Part::Audio(media) => Some(media),
+            Part::File(file) => matches!(file.text(), Ok(None)).then_some(&file.media),
+            _ => None,
+        });
+        media.map(|media| media.mime_type.as_str()).collect()
     }
 
     pub(crate) fn brings_only_results(&self) -> bool {

@@ -23,7 +23,7 @@ use crate::types::{
 use crate::util::random_hex;
 
 /// Invisible, and not white space, so an agent that trims the text still sees no command.
-const WORD_JOINER: char = '\u{2060}';
+pub(crate) const WORD_JOINER: char = '\u{2060}';
 
 pub(crate) struct Prompt<'a> {
     settings: &'a Settings,

@@ -97,6 +97,7 @@ pub(super) async fn for_turn(
     let conversation = &job.conversation;
     if conversation.brings_only_results()
         && session.tuning == job.tuning
+        && session.check_attachments(conversation).await.is_ok()
         && offload::sized(job.size, || turn.resume(session, &conversation.results()))
     {
         return Ok(acquired);

@@ -26,6 +26,7 @@ pub(super) async fn prompt(
         session.check_command(settings, command).await?;
         return Ok(conversation.unanswered().iter().map(|message| message.text().into()).collect());
     }
+    session.check_attachments(conversation).await?;
     let (spec, can) = (&session.spec, session.agent.info.capabilities);
     let suffix = Cell::new(String::new());
     let fill = |prompt: &mut Prompt<'_>| {
@@ -37,7 +38,8 @@ pub(super) async fn prompt(
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request)
     };
-    let blocks = offload::sized(job.size, || Prompt::write(settings, can, spec.tools(), fill))?;
+    let mut blocks = offload::sized(job.size, || Prompt::write(settings, can, spec.tools(), fill))?;
+    session.defuse_mentions(&mut blocks).await;
     if !unseen.is_empty() {
         session.transcript_suffix = Some(suffix.take());
     }

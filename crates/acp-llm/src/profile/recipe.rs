@@ -47,6 +47,7 @@ pub(crate) struct SessionSetup {
     pub calls: Vec<SessionRequest>,
     /// The conditions whose text goes in our MCP server's instructions.
     pub by_mcp: Vec<Condition>,
+    pub mention_prefix: Option<String>,
     pub one_turn: bool,
 }
 
@@ -127,6 +128,7 @@ impl Recipe {
         session.mode = setup.mode.or(session.mode.take());
         session.options.extend(setup.options);
         session.calls.extend(setup.calls);
+        session.mention_prefix = setup.mention_prefix.or(session.mention_prefix.take());
         session.one_turn |= setup.one_turn;
         self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));
     }

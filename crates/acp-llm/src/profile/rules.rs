@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::SignalRule;
+use super::{ModelInputs, SignalRule};
 use super::setup::Setup;
 use crate::types::Result;
 use crate::util::Digest;
@@ -51,6 +51,7 @@ pub(crate) struct Rules {
     pub text: TextRules,
     pub tools: ToolRules,
     pub limits: Limits,
+    pub model_inputs: Option<ModelInputs>,
     pub setup: Vec<Setup>,
 }
 
@@ -91,6 +92,7 @@ impl Default for Rules {
             text: TextRules::default(),
             tools: ToolRules::default(),
             limits: Limits::default(),
+            model_inputs: None,
             setup: Vec::new(),
         }
     }
@@ -222,8 +224,8 @@ pub(crate) struct ToolRules {
     pub gather_ms: u64,
     pub result_limit: usize,
     pub result_images: bool,
-    /// Goes before a result that is JSON but no object.
-    pub bare_json_prefix: String,
+    /// Each result must have `structuredContent`, if only an empty one.
+    pub needs_structured_content: bool,
     /// None: it is learnt from the agent's first turn with tools.
     pub listed_on_prompt: Option<bool>,
     /// What the agent puts before a tool's name for its model.
@@ -244,7 +246,7 @@ impl Default for ToolRules {
             gather_ms: 5,
             result_limit: usize::MAX,
             result_images: true,
-            bare_json_prefix: String::new(),
+            needs_structured_content: false,
             listed_on_prompt: None,
             name_prefix: String::new(),
             name_punctuation: None,

@@ -71,6 +71,7 @@ pub(crate) struct Setup {
     pub options: BTreeMap<String, String>,
     pub calls: Vec<SessionRequest>,
     pub system_by_mcp: bool,
+    pub mention_prefix: Option<String>,
     pub one_turn: bool,
     pub refuse: Option<String>,
     pub if_found: Vec<Marker>,

@@ -1,9 +1,11 @@
 //! One ACP session: opening it, setting it up, and ending it.
 
+mod attachments;
 mod configure;
 mod idle;
 mod link;
 mod listing;
+mod mentions;
 mod open;
 mod options;
 mod outside_turn;

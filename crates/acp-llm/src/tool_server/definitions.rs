@@ -28,6 +28,8 @@ pub(crate) struct Definitions {
     all: Vec<Definition>,
     by_name: HashMap<String, usize>,
     exact_numbers: bool,
+    #[cfg_attr(not(feature = "tools"), expect(dead_code))]
+    pub(super) needs_structured_content: bool,
 }
 
 impl Definitions {
@@ -37,6 +39,7 @@ impl Definitions {
             all: named.map(|(tool, offered_name)| define(tool, offered_name, rules)).collect(),
             by_name: tools.iter().map(|tool| tool.name.clone()).zip(0..).collect(),
             exact_numbers: rules.exact_numbers,
+            needs_structured_content: rules.needs_structured_content,
         }
     }
 

@@ -65,7 +65,9 @@ impl ServerHandler for Handler {
         self.0.held.lock().remove(&id);
         let result =
             result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
-        Ok(deliver(result).into())
+        let mut delivered = deliver(result);
+        delivered.structured_content = self.0.tools.needs_structured_content.then(|| json!({}));
+        Ok(delivered.into())
     }
 
     async fn on_cancelled(

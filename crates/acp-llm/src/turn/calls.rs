@@ -57,22 +57,10 @@ impl Calls {
         });
         all_fit
             && self.told.drain(..).all(|held| {
-                let result = result_of(&held).map(|result| readable(result, rules));
+                let result = result_of(&held).map(|result| (*result).clone());
                 result.is_some_and(|result| held.result.send(result).is_ok())
             })
     }
-}
-
-fn readable(result: &ToolResult, rules: &ToolRules) -> ToolResult {
-    let mut result = result.clone();
-    if !rules.bare_json_prefix.is_empty()
-        && let Some(Part::Text(text)) = result.content.iter_mut().find(|it| it.as_text().is_some())
-        && !text.trim_start().starts_with('{')
-        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-    {
-        text.insert_str(0, &rules.bare_json_prefix);
-    }
-    result
 }
 
 /// Whether the agent would pass all of the result on to its model.

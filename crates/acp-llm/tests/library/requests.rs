@@ -75,3 +75,31 @@ async fn the_limits_of_a_profile_count_what_would_be_sent() {
         assert_error(&failure(&client, request).await, ErrorKind::InvalidInput, &["5000"]);
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_attachment_that_the_model_would_not_get_is_refused() {
+    let agent = ScriptedAgent::new();
+    let profile = |list: &str| {
+        format!(
+            r#"model-inputs = {{ command = ["echo", "{list}"], entry = '(\w+):(\w+)', takes."image/" = "sees" }}"#
+        )
+    };
+    let client = with_profile(&agent, &profile("small:blind large:sees")).build().unwrap();
+    let image = || Request::from(Message::user(Part::image("image/png", [1])));
+    assert_error(&failure(&client, image()).await, ErrorKind::Unsupported, &["image/png", "small"]);
+    assert_eq!(prompts(&agent).len(), 0);
+    assert_eq!(client.generate(image().model("large")).await.unwrap().notices, [""; 0]);
+    assert_eq!(text(&client, "hi").await, "ok");
+
+    let unsure = with_profile(&agent, &profile("other:sees")).build().unwrap();
+    assert!(unsure.generate(image()).await.unwrap().notices[0].contains("attachments"));
+}
+
+#[tokio::test]
+async fn a_mention_of_a_command_stays_text() {
+    let agent = ScriptedAgent::new();
+    let client = with_profile(&agent, "[[setup]]\nmention-prefix = 'log'").build().unwrap();
+    client.generate("login, logout").await.unwrap();
+    assert_eq!(last_prompt(&agent), "login, log\u{2060}out");
+}

@@ -341,13 +341,14 @@ async fn names_that_an_agent_would_spoil_are_offered_safely_and_come_back_as_giv
     }
 }
 
-on_both_runtimes!(json_that_is_no_object_is_prefixed_for_an_agent_that_would_fail_on_it);
-async fn json_that_is_no_object_is_prefixed_for_an_agent_that_would_fail_on_it() {
+on_both_runtimes!(an_agent_that_needs_structured_content_gets_it_beside_the_unchanged_result);
+async fn an_agent_that_needs_structured_content_gets_it_beside_the_unchanged_result() {
     let agent = ScriptedAgent::new();
-    let client = with_profile(&agent, "tools.bare-json-prefix = '> '").build().unwrap();
-    for (result, expected) in [("15", "> 15"), ("[1]", "> [1]"), ("{}", "{}"), ("15 C", "15 C")] {
+    let client = with_profile(&agent, "tools.needs-structured-content = true").build().unwrap();
+    // The scripted agent shows the structured content where there is no other.
+    for (content, expected) in [(vec!["15".into()], "RESULT 15"), (vec![], "RESULT {}")] {
         let mut turn = Loop::begin(&client, LOOK).await;
-        let answer = turn.send(Message::tool_results([ToolResult::new(turn.id(), result)])).await;
-        assert_eq!(answer.unwrap().0, format!("RESULT {expected}"));
+        let result = ToolResult { content, ..ToolResult::new(turn.id(), "") };
+        assert_eq!(turn.send(Message::tool_results([result])).await.unwrap().0, expected);
     }
 }
