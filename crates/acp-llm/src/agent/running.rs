@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::inquiry::Answers;
 use super::process::{Process, Scratch};
 use super::{Connection, classify};
 use crate::config::Settings;
@@ -22,7 +23,7 @@ pub(crate) struct RunningAgent {
     pub(super) authenticated: OnceCell<bool>,
     /// Whether it fetches the caller's tools only when it is prompted, once that has been seen.
     pub lists_tools_on_prompt: OnceLock<bool>,
-    pub(super) model_list: OnceCell<String>,
+    pub(super) answers: Answers,
     retired: AtomicBool,
 }
 
@@ -32,8 +33,17 @@ impl RunningAgent {
         process: Option<Process>,
         scratch: Option<Scratch>,
     ) -> Self {
-        let (info, authenticated, lists_tools_on_prompt, model_list, retired) = Default::default();
-        Self { connection, info, process, scratch, authenticated, lists_tools_on_prompt, model_list, retired }
+        let (info, authenticated, lists_tools_on_prompt, answers, retired) = Default::default();
+        Self {
+            connection,
+            info,
+            process,
+            scratch,
+            authenticated,
+            lists_tools_on_prompt,
+            answers,
+            retired,
+        }
     }
 
     pub(crate) async fn call(

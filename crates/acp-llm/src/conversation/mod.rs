@@ -5,7 +5,7 @@ mod history;
 mod limits;
 mod prompt;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 pub(crate) use self::history::{AnswerText, History};
 pub(crate) use self::limits::check_message;
@@ -80,7 +80,7 @@ impl Conversation {
     }
 
     /// The media type of each attachment that does not go as text.
-    pub(crate) fn media_types(&self) -> Vec<&str> {
+    pub(crate) fn media_types(&self) -> BTreeSet<&str> {
         let all = parts(&self.messages).flat_map(|part| match part {
             Part::ToolResult(result) => &result.content[..],
             other => std::slice::from_ref(other),

@@ -2,7 +2,7 @@
 
 pub(crate) mod builtin;
 mod facts;
-mod model_inputs;
+mod inquiry;
 mod recipe;
 mod rules;
 mod setup;
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub(crate) use self::facts::{Facts, Host};
-pub(crate) use self::model_inputs::ModelInputs;
+pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{Counts, LateText, Rules, SchemaRules, ToolRules, UsageRules};
 pub(crate) use self::setup::{Condition, Import, Marker, Probe};

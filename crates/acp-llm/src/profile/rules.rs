@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ModelInputs, SignalRule};
+use super::{Inquiry, SignalRule};
 use super::setup::Setup;
 use crate::types::Result;
 use crate::util::Digest;
@@ -51,7 +51,8 @@ pub(crate) struct Rules {
     pub text: TextRules,
     pub tools: ToolRules,
     pub limits: Limits,
-    pub model_inputs: Option<ModelInputs>,
+    pub model_inputs: Option<Inquiry>,
+    pub clashing_servers: Option<Inquiry>,
     pub setup: Vec<Setup>,
 }
 
@@ -93,6 +94,7 @@ impl Default for Rules {
             tools: ToolRules::default(),
             limits: Limits::default(),
             model_inputs: None,
+            clashing_servers: None,
             setup: Vec::new(),
         }
     }

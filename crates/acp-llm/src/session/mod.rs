@@ -10,6 +10,7 @@ mod open;
 mod options;
 mod outside_turn;
 mod remarks;
+mod servers;
 mod spec;
 mod system_prompt;
 mod usage;

@@ -9,12 +9,12 @@ use tokio::time::timeout;
 
 use super::idle::Barrier;
 use super::link::{Link, Resources};
-use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals};
+use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals, servers};
 use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::conversation::check_message;
 use crate::profile::{LateText, SessionSetup};
-use crate::tool_server::{Endpoint, SERVER_NAME, ToolServer};
-use crate::types::{Error, ErrorKind, McpServer, Result, merge};
+use crate::tool_server::{Endpoint, ToolServer};
+use crate::types::{Error, ErrorKind, Result, merge};
 use crate::util::patient_timeout;
 
 #[derive(Clone, PartialEq)]
@@ -64,7 +64,7 @@ impl AgentSession {
         let setup = spec.process.session_setup(&agent.files(), system.by_rules);
         let endpoint = endpoint(agent, spec, system.by_mcp, tool_server)?;
         let (cwd, directory) = directory(agent, spec, &setup)?;
-        let servers = servers(agent, spec, endpoint.as_ref())?;
+        let servers = servers::for_session(agent, spec, endpoint.as_ref()).await?;
         let mut params = json!(acp::NewSessionRequest::new(cwd).mcp_servers(servers));
         merge(&mut params, Value::Object(setup.params.clone()));
         if let Some(parameter) = system.parameter {
@@ -221,45 +221,4 @@ fn directory(
         Some(directory) => (directory.path.clone(), Some(directory)),
         None => (settings.process.workspace.clone().unwrap_or_default(), None),
     })
-}
-
-fn servers(
-    agent: &RunningAgent,
-    spec: &SessionSpec,
-    endpoint: Option<&Endpoint>,
-) -> Result<Vec<acp::McpServer>> {
-    let can = agent.info.capabilities;
-    let takes_stdio = !spec.settings.profile().drops_stdio_servers;
-    let users =
-        spec.settings.session.mcp_servers.iter().map(|(name, server)| (name.as_str(), server));
-    let all = users.chain(endpoint.map(|endpoint| (SERVER_NAME, &endpoint.server)));
-    all.map(|(name, server)| {
-        let headers = || server.pairs().iter().map(|(k, v)| acp::HttpHeader::new(k, v)).collect();
-        let lacks = |transport: &str| {
-            let has = [(takes_stdio, "stdio"), (can.mcp_http, "http"), (can.mcp_sse, "sse")];
-            let has: Vec<_> = has.iter().filter(|(has, _)| *has).map(|(_, name)| *name).collect();
-            Err(Error::unsupported(format!(
-                "{} cannot reach the MCP server {name:?} over {transport}; its transports are: {}",
-                spec.settings.agent(),
-                has.join(", ")
-            )))
-        };
-        match server {
-            McpServer::Stdio { .. } if !takes_stdio => lacks("stdio"),
-            McpServer::Stdio { command, args, env } => {
-                let env = env.iter().map(|(k, v)| acp::EnvVariable::new(k, v)).collect();
-                let server = acp::McpServerStdio::new(name, command).args(args.clone()).env(env);
-                Ok(acp::McpServer::Stdio(server))
-            }
-            McpServer::Http { .. } if !can.mcp_http => lacks("http"),
-            McpServer::Sse { .. } if !can.mcp_sse => lacks("sse"),
-            McpServer::Http { url, .. } => {
-                Ok(acp::McpServer::Http(acp::McpServerHttp::new(name, url).headers(headers())))
-            }
-            McpServer::Sse { url, .. } => {
-                Ok(acp::McpServer::Sse(acp::McpServerSse::new(name, url).headers(headers())))
-            }
-        }
-    })
-    .collect()
 }

@@ -82,7 +82,7 @@ async fn an_attachment_that_the_model_would_not_get_is_refused() {
     let agent = ScriptedAgent::new();
     let profile = |list: &str| {
         format!(
-            r#"model-inputs = {{ command = ["echo", "{list}"], entry = '(\w+):(\w+)', takes."image/" = "sees" }}"#
+            r#"model-inputs = {{ command = ["echo", "{list}"], entry = '(\w+):(\w+)', signs."image/" = "sees" }}"#
         )
     };
     let client = with_profile(&agent, &profile("small:blind large:sees")).build().unwrap();

@@ -1,5 +1,6 @@
 //! What differs between the agents: `fixtures/AGENT.toml` and `offline.json`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +30,12 @@ pub(crate) struct Fixture {
     pub plain_kilobytes: Option<usize>,
     pub ignores_stdio_servers: bool,
     pub takes_pdf: bool,
+    /// It refuses an image for the first of `models`, which is not declared to see.
+    pub refuses_undeclared_images: bool,
+    pub rounds_numbers: bool,
+    pub prompt_chars: Option<usize>,
+    /// Variables that make it act as if it were logged in to a subscription.
+    pub subscription: BTreeMap<String, String>,
     pub calls_one_at_a_time: bool,
     pub abandons_when_refused: bool,
     pub counts_last_call_only: bool,

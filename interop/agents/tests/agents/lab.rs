@@ -116,22 +116,26 @@ impl Lab {
 
     /// The names of the tools that the last call offered the model.
     pub(crate) fn offered_tools(&self) -> Vec<String> {
-        fn names(tools: &Value) -> Vec<String> {
-            let of_tool = |tool: &Value| {
-                if let Some(group) = tool.get("functionDeclarations").or(tool.get("tools")) {
-                    return names(group);
-                }
-                let name = [&tool["name"], &tool["function"]["name"], &tool["type"]];
-                name.iter().find_map(|name| name.as_str()).map(String::from).into_iter().collect()
-            };
+        let name = |tool: &Value| tool["name"].as_str().or(tool["type"].as_str()).map(String::from);
+        self.tool_definitions().iter().filter_map(name).collect()
+    }
+
+    /// Those tools, out of whatever their API wraps them in.
+    pub(crate) fn tool_definitions(&self) -> Vec<Value> {
+        fn unwrapped(tools: &Value) -> Vec<Value> {
+            let of_tool =
+                |tool: &Value| match tool.get("functionDeclarations").or(tool.get("tools")) {
+                    Some(group) => unwrapped(group),
+                    None => vec![tool.get("function").unwrap_or(tool).clone()],
+                };
             tools.as_array().into_iter().flatten().flat_map(of_tool).collect()
         }
         let body = self.last_call().body;
         // The Responses API also takes tools among its input.
         let among_input = body["input"].as_array().into_iter().flatten();
-        let all = among_input.chain([&body]).flat_map(|holder| names(&holder["tools"]));
+        let all = among_input.chain([&body]).flat_map(|holder| unwrapped(&holder["tools"]));
         // Claude adds this stand-in, which does nothing.
-        all.filter(|name| name != "DeferredToolPlaceholder").collect()
+        all.filter(|tool| tool["name"] != "DeferredToolPlaceholder").collect()
     }
 
     /// How many ACP turns the latest client has begun.

@@ -25,6 +25,7 @@ macro_rules! for_agents {
     };
 }
 
+mod additions;
 mod fixture;
 mod lab;
 mod processes;
@@ -38,5 +39,6 @@ mod model_faults;
 mod named;
 mod plain;
 mod policy;
+mod requests;
 mod rig;
 mod tools;

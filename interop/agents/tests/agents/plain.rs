@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::lab::Lab;
 
 /// Two by two red pixels.
-const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAAEElEQVR4nGP4z8AARAwQCgAf7gP9i18U1AAAAABJRU5ErkJggg==";
+pub(crate) const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAIAAAACCAIAAAD91JpzAAAAEElEQVR4nGP4z8AARAwQCgAf7gP9i18U1AAAAABJRU5ErkJggg==";
 
 for_agents!(is_small_and_reaches_nothing_local: all);
 async fn is_small_and_reaches_nothing_local(lab: &Lab) {

@@ -1,26 +1,37 @@
-//! Asks an agent what its models can be sent, in the way that its profile gives.
+//! Puts one of its profile's inquiries to a running agent.
+
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::json;
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::process::{Launcher, command};
 use super::{ProcessSpec, Progress, RunningAgent};
-use crate::profile::ModelInputs;
+use crate::profile::Inquiry;
+use crate::util::Digest;
+
+pub(super) type Answers = Mutex<HashMap<Digest, Arc<str>>>;
 
 impl RunningAgent {
-    /// The agent's answer, if it gave one. A process is asked until it has.
-    pub(crate) async fn model_list(&self, spec: &ProcessSpec, rules: &ModelInputs) -> Option<&str> {
+    /// The agent's list, if it gave one. A process is asked only until it has.
+    pub(crate) async fn inquire(&self, spec: &ProcessSpec, inquiry: &Inquiry) -> Option<Arc<str>> {
+        let key = Digest::of(&(&inquiry.method, &inquiry.command));
+        let mut answers = self.answers.lock().await;
+        if let Some(known) = answers.get(&key) {
+            return Some(known.clone());
+        }
         let ask = async {
-            match &rules.method {
+            match &inquiry.method {
                 Some(method) => {
                     Some(self.call(&spec.settings, method, &json!({})).await.ok()?.to_string())
                 }
-                None => self.output_of(&rules.command, spec).await,
+                None => self.output_of(&inquiry.command, spec).await,
             }
         };
-        let limit = spec.settings.call.deadlines.start;
-        let in_time = || async { timeout(limit, ask).await.ok().flatten().ok_or(()) };
-        self.model_list.get_or_try_init(in_time).await.ok().map(String::as_str)
+        let list = timeout(spec.settings.call.deadlines.start, ask).await.ok()??;
+        Some(answers.entry(key).or_insert(list.into()).clone())
     }
 
     async fn output_of(&self, words: &[String], spec: &ProcessSpec) -> Option<String> {
