@@ -226,6 +226,10 @@ pub(crate) struct ToolRules {
     pub gather_ms: u64,
     pub result_limit: usize,
     pub result_images: bool,
+    /// Text that the agent would change, were it in a result.
+    pub result_changes: Patterns,
+    /// Goes after a result that may be JSON.
+    pub json_suffix: String,
     /// Each result must have `structuredContent`, if only an empty one.
     pub needs_structured_content: bool,
     /// None: it is learnt from the agent's first turn with tools.
@@ -248,6 +252,8 @@ impl Default for ToolRules {
             gather_ms: 5,
             result_limit: usize::MAX,
             result_images: true,
+            result_changes: Patterns::default(),
+            json_suffix: String::new(),
             needs_structured_content: false,
             listed_on_prompt: None,
             name_prefix: String::new(),

@@ -57,10 +57,23 @@ impl Calls {
         });
         all_fit
             && self.told.drain(..).all(|held| {
-                let result = result_of(&held).map(|result| (*result).clone());
+                let result = result_of(&held).map(|result| shielded(result, rules));
                 result.is_some_and(|result| held.result.send(result).is_ok())
             })
     }
+}
+
+/// Keeps an agent from reading a result as JSON, and writing it out in its own way.
+fn shielded(result: &ToolResult, rules: &ToolRules) -> ToolResult {
+    let mut result = result.clone();
+    for part in &mut result.content {
+        if let Part::Text(text) = part
+            && text.trim_start().starts_with(['{', '['])
+        {
+            text.push_str(&rules.json_suffix);
+        }
+    }
+    result
 }
 
 /// Whether the agent would pass all of the result on to its model.
@@ -68,7 +81,7 @@ fn fits(result: &ToolResult, rules: &ToolRules) -> bool {
     let bytes: usize = result.content.iter().filter_map(Part::as_text).map(str::len).sum();
     bytes <= rules.result_limit
         && result.content.iter().all(|part| match part {
-            Part::Text(_) => true,
+            Part::Text(text) => !rules.result_changes.any_match(text),
             Part::Image(_) => rules.result_images,
             _ => false,
         })

@@ -352,3 +352,19 @@ async fn an_agent_that_needs_structured_content_gets_it_beside_the_unchanged_res
         assert_eq!(turn.send(Message::tool_results([result])).await.unwrap().0, expected);
     }
 }
+
+on_both_runtimes!(a_result_that_the_agent_would_change_is_shielded_or_goes_by_transcript);
+async fn a_result_that_the_agent_would_change_is_shielded_or_goes_by_transcript() {
+    let agent = ScriptedAgent::new();
+    let profile = "tools = { json-suffix = '~', result-changes = ['!'] }";
+    let client = with_profile(&agent, profile).build().unwrap();
+    for (result, expected, continuity) in [
+        ("[1]", "RESULT [1]~", Continuity::Reused),
+        ("one", "RESULT one", Continuity::Reused),
+        ("one!", "RESULT one!", Continuity::Transcript),
+    ] {
+        let mut turn = Loop::begin(&client, LOOK).await;
+        let answer = turn.send(Message::tool_results([ToolResult::new(turn.id(), result)])).await;
+        assert_eq!(answer.unwrap(), (expected.into(), continuity));
+    }
+}

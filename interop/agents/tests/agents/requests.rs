@@ -42,6 +42,9 @@ async fn the_model_gets_what_was_sent_and_only_the_listed_additions(lab: &Lab) {
     assert_eq!(lab.last_call().body.to_string().matches(PNG).count(), 2);
     assert!(!lab.model_has_seen("USER-RULES") && !lab.model_has_seen("Explanatory"));
 
+    if takes_tools {
+        invisible_characters_in_a_result_arrive(lab, &client).await;
+    }
     an_image_arrives_or_is_refused(lab, &client).await;
     too_much_is_refused(lab, &client).await;
 }
@@ -236,6 +239,17 @@ fn facts(schema: &Value) -> Vec<String> {
         _ => vec![format!("{key}:{}", bare(value))],
     };
     schema.as_object().into_iter().flatten().flat_map(of_field).collect()
+}
+
+async fn invisible_characters_in_a_result_arrive(lab: &Lab, client: &Client) {
+    const RESULT: &str = "می\u{200c}خواهم \u{200e}soft\u{ad}hyphen";
+    let ask =
+        |request: Request| client.generate(request.tools([Tool::new("word", "", Value::Null)]));
+    let question = Message::user("@@tool word {}");
+    let calling = ask(question.clone().into()).await.unwrap();
+    let results = Message::tool_results([ToolResult::new(&calling.tool_calls[0].id, RESULT)]);
+    ask([question, calling.message(), results].into()).await.unwrap();
+    assert!(lab.last_call_holds(RESULT));
 }
 
 async fn an_image_arrives_or_is_refused(lab: &Lab, client: &Client) {
