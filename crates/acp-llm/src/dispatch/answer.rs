@@ -39,6 +39,7 @@ pub(super) async fn run(
             if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
         let (reason, was_cut) = match stop? {
             Stop::Calls(calls) => {
+                session.check_listing()?;
                 let mut notices =
                     calls.iter().filter_map(|it| session.spec.tools().rounding_notice(it));
                 notices.try_for_each(|notice| output.publish(Event::Notice(notice)))?;

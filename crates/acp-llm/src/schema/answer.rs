@@ -60,7 +60,10 @@ fn fault(given: &Value, read: &Value) -> Option<String> {
     if has_shape(read) {
         return None;
     }
-    let mut keys = fields.keys().map(String::as_str).chain(given.get("id").map(|_| "id"));
+    // Reading drops these, which in an example are fields like any other.
+    let is_dropped = |(key, value): &(&String, &Value)| *key == "id" || value.is_null();
+    let dropped = given.as_object().into_iter().flatten().filter(is_dropped).map(|(key, _)| key);
+    let mut keys = fields.keys().chain(dropped);
     let only_defines = fields.contains_key("$defs") && !fields.keys().any(|key| is_constraint(key));
     match keys.find(|key| !is_constraint(key) && !is_annotation(key)) {
         Some(key) => Some(format!("it has no \"type\", and {key:?} is no keyword")),

@@ -40,19 +40,19 @@ impl AgentSession {
         Ok(())
     }
 
-    /// For when the answer begins. It also shows what kind of agent this is.
+    /// For when the answer begins, with text or a call. It also shows what kind of agent this is.
     pub(crate) fn check_listing(&mut self) -> Result<()> {
         if !std::mem::take(&mut self.awaits_listing) {
             return Ok(());
         }
         let is_listed = self.listed().is_none_or(|listed| listed.is_cancelled());
-        let is_news = self.spec.settings.profile().tools.listed_on_prompt.is_none()
-            && self.agent.lists_tools_on_prompt.set(is_listed).is_ok();
-        match (is_listed, is_news) {
+        let learnt = || *self.agent.lists_tools_on_prompt.get_or_init(|| is_listed);
+        let on_prompt = self.spec.settings.profile().tools.listed_on_prompt.unwrap_or_else(learnt);
+        match (is_listed, on_prompt) {
             (true, _) => Ok(()),
             // It may only be slow, and the next session will be given longer.
-            (false, true) => Err(classify::as_lost_session(self.never_listed())),
-            (false, false) => Err(self.never_listed()),
+            (false, false) => Err(classify::as_lost_session(self.never_listed())),
+            (false, true) => Err(self.never_listed()),
         }
     }
 

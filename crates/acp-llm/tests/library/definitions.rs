@@ -175,7 +175,8 @@ async fn an_agent_that_lists_tools_when_prompted_is_waited_for_only_once() {
     let client = client(&agent);
     let began = std::time::Instant::now();
     for _ in 0..8 {
-        assert_eq!(report(&client, with_tool("@@tools", &Value::Null)).await[0]["name"], "read");
+        let response = client.generate(with_tool("@@tool read {}", &Value::Null)).await.unwrap();
+        assert_eq!(response.tool_calls[0].name, "read");
     }
     // A short wait for each would take 16 s, and one long wait 20 s.
     assert!(began.elapsed().as_secs() < 14);

@@ -94,6 +94,7 @@ async fn what_is_no_schema_is_refused_before_the_agent_starts() {
     let (agent, client) = scripted();
     for given in [
         json!({"name": "Oslo", "people": 7}),
+        json!({"name": null}),
         json!({"id": "a1", "title": "Dune"}),
         json!({"total": 3, "items": [{"sku": "a"}]}),
         json!({"type": "cat", "name": "Tom"}),
