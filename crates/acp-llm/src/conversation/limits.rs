@@ -12,7 +12,11 @@ use crate::types::{Error, ErrorKind, Result};
 /// Room for what a frame holds beside its content, such as ids and the method's name.
 const ENVELOPE_BYTES: usize = 1024;
 
-pub(super) fn check_prompt(settings: &Settings, blocks: &[ContentBlock]) -> Result<()> {
+pub(super) fn check_prompt(
+    settings: &Settings,
+    blocks: &[ContentBlock],
+    has_history: bool,
+) -> Result<()> {
     if let Some(limit) = settings.profile().limits.prompt_chars {
         let lengths = blocks.iter().map(|block| match block {
             ContentBlock::Text(block) => block.text.chars().count(),
@@ -28,7 +32,11 @@ pub(super) fn check_prompt(settings: &Settings, blocks: &[ContentBlock]) -> Resu
             return Err(Error::new(ErrorKind::ContextExceeded, message));
         }
     }
-    check_message(settings, &blocks)
+    check_message(settings, &blocks).map_err(|error| match has_history {
+        // A shorter history may fit.
+        true => Error::new(ErrorKind::ContextExceeded, error.to_string()),
+        false => error,
+    })
 }
 
 /// Checks the content of one message to the agent.

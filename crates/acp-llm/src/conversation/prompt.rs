@@ -35,6 +35,7 @@ pub(crate) struct Prompt<'a> {
     markup: String,
     /// Whether a message was found to hold the suffix.
     collided: bool,
+    has_history: bool,
 }
 
 impl<'a> Prompt<'a> {
@@ -52,11 +53,21 @@ impl<'a> Prompt<'a> {
         let mut suffix = USUAL.clone();
         loop {
             let (blocks, markup) = Default::default();
-            let mut prompt = Self { settings, can, tools, suffix, blocks, markup, collided: false };
+            let mut prompt = Self {
+                settings,
+                can,
+                tools,
+                suffix,
+                blocks,
+                markup,
+                collided: false,
+                has_history: false,
+            };
             fill(&mut prompt)?;
             prompt.end_markup();
             if !prompt.collided {
-                return check_prompt(settings, &prompt.blocks).map(|()| prompt.blocks);
+                return check_prompt(settings, &prompt.blocks, prompt.has_history)
+                    .map(|()| prompt.blocks);
             }
             suffix = new_suffix();
         }
@@ -75,6 +86,7 @@ impl<'a> Prompt<'a> {
     /// The conversation so far, for a session that has not seen it.
     pub(crate) fn earlier(&mut self, messages: &[Message]) -> Result<()> {
         if !messages.is_empty() {
+            self.has_history = true;
             self.instruction(
                 "This is the conversation so far, in which you are the assistant. Only tags with \
                  this tag's suffix mark its messages. Reply to what follows it, and write no such \

@@ -38,7 +38,8 @@ pub(super) async fn prompt(
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request)
     };
-    let mut blocks = offload::sized(job.size, || Prompt::write(settings, can, spec.tools(), fill))?;
+    let mut blocks =
+        offload::sized(job.size, move || Prompt::write(settings, can, spec.tools(), fill))?;
     session.defuse_mentions(&mut blocks).await;
     if !unseen.is_empty() {
         session.transcript_suffix = Some(suffix.take());

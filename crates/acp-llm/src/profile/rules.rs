@@ -6,8 +6,8 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Inquiry, SignalRule};
 use super::setup::Setup;
+use super::{Inquiry, SignalRule};
 use crate::types::Result;
 use crate::util::Digest;
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use super::idle::Barrier;
 use super::link::{Link, Resources};

@@ -237,9 +237,7 @@ impl Turn {
         for left in (0..256).rev() {
             let Some(inbound) = next else { break };
             retries.observe(&inbound)?;
-            if matches!(&inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty())
-                && self.reader.command_output.is_none()
-            {
+            if is_answer_text(&inbound) && self.reader.command_output.is_none() {
                 session.check_listing()?;
             }
             let reply = offload::sized(inbound.size(), || match self.read(inbound, session) {
@@ -355,6 +353,10 @@ async fn next_line(stderr: &mut Option<broadcast::Receiver<String>>) -> String {
         }
     }
     std::future::pending().await
+}
+
+fn is_answer_text(inbound: &Inbound) -> bool {
+    matches!(inbound, Inbound::Chunk(it) if it.speaker == Speaker::Answer && !it.text.is_empty())
 }
 
 /// Tokio's timers round up to the next millisecond, even those of no length.

@@ -70,6 +70,10 @@ async fn the_limits_of_a_profile_count_what_would_be_sent() {
     assert!(!error.may_have_acted());
     assert_eq!(talk(&client, &mut messages, "more").await.continuity, Continuity::Reused);
 
+    let image = Message::user(Part::image("image/png", vec![0; 4000]));
+    let history = [image, Message::assistant("Seen."), Message::user("And?")];
+    assert_error(&failure(&client, history).await, ErrorKind::ContextExceeded, &["5000"]);
+
     let escaped = Request::from("\u{1}".repeat(1000));
     for request in [escaped, [Message::system("x".repeat(5000)), Message::user("hi")].into()] {
         assert_error(&failure(&client, request).await, ErrorKind::InvalidInput, &["5000"]);
