@@ -1,0 +1,102 @@
+//! Ends an answer, and gives it up as a response or a message.
+
+use std::sync::Arc;
+
+use super::{Output, TextMode};
+use crate::types::{Event, FinishReason, Message, Response, Result, ToolCall, Usage};
+use crate::util::offload;
+
+impl Output {
+    pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
+        let rest = self.cutter.flush();
+        self.take_text(rest)?;
+        if let TextMode::Held(held) = &mut self.mode {
+            let text = std::mem::take(held);
+            self.publish(Event::Text(text))?;
+        }
+        self.response.finish_reason = FinishReason::ToolCalls;
+        calls.into_iter().try_for_each(|call| self.publish(Event::ToolCall(call)))
+    }
+
+    /// Ends an attempt. Returns how the answer falls short of what was required, if it does.
+    pub(crate) fn end(&mut self, reason: FinishReason) -> Result<Option<String>> {
+        let rest = self.cutter.flush();
+        self.take_text(rest)?;
+        let was_cut = matches!(reason, FinishReason::MaxTokens | FinishReason::StopSequence);
+        self.response.finish_reason = reason;
+        match &mut self.mode {
+            _ if self.response.finish_reason == FinishReason::Cancelled => {}
+            TextMode::Direct => {}
+            TextMode::Held(_) => return Ok(Some("it has no tool call".into())),
+            TextMode::Json(_) if self.response.finish_reason == FinishReason::Refusal => {
+                return Ok(Some("the model refused".into()));
+            }
+            // Only a number can be cut and still be JSON.
+            TextMode::Json(answer)
+                if was_cut && answer.raw.ends_with(|c: char| c.is_ascii_digit()) =>
+            {
+                return Ok(Some("the answer was cut off".into()));
+            }
+            TextMode::Json(answer) => {
+                match offload::blocking(|| answer.conclude(&self.response.text)) {
+                    Ok(rest) => self.publish(Event::Text(rest))?,
+                    Err(fault) => return Ok(Some(fault)),
+                }
+            }
+        }
+        if self.response.usage != Usage::default() {
+            self.publish(Event::Usage(self.response.usage.clone()))?;
+        }
+        Ok(None)
+    }
+
+    /// Ends a call that was cancelled before the agent heard of it.
+    pub(crate) fn end_unsent(&mut self) {
+        self.response.finish_reason = FinishReason::Cancelled;
+    }
+
+    /// Sends the last event.
+    pub(crate) fn close(mut self, answer: Result<Response>) {
+        let answer = answer.and_then(|response| self.send_unsent().map(|()| response));
+        if let Some(events) = self.events {
+            events.end(answer.map(|response| Event::Finished(Box::new(response))));
+        }
+    }
+
+    /// What has been passed on cannot be taken back, and what was cut would be cut again.
+    pub(crate) fn can_retry(&self) -> bool {
+        self.response.text.is_empty() && self.response.finish_reason == FinishReason::EndTurn
+    }
+
+    /// The answer as a message.
+    pub(crate) fn message(&mut self) -> Message {
+        self.settle_activity();
+        self.response.message()
+    }
+
+    fn settle_activity(&mut self) {
+        self.activity_index.clear();
+        self.response.activity.extend(self.activity.drain(..).map(Arc::unwrap_or_clone));
+    }
+
+    pub(crate) fn take_response(&mut self) -> Response {
+        self.settle_activity();
+        if self.discarded.is_some() {
+            self.response.text = String::new();
+        }
+        std::mem::take(&mut self.response)
+    }
+
+    /// The response so far, with the text as the agent wrote it.
+    pub(crate) fn take_partial(&mut self) -> Response {
+        let mut partial = self.take_response();
+        match &mut self.mode {
+            TextMode::Direct if self.discarded.is_some() => return partial,
+            TextMode::Direct => {}
+            TextMode::Held(held) => partial.text = std::mem::take(held),
+            TextMode::Json(answer) => partial.text = std::mem::take(&mut answer.raw),
+        }
+        partial.text += &self.cutter.flush();
+        partial
+    }
+}
