@@ -1,8 +1,10 @@
-//! What is piped to the program.
+//! What is piped to the program: UTF-8, or UTF-16 with its byte order mark.
 
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
+
+use encoding_rs::{Decoder, UTF_8};
 
 use crate::failure::Failure;
 use crate::settings::invalid;
@@ -29,26 +31,51 @@ pub(crate) fn piped_text() -> Result<String, Failure> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid("the piped input is larger than the limit of 64 MiB").into());
     }
-    if bytes.contains(&0) {
+    let (text, _, is_malformed) = UTF_8.decode(&bytes);
+    check(&text, is_malformed)?;
+    Ok(text.into())
+}
+
+/// The lines of stdin, each as soon as it has arrived.
+pub(crate) struct PipedLines {
+    /// None after the end.
+    decoder: Option<Decoder>,
+    unread: String,
+}
+
+impl PipedLines {
+    pub(crate) fn new() -> Self {
+        Self { decoder: Some(UTF_8.new_decoder()), unread: String::new() }
+    }
+
+    /// The next line without its ending, or None at the end.
+    pub(crate) fn next(&mut self) -> Result<Option<String>, Failure> {
+        let (mut stdin, mut searched) = (io::stdin().lock(), 0);
+        while let Some(decoder) = &mut self.decoder
+            && !self.unread[searched..].contains('\n')
+        {
+            searched = self.unread.len();
+            let bytes = stdin.fill_buf()?;
+            let is_last = bytes.is_empty();
+            self.unread.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+            let (_, used, is_malformed) =
+                decoder.decode_to_string(bytes, &mut self.unread, is_last);
+            stdin.consume(used);
+            check(&self.unread[searched..], is_malformed)?;
+            self.decoder.take_if(|_| is_last);
+        }
+        let end = self.unread.find('\n').map_or(self.unread.len(), |at| at + 1);
+        Ok(self.unread.drain(..end).as_str().lines().next().map(Into::into))
+    }
+}
+
+fn check(text: &str, is_malformed: bool) -> Result<(), Failure> {
+    if text.contains('\0') {
         let message = "the piped input is not UTF-8 text; convert it, or give a file with --attach";
         return Err(invalid(message).into());
     }
-    Ok(decode(bytes))
-}
-
-/// The next line of stdin without its ending, or None at the end.
-pub(crate) fn piped_line() -> io::Result<Option<String>> {
-    let line = io::stdin().lock().split(b'\n').next().transpose()?;
-    Ok(line.map(|mut bytes| {
-        bytes.pop_if(|last| *last == b'\r');
-        decode(bytes)
-    }))
-}
-
-fn decode(bytes: Vec<u8>) -> String {
-    let text = String::from_utf8(bytes).unwrap_or_else(|error| {
+    if is_malformed {
         notify("some bytes of the piped input are not UTF-8, and were replaced");
-        String::from_utf8_lossy(error.as_bytes()).into_owned()
-    });
-    text.strip_prefix('\u{feff}').map(Into::into).unwrap_or(text)
+    }
+    Ok(())
 }

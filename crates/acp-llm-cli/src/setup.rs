@@ -83,7 +83,9 @@ impl Setup {
 
     pub(crate) fn client(&self) -> Result<Client, Error> {
         self.notices.iter().for_each(|notice| crate::terminal::notify(notice));
-        self.builder()?.build()
+        let builder = self.builder()?;
+        builder.notices().iter().for_each(|notice| crate::terminal::notify(notice));
+        builder.build()
     }
 }
 

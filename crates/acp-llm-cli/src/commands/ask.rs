@@ -63,8 +63,9 @@ impl TurnArgs {
         if let Some(file) = &self.record {
             builder = builder.record(file);
         }
+        let notices = [&setup.notices[..], builder.notices()].concat();
         let client = builder.build()?;
-        setup.notices.iter().filter(|_| !self.quiet).for_each(|it| crate::terminal::notify(it));
+        notices.iter().filter(|_| !self.quiet).for_each(|it| crate::terminal::notify(it));
         Ok((client, questions))
     }
 }

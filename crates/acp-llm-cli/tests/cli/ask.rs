@@ -233,3 +233,16 @@ fn an_exceeded_context_is_a_failed_turn() {
     assert_eq!(outcome.status, Some(1));
     assert_eq!(outcome.json()["error"]["kind"], "context_exceeded");
 }
+
+#[test]
+fn piped_utf16_is_read() {
+    let outcome = User::new().pipe(crate::user::utf16("@@echo René 😀"), &["ask"]);
+    assert_eq!((outcome.answer(), &*outcome.stderr), ("René 😀", ""));
+}
+
+#[test]
+fn a_key_of_an_mcp_file_that_has_no_effect_is_named() {
+    let user = User::new();
+    user.write("mcp.json", r#"{"mcpServers": {"s": {"command": "x", "timeout": 5}}}"#);
+    user.run(&["ask", "--mcp-config", "mcp.json", "hi"]).fails(0, "no effect here: \"timeout\"");
+}

@@ -122,3 +122,11 @@ fn a_piped_chat_replaces_bytes_that_are_not_utf8() {
     let outcome = User::new().pipe(b"@@echo caf\xe9\r\n@@echo on", &["chat"]);
     assert_eq!(outcome.answer(), "caf\u{fffd}\non\n");
 }
+
+#[test]
+fn a_piped_chat_reads_utf16() {
+    // One byte of U+010A is that of a line break.
+    let outcome = User::new().pipe(crate::user::utf16("@@echo é\u{10a}\r\n@@echo 😀"), &["chat"]);
+    assert_eq!(outcome.answer(), "é\u{10a}\n😀\n");
+    User::new().pipe(b"h\0i\0\n\0", &["chat"]).fails(2, "not UTF-8");
+}

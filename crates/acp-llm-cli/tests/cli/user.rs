@@ -145,3 +145,8 @@ pub(crate) fn permit_command() -> String {
         serde_json::json!({"toolCallId": "t", "kind": "execute", "title": "Run", "rawInput": input}),
     )
 }
+
+/// Text as PowerShell writes it.
+pub(crate) fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}

@@ -330,3 +330,23 @@ fn large_and_small_pieces_of_an_answer_arrive_whole_and_in_order() {
         assert!(api.streamed_text(&events) == wanted, "{api:?}");
     }
 }
+
+#[test]
+fn a_file_of_utf16_is_read_and_one_in_another_encoding_is_refused() {
+    let server = Server::new();
+    for api in ALL {
+        let send = |data: &str| {
+            let url = format!("data:text/csv;base64,{data}");
+            let source = json!({"type": "base64", "media_type": "text/csv", "data": data});
+            let part = api.pick(
+                json!({"type": "file", "file": {"filename": "a.csv", "file_data": url}}),
+                json!({"type": "input_file", "filename": "a.csv", "file_data": url}),
+                json!({"type": "document", "source": source}),
+            );
+            api.send(&server, &[user(json!([part]))], json!({}))
+        };
+        send("//5SAGUAbgDpAA==").json();
+        assert!(server.last_prompt().to_string().contains("René"));
+        send("UmVu6Q==").fails(400, "not UTF-8");
+    }
+}

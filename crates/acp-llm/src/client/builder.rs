@@ -23,12 +23,13 @@ pub struct ClientBuilder {
     config: Option<Config>,
     pool: Option<Pool>,
     record: Option<PathBuf>,
+    pub(super) notices: Vec<String>,
 }
 
 impl ClientBuilder {
     pub(super) fn new(agent: Agent) -> Self {
-        Self { agent, settings: Settings::default(), config: None, pool: None, record: None }
-            .cwd(".")
+        let (settings, config, pool, record, notices) = Default::default();
+        Self { agent, settings, config, pool, record, notices }.cwd(".")
     }
 
     /// The workspace: the directory that the agent works in. The default is the current one.
@@ -221,9 +222,15 @@ impl ClientBuilder {
         self
     }
 
+    /// What the user should hear about the files that the settings came from.
+    #[doc(hidden)]
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Client> {
-        let Self { agent, mut settings, config, pool, record } = self;
+        let Self { agent, mut settings, config, pool, record, .. } = self;
         let profile = match agent.profile {
             Some(profile) => profile,
             None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,

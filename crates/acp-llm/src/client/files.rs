@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::types::{Error, Format, Media, Part, Result};
+use crate::types::{Error, Format, Media, Part, Result, encoding};
 use crate::util::text_file;
 
 const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
 
 impl Part {
-    /// Reads a file of at most 64 MiB. Its extension gives the media type.
+    /// Reads a file of at most 64 MiB. Its extension gives the media type. Text must be UTF-8, or
+    /// UTF-16 with its byte order mark.
     pub fn attach(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let refuse = |cause: &dyn std::fmt::Display| {
@@ -24,7 +25,7 @@ impl Part {
         }
         let guess = mime_guess::from_path(path).first_raw();
         // Source files share extensions with media (`.ts`, `.m`), so the content decides.
-        let is_text = !bytes.contains(&0) && std::str::from_utf8(&bytes).is_ok();
+        let is_text = encoding::decode(&bytes).is_some();
         let mime_type = match guess {
             Some(guess) if !is_text || guess.starts_with("text/") => guess,
             Some(guess @ ("application/json" | "application/pdf")) => guess,
@@ -34,6 +35,10 @@ impl Part {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let mut part = Self::file(name, Media::new(mime_type, bytes));
         if let Self::File(file) = &mut part {
+            if !is_text {
+                // Text in another encoding is refused before an agent is started for it.
+                file.text()?;
+            }
             file.path = std::path::absolute(path).ok();
         }
         Ok(part)

@@ -1,8 +1,8 @@
 //! Turns settings that came as data into a builder.
 
 use super::{Agent, Client, ClientBuilder};
-use crate::config::{Config, Preset};
-use crate::types::{Error, McpServer, Result};
+use crate::config::{Config, McpReader, Preset};
+use crate::types::{Error, Result};
 
 impl Preset {
     /// A builder with these settings.
@@ -32,9 +32,7 @@ impl Preset {
             .credentials
             .into_iter()
             .fold(builder, |it, (name, value)| it.credential(name, value));
-        let from_file = preset.mcp_config.map(McpServer::read_file).transpose()?;
-        let servers = from_file.into_iter().flatten().chain(preset.mcp_servers);
-        builder = servers.fold(builder, |it, (name, server)| it.mcp_server(name, server));
+        builder = self.add_mcp_servers(builder)?;
         builder = set(builder, preset.model, ClientBuilder::model);
         builder = set(builder, preset.effort, ClientBuilder::effort);
         builder = set(builder, preset.mode, ClientBuilder::mode);
@@ -47,5 +45,20 @@ impl Preset {
         builder = set(builder, preset.allowed_tools, ClientBuilder::allowed_tools);
         builder = set(builder, preset.max_turns, ClientBuilder::max_turns);
         Ok(set(builder, preset.timeout, ClientBuilder::timeout))
+    }
+
+    fn add_mcp_servers(&self, mut builder: ClientBuilder) -> Result<ClientBuilder> {
+        let workspace = self.cwd.as_deref().unwrap_or(".".as_ref());
+        let reader = McpReader {
+            workspace: Some(workspace).filter(|_| self.plain != Some(true)),
+            variables: self.env.clone().into_iter().chain(self.credentials.clone()).collect(),
+        };
+        let file = self.mcp_config.as_deref().map(|path| reader.read(path));
+        let mut file = file.transpose()?.unwrap_or_default();
+        for (name, server) in &self.mcp_servers {
+            file.servers.insert(name.clone(), reader.fill(name, server)?);
+        }
+        builder.notices.extend(file.notices);
+        Ok(file.servers.into_iter().fold(builder, |it, (name, server)| it.mcp_server(name, server)))
     }
 }

@@ -57,6 +57,7 @@ pub struct Preset {
     pub auth_method: Option<String>,
     /// MCP servers for the agent to connect to, by name.
     #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
+    #[serde(deserialize_with = "crate::types::enabled_servers")]
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// A JSON file that lists more MCP servers.
     pub mcp_config: Option<PathBuf>,

@@ -66,11 +66,11 @@ impl Recorder {
                 .filter(|(key, _)| !matches!(key.as_str(), "name" | "type" | "command"));
             secret.for_each(|(_, value)| *value = HIDDEN.into());
         }
-        let mut sink = self.sink.lock();
+        let (secrets, mut sink) = (self.secrets.with_remembered(), self.sink.lock());
         if let Some(Value::String(piece)) = frame.pointer_mut("/params/update/content/text") {
-            *piece = self.secrets.hide_piece(&mut sink.streamed, piece);
+            *piece = secrets.hide_piece(&mut sink.streamed, piece);
         }
-        let entry = json!({"ms": self.began.elapsed().as_millis() as u64, direction: self.secrets.hide_in(frame)});
+        let entry = json!({"ms": self.began.elapsed().as_millis() as u64, direction: secrets.hide_in(frame)});
         if let Err(cause) = sink.file.write_all(format!("{entry}\n").as_bytes()) {
             sink.fault = Some(format!("the record of the exchange is incomplete: {cause}"));
         }

@@ -1,13 +1,21 @@
 //! Keeps secrets out of text that is shown or logged.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
 
-use super::Settings;
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+
+use super::{Settings, secret_signs};
+use crate::types::McpServer;
 
 pub(crate) const HIDDEN: &str = "[secret]";
 
 /// Shorter values are ordinary words, such as `true`, far more often than secrets.
 const LEAST_SECRET_BYTES: usize = 8;
+
+/// Secrets that this program has read from files or filled into text, where settings no longer
+/// show them as such. Like its variables, they stay secret for all of its clients and all its life.
+static REMEMBERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// The secrets that an agent is given.
 #[derive(Default)]
@@ -18,21 +26,32 @@ impl Secrets {
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let given = settings.process.env.clone().into_iter().chain(settings.profile().env.clone());
-        let variables = inherited.chain(given).filter(|(name, _)| names_a_secret(name));
-        // A header's last word is the token: `Bearer …`.
-        let for_servers =
-            settings.session.mcp_servers.values().flat_map(|server| server.pairs().values());
-        let tokens =
-            for_servers.filter_map(|value| value.split_whitespace().last().map(Into::into));
-        let mut secrets: Vec<String> = variables
-            .map(|(_, value)| value)
-            .chain(settings.process.credentials.values().cloned())
-            .chain(tokens)
-            .filter(|secret| secret.len() >= LEAST_SECRET_BYTES)
-            .collect();
+        let variables = inherited.chain(given);
+        let secrets = variables
+            .flat_map(|(name, value)| secret_signs::in_variable(&name, &value))
+            .chain(settings.process.credentials.values().flat_map(|it| secret_signs::whole(it)))
+            .chain(secret_signs::in_arguments(&settings.profile().command))
+            .chain(settings.session.mcp_servers.values().flat_map(of_server));
+        Self(secrets.collect()).with_remembered()
+    }
+
+    /// With all that has been remembered by now.
+    pub(crate) fn with_remembered(&self) -> Self {
+        let remembered = REMEMBERED.lock();
+        let all = self.0.iter().chain(&*remembered).filter(|it| it.len() >= LEAST_SECRET_BYTES);
+        let mut secrets: Vec<_> = all.cloned().collect();
         // One secret may contain another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
+    }
+
+    pub(crate) fn remember(secrets: impl IntoIterator<Item = String>) {
+        REMEMBERED.lock().extend(secrets.into_iter().flat_map(|it| secret_signs::whole(&it)));
+    }
+
+    /// Remembers those of an agent's settings or variables that look like secrets.
+    pub(crate) fn remember_among(settings: &Map<String, Value>) {
+        Self::remember(settings.iter().flat_map(|(name, it)| secret_signs::in_json(name, it)));
     }
 
     pub(crate) fn hide(&self, text: &str) -> String {
@@ -67,7 +86,10 @@ impl Secrets {
     }
 }
 
-fn names_a_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"].iter().any(|word| name.contains(word))
+fn of_server(server: &McpServer) -> Vec<String> {
+    let embedded = match server {
+        McpServer::Stdio { args, .. } => secret_signs::in_arguments(args),
+        McpServer::Http { url, .. } | McpServer::Sse { url, .. } => secret_signs::in_text(url),
+    };
+    server.pairs().values().flat_map(|value| secret_signs::whole(value)).chain(embedded).collect()
 }

@@ -3,11 +3,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Result;
+use super::McpEntry;
 
 /// An MCP server of the user's own, which the agent connects to.
 ///
-/// It deserializes from an entry of the usual `mcpServers` JSON.
+/// It deserializes from an entry of the usual `mcpServers` JSON, as it stands.
+/// [`read_file`](Self::read_file) also fills in variables, and takes `cwd` and `envFile`.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "McpEntry", tag = "type", rename_all = "lowercase")]
 #[non_exhaustive]
@@ -35,38 +36,6 @@ pub enum McpServer {
         /// Headers for each request.
         headers: BTreeMap<String, String>,
     },
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct McpEntry {
-    #[serde(alias = "transport")]
-    r#type: Option<String>,
-    command: Option<String>,
-    args: Vec<String>,
-    #[serde(deserialize_with = "crate::types::as_texts")]
-    env: BTreeMap<String, String>,
-    #[serde(alias = "httpUrl", alias = "serverUrl")]
-    url: Option<String>,
-    headers: BTreeMap<String, String>,
-    pub disabled: bool,
-}
-
-impl TryFrom<McpEntry> for McpServer {
-    type Error = String;
-
-    fn try_from(entry: McpEntry) -> Result<Self, String> {
-        let McpEntry { args, env, headers, .. } = entry;
-        let transport = entry.r#type.map(|name| name.to_lowercase().replace(['-', '_'], ""));
-        match (transport.as_deref(), entry.command, entry.url) {
-            (None | Some("stdio"), Some(command), None) => Ok(Self::Stdio { command, args, env }),
-            (None | Some("http" | "streamablehttp"), None, Some(url)) => {
-                Ok(Self::Http { url, headers })
-            }
-            (Some("sse"), None, Some(url)) => Ok(Self::Sse { url, headers }),
-            _ => Err("give a \"command\" (type stdio) or a \"url\" (type http or sse)".into()),
-        }
-    }
 }
 
 impl McpServer {

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Error, Result, ToolCall, ToolResult};
+use super::{Activity, Error, Result, ToolCall, ToolResult, encoding};
 
 /// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -174,12 +174,26 @@ pub struct File {
 }
 
 impl File {
-    /// The content, if it is text.
+    /// The content, if it is text. Text in another encoding is an error, as an agent would garble it.
     pub(crate) fn text(&self) -> Result<Option<String>> {
-        let bytes = BASE64_STANDARD.decode(&self.media.base64).map_err(|cause| {
-            Error::invalid(format!("the file {:?} is not valid base64: {cause}", self.name))
+        let Self { name, media, .. } = self;
+        let bytes = BASE64_STANDARD.decode(&media.base64).map_err(|cause| {
+            Error::invalid(format!("the file {name:?} is not valid base64: {cause}"))
         })?;
-        let is_document = self.media.mime_type == "application/pdf";
-        Ok(String::from_utf8(bytes).ok().filter(|text| !is_document && !text.contains('\0')))
+        let essence = media.mime_type.split(';').next().unwrap_or_default().trim().to_lowercase();
+        if essence == "application/pdf" {
+            return Ok(None);
+        }
+        // Many text files have no telling type, but hardly a binary file is without a zero.
+        let is_meant_as_text = essence.starts_with("text/")
+            || ["/json", "+json", "/xml", "+xml", "yaml"].iter().any(|end| essence.ends_with(end))
+            || !bytes.contains(&0);
+        match encoding::decode(&bytes) {
+            None if is_meant_as_text => Err(Error::invalid(format!(
+                "cannot send the file {name:?}: {}",
+                encoding::NOT_UTF8
+            ))),
+            text => Ok(text.map(Into::into)),
+        }
     }
 }

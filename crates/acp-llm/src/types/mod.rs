@@ -1,11 +1,13 @@
 //! The plain data that callers send and receive.
 
 mod activity;
+pub(crate) mod encoding;
 mod error;
 mod event;
 mod info;
 mod json;
 mod mcp;
+mod mcp_entry;
 mod message;
 mod permission;
 mod request;
@@ -35,7 +37,7 @@ pub(crate) use tuning::Tuning;
 pub(crate) use self::json::{
     as_texts, list_at, merge, merge_fields, merge_lists, plain_text, text_at,
 };
-pub(crate) use self::mcp::McpEntry;
+pub(crate) use self::mcp_entry::{McpEntry, enabled_servers};
 pub(crate) use self::size::json_size;
 pub(crate) use self::spelling::choices;
 

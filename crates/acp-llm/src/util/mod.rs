@@ -2,6 +2,7 @@
 
 mod digest;
 mod names;
+pub(crate) mod env_file;
 pub(crate) mod offload;
 pub(crate) mod text_file;
 mod timer;

@@ -1,16 +1,18 @@
 //! Reads the files that people write by hand.
 
+use std::fmt::Display;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use crate::types::{Error, Result, choices};
+use crate::types::{Error, Result, choices, encoding};
 
-pub(crate) fn read(path: &Path) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(|cause| {
-        Error::invalid(format!("cannot read {}: {cause}", path.display())).with_source(cause)
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+/// Reads a file of UTF-8, or of UTF-16 with its byte order mark.
+pub fn read(path: &Path) -> Result<String> {
+    let refuse =
+        |cause: &dyn Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
+    let bytes = std::fs::read(path).map_err(|cause| refuse(&cause).with_source(cause))?;
+    encoding::decode(&bytes).map(Into::into).ok_or_else(|| refuse(&encoding::NOT_UTF8))
 }
 
 pub(crate) fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -11,6 +11,7 @@ mod controls;
 mod conversations;
 #[cfg(feature = "tools")]
 mod definitions;
+mod encodings;
 mod failures;
 mod histories;
 #[cfg(unix)]
@@ -19,6 +20,7 @@ mod installing;
 mod late_text;
 mod layers;
 mod logs;
+mod mcp_files;
 mod named;
 #[cfg(feature = "schema")]
 mod objects;

@@ -8,6 +8,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Cmd, DefaultEditor, KeyCode, KeyEvent, Modifiers};
 
 use crate::failure::Failure;
+use crate::input::PipedLines;
 use crate::signals::Signals;
 use crate::terminal::notify;
 
@@ -15,6 +16,7 @@ const HISTORY_LENGTH: usize = 1000;
 
 pub(super) struct Editor {
     lines: DefaultEditor,
+    piped: PipedLines,
     history: Option<PathBuf>,
 }
 
@@ -37,7 +39,7 @@ impl Editor {
         let history = directory.map(|it| it.join("chat-history"));
         // A chat is worth having without its history, which the first one lacks anyway.
         let _ = history.as_ref().map(|file| lines.load_history(file));
-        Ok(Self { lines, history })
+        Ok(Self { lines, piped: PipedLines::new(), history })
     }
 
     /// The next message, or None at the end of input. It is read on another thread, so that the
@@ -58,12 +60,12 @@ impl Editor {
         Err(Failure::Interrupted)
     }
 
-    fn read(&mut self) -> io::Result<Option<String>> {
+    fn read(&mut self) -> Result<Option<String>, Failure> {
         let mut message = String::new();
         loop {
             let line = match io::stdin().is_terminal() {
                 true => self.lines.readline(if message.is_empty() { "> " } else { ". " }),
-                false => crate::input::piped_line()?.ok_or(ReadlineError::Eof),
+                false => self.piped.next()?.ok_or(ReadlineError::Eof),
             };
             match line {
                 Ok(line) => match line.strip_suffix('\\') {
@@ -76,7 +78,7 @@ impl Editor {
                 }
                 Err(ReadlineError::Eof) if message.is_empty() => return Ok(None),
                 Err(ReadlineError::Eof) => break,
-                Err(cause) => return Err(io::Error::other(cause)),
+                Err(cause) => return Err(io::Error::other(cause).into()),
             }
         }
         if let (Some(file), Ok(true)) = (&self.history, self.lines.add_history_entry(&message)) {

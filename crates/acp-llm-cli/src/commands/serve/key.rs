@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use acp_llm::internal::places;
+use acp_llm::internal::{places, read_text};
 use acp_llm::{Error, ErrorKind, Result};
 
 use crate::settings::variable;
@@ -52,7 +52,7 @@ fn read(file: &Path) -> io::Result<String> {
     if std::os::unix::fs::MetadataExt::mode(&file.metadata()?) & 0o077 != 0 {
         return Err(io::Error::other("other users have access to it; remove it to get a new key"));
     }
-    let secret = std::fs::read_to_string(file)?.trim().to_owned();
+    let secret = read_text(file).map_err(io::Error::other)?.trim().to_owned();
     if secret.is_empty() {
         return Err(io::Error::other("it is empty; remove it to get a new key"));
     }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Progress;
-use crate::config::{Settings, places};
+use crate::config::{Secrets, Settings, places};
 use crate::types::{Error, ErrorKind, Result};
 use crate::util::offload;
 
@@ -55,7 +55,8 @@ pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) ->
         progress.tell(format!("installing {} with {manager}", source.npm.join(" and ")))
     };
     let (cache, path) = (cache(settings)?, user_path(settings));
-    npm::install(&source.npm, source.node, &cache, &path, announce).await.map_err(missing)?;
+    let installed = npm::install(&source.npm, source.node, &cache, &path, announce).await;
+    installed.map_err(|why| missing(Secrets::of(settings).hide(&why)))?;
     find(settings)
         .ok_or_else(|| missing(format!("{} has no program {program:?}", source.npm.join(" and "))))
 }

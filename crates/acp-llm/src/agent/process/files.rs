@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::config::places;
+use crate::config::{Secrets, places};
 use crate::profile::{Import, Launch, Marker};
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
 use crate::util::text_file;
@@ -52,6 +52,7 @@ pub(super) fn lay_out(directory: &Path, launch: &mut Launch) -> Result<()> {
             let theirs = text_file::foreign_json(path.as_ref())?.unwrap_or_default();
             copy_keys(import, &theirs, file);
         }
+        file.as_object().into_iter().for_each(Secrets::remember_among);
     }
     places::create_private_dir(directory).map_err(|cause| failed(directory, cause))?;
     write(directory, &launch.files)?;

@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::command::{Command, Group};
 use super::{Ending, PoolLink, Process, Scratch};
 use crate::agent::{ProcessSpec, Progress, install};
-use crate::config::{Settings, Streams};
+use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
-use crate::util::{offload, text_file};
+use crate::util::{env_file, offload, text_file};
 
 pub(crate) struct Launcher<'a> {
     pub(super) spec: &'a ProcessSpec,
@@ -132,10 +132,12 @@ impl<'a> Launcher<'a> {
     }
 
     fn set_variables(&self, command: &mut Command, mut launch: Launch) -> Result<()> {
-        if let Some(file) =
-            launch.env_files.iter().find_map(|path| dotenvy::from_path_iter(path).ok())
-        {
-            launch.default_env.extend(file.flatten().map(|(name, value)| (name, value.into())));
+        Secrets::remember_among(&launch.default_env);
+        Secrets::remember_among(&launch.env);
+        if let Some(file) = launch.env_files.iter().map(Path::new).find(|path| path.is_file()) {
+            let variables = env_file::read(file)?;
+            Secrets::remember(variables.values().cloned());
+            launch.default_env.extend(variables.into_iter().map(|(name, it)| (name, it.into())));
         }
         launch.unset_env.iter().for_each(|name| _ = command.env_remove(name));
         for name in launch.default_env.keys().chain(launch.env.keys()) {

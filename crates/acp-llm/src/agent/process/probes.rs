@@ -92,7 +92,8 @@ impl Launcher<'_> {
             .map_err(|_| "did not end".to_owned())?
             .map_err(|cause| format!("did not start: {cause}"))?;
         if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
+            // Before it is shortened, which could leave a part of a secret.
+            let said = Secrets::of(&self.settings).hide(&String::from_utf8_lossy(&output.stderr));
             return Err(format!(
                 "failed ({}): {}",
                 output.status,
