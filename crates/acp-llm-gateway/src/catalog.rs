@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use acp_llm::{Client, Request};
+use acp_llm::{Client, ErrorKind, Request};
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -14,9 +14,8 @@ use crate::error::{ApiError, Result};
 /// How long a listing waits for agents to start. The models of slower ones are in the next.
 const LISTING_WAIT: Duration = Duration::from_secs(5);
 const MODELS_KEPT: Duration = Duration::from_secs(24 * 3600);
-const FAILURE_KEPT: Duration = Duration::from_secs(600);
 /// Callers choose the names, so what is remembered of them needs a bound.
-const MOST_MODELS_REMEMBERED: usize = 256;
+const MOST_EFFORTS_REMEMBERED: usize = 1024;
 const LONGEST_MODEL_NAME: usize = 256;
 
 pub(crate) struct Catalog(Vec<Arc<ServedModel>>);
@@ -26,9 +25,10 @@ pub(crate) struct ServedModel {
     pub name: Arc<str>,
     pub client: Client,
     takes_model: bool,
-    /// With the time at which to ask again.
-    models: tokio::sync::Mutex<Option<(Vec<String>, Instant)>>,
-    has_effort: Mutex<HashMap<Option<String>, bool>>,
+    /// With the time until which it counts.
+    models: tokio::sync::Mutex<Option<(acp_llm::Result<Vec<String>>, Instant)>>,
+    /// By model and level.
+    has_effort: Mutex<HashMap<(Option<String>, String), bool>>,
 }
 
 impl Catalog {
@@ -53,7 +53,7 @@ impl Catalog {
     /// Like [`find`](Self::find), but the agent must also list the model.
     pub(crate) async fn check(&self, id: &str) -> Result<()> {
         match self.find(id)? {
-            (served, Some(model)) if !served.models().await.iter().any(|it| it == model) => {
+            (served, Some(model)) if !served.models().await?.iter().any(|it| it == model) => {
                 Err(self.unknown(id))
             }
             _ => Ok(()),
@@ -70,7 +70,7 @@ impl Catalog {
             if !ids.iter().any(|id| **name == *id) {
                 ids.push(name.to_string());
             }
-            if let Ok(Ok(models)) = timeout_at(deadline, models).await {
+            if let Ok(Ok(Ok(models))) = timeout_at(deadline, models).await {
                 ids.extend(models.iter().map(|model| format!("{name}/{model}")));
             }
         }
@@ -94,10 +94,10 @@ impl ServedModel {
         Self { name: name.into(), client, takes_model, models, has_effort }
     }
 
-    /// Whether the agent has levels of effort for this model. The first call tries the level on a
-    /// session that is sent no prompt, since some agents take one that they do not advertise.
+    /// Whether `level` is to be passed on. It is tried on a session that is sent no prompt, since
+    /// some agents take a level at launch that they do not advertise.
     pub(crate) async fn has_effort(&self, model: Option<&str>, level: &str) -> Result<bool> {
-        let key = model.map(str::to_owned);
+        let key = (model.map(str::to_owned), level.to_owned());
         if let Some(known) = self.has_effort.lock().get(&key) {
             return Ok(*known);
         }
@@ -105,31 +105,41 @@ impl ServedModel {
         let has_effort = match self.client.prepare_for(trial.clone()).await?.efforts() {
             // One level, such as "off", is no choice.
             Some(levels) => levels.choices.len() > 1,
-            None => self.client.prepare_for(trial.effort(level)).await.is_ok(),
+            None => match self.client.prepare_for(trial.effort(level)).await {
+                Ok(_) => true,
+                Err(error) if error.kind() == ErrorKind::Unsupported => false,
+                // That is how a level is refused at launch, but it may also have been an accident.
+                Err(error) if matches!(error.kind(), ErrorKind::AgentExited | ErrorKind::Agent) => {
+                    return Ok(false);
+                }
+                Err(error) => return Err(error.into()),
+            },
         };
         let mut known = self.has_effort.lock();
-        if known.len() < MOST_MODELS_REMEMBERED {
+        if known.len() < MOST_EFFORTS_REMEMBERED && level.len() <= LONGEST_MODEL_NAME {
             known.insert(key, has_effort);
         }
         Ok(has_effort)
     }
 
-    async fn models(&self) -> Vec<String> {
+    /// A failure counts only for the requests that were waiting for it.
+    async fn models(&self) -> acp_llm::Result<Vec<String>> {
         if !self.takes_model {
-            return Vec::new();
+            return Ok(Vec::new());
         }
+        let asked = Instant::now();
         let mut known = self.models.lock().await;
-        if let Some((models, _)) = known.as_ref().filter(|(_, until)| Instant::now() < *until) {
+        if let Some((models, _)) = known.as_ref().filter(|(_, until)| asked < *until) {
             return models.clone();
         }
         let (models, kept) = match self.client.info().await {
             Ok(info) => {
                 let choices = info.models().into_iter().flat_map(|option| &option.choices);
-                (choices.map(|choice| choice.id.clone()).collect(), MODELS_KEPT)
+                (Ok(choices.map(|choice| choice.id.clone()).collect()), MODELS_KEPT)
             }
             Err(error) => {
                 tracing::warn!("cannot list the models of {}: {error}", self.name);
-                (Vec::new(), FAILURE_KEPT)
+                (Err(error), Duration::ZERO)
             }
         };
         *known = Some((models.clone(), Instant::now() + kept));

@@ -331,3 +331,50 @@ fn effort_is_ignored_by_a_model_with_one_level() {
     let state = reply["choices"][0]["message"]["content"].as_str().unwrap_or_default();
     assert!(state.contains(r#""effort":"medium""#), "{reply}");
 }
+
+/// The agent `picky` runs `check` before it starts, with the level of effort in `$1`.
+fn serve_picky(user: &User, check: &str) -> Serving {
+    let script = format!(r#"{check} && exec "$0" --legacy-models -- "$@""#);
+    let command = json!(["sh", "-c", script, user.agent.command()[0]]);
+    let rule = "{ when = ['effort'], args = ['{effort}'] }";
+    user.configure(&format!("[agents.picky]\ncommand = {command}\nsetup = [{rule}]"));
+    Serving::start(&mut serve(user, &["--agent", "picky"]))
+}
+
+#[test]
+fn one_requests_effort_changes_nothing_for_another() {
+    let user = User::new();
+    let serving = serve_picky(&user, r#"[ "$1" != bogus ]"#);
+    for (level, is_taken) in [("bogus", false), ("high", true), ("bogus", false), ("low", true)] {
+        let mut body = body("picky", "@@state");
+        body["reasoning_effort"] = level.into();
+        let reply: Value = serde_json::from_reader(serving.post(&body)).unwrap();
+        let state = reply["choices"][0]["message"]["content"].as_str().unwrap();
+        let state: Value = serde_json::from_str(state).unwrap();
+        assert_eq!(state["args"].as_array().unwrap().contains(&level.into()), is_taken, "{level}");
+    }
+}
+
+#[test]
+fn a_failure_to_list_models_is_told_and_not_remembered() {
+    let user = User::new();
+    let serving = serve_picky(&user, r#"[ -e "$HOME/mended" ]"#);
+    let status = || {
+        let config = ureq::config::Config::builder().proxy(None).http_status_as_error(false);
+        let request = config.build().new_agent().get(format!("{}/models/picky/large", serving.url));
+        request.header("x-api-key", KEY).call().unwrap().status()
+    };
+    assert_eq!(status(), 502);
+    user.write("../mended", "");
+    assert_eq!(status(), 200);
+}
+
+#[test]
+fn a_key_file_of_utf16_is_read() {
+    let (user, private) = (User::new(), std::fs::Permissions::from_mode(0o600));
+    std::fs::create_dir(user.path("../state")).unwrap();
+    user.write("../state/gateway-key", crate::user::utf16(&format!("{KEY}\r\n")));
+    std::fs::set_permissions(user.path("../state/gateway-key"), private).unwrap();
+    let serving = Serving::start(&mut user.command(&["serve", "--port", "0", "-a", "scripted"]));
+    assert_eq!(serving.ask("scripted", "hi"), "ok");
+}
