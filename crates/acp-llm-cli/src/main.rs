@@ -5,6 +5,8 @@
 mod args;
 mod commands;
 mod failure;
+#[cfg(unix)]
+mod init;
 mod input;
 mod listing;
 #[cfg(test)]
@@ -24,6 +26,10 @@ use args::{Cli, Command};
 use failure::Failure;
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    if init::is_first_process() {
+        return block_on(init::supervise()).unwrap_or_else(Failure::exit);
+    }
     run(Cli::parse()).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
 }
 

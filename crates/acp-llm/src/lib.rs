@@ -50,7 +50,10 @@ mod types;
 /// may change it.
 #[doc(hidden)]
 pub mod internal {
+    #[cfg(unix)]
+    pub use crate::agent::start_again;
     pub use crate::config::{Hints, parse_duration, places};
+    pub use crate::util::text_file::read as read_text;
 }
 
 pub use client::{

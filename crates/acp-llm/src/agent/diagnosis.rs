@@ -32,10 +32,38 @@ impl RunningAgent {
         self.process.as_ref().map(|process| &process.stderr)
     }
 
-    pub(crate) fn add_stderr(&self, error: Error, settings: &Settings) -> Error {
+    pub(crate) fn add_stderr(&self, mut error: Error, settings: &Settings) -> Error {
+        if self.process.is_some()
+            && matches!(error.kind(), ErrorKind::AgentExited | ErrorKind::LoginNeeded)
+        {
+            error = blame_unwritable_home(error, settings);
+        }
         match self.stderr().filter(|_| error.stderr().is_empty()) {
             Some(tail) => error.with_stderr(Secrets::of(settings).hide(&tail.text())),
             None => error,
         }
     }
+}
+
+/// Most agents cannot start without writing there, and they report a missing file or login.
+pub(super) fn blame_unwritable_home(error: Error, settings: &Settings) -> Error {
+    let Some(home) = settings.variable("HOME").filter(|home| is_unwritable(home)) else {
+        return error;
+    };
+    let cause =
+        format!("HOME ({home}) is not writable; make it so, or set it to another directory");
+    if error.to_string().contains(&cause) { error } else { error.context(&cause) }
+}
+
+#[cfg(unix)]
+fn is_unwritable(directory: &str) -> bool {
+    use rustix::fs::{Access, access};
+    // An agent creates a home that is missing, if it may.
+    let existing = std::path::Path::new(directory).ancestors().find(|it| it.exists());
+    existing.is_some_and(|it| access(it, Access::WRITE_OK).is_err())
+}
+
+#[cfg(windows)]
+fn is_unwritable(_: &str) -> bool {
+    false
 }

@@ -17,6 +17,8 @@ pub(crate) use self::auth::{Refused, log_in};
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
+#[cfg(unix)]
+pub use self::process::command::start_again;
 pub(crate) use self::process::{PoolLink, SessionDirectory};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::running::RunningAgent;

@@ -6,6 +6,7 @@ use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{Implementation, InitializeRequest};
 use serde_json::json;
 
+use super::diagnosis::blame_unwritable_home;
 use super::process::{Launcher, Process, Scratch};
 use super::{Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
 use crate::config::Settings;
@@ -33,13 +34,19 @@ impl RunningAgent {
         }
         let mut launcher = Launcher::find(spec, progress).await?;
         let mut started = Self::launch(&launcher, settings, pool_link.clone()).await;
-        if started.as_ref().is_err_and(|error| error.kind() == ErrorKind::AgentExited) {
+        let failure = started.as_ref().err().map(Error::kind);
+        let has_other_node = matches!(failure, Some(ErrorKind::AgentExited | ErrorKind::Agent))
+            && launcher.bypass_shims().await;
+        if has_other_node || failure == Some(ErrorKind::AgentExited) {
             launcher.adapt_to_version().await;
             // Nothing has been asked of it yet, so one more try can do no harm.
             tracing::debug!(agent = settings.agent(), "retrying a start that failed");
             started = Self::launch(&launcher, settings, pool_link).await;
         }
         match started {
+            Err(error) if error.kind() == ErrorKind::Agent => {
+                Err(blame_unwritable_home(error, settings))
+            }
             Err(error) => Err(launcher.explain(error).await),
             started => started,
         }

@@ -33,6 +33,7 @@ mod requests;
 mod schemas;
 mod serialization;
 mod support;
+mod surroundings;
 mod threads;
 #[cfg(feature = "tools")]
 mod tools;

@@ -190,7 +190,7 @@ async fn prepare(folder: PathBuf, manifest: String, lock: File) -> io::Result<Fi
 #[cfg(unix)]
 async fn run(command: &mut Command, lock: &File) -> io::Result<Output> {
     use std::process::Stdio;
-    let mut guard = Command::new("/bin/sh");
+    let mut guard = Command::new(command::SHELL);
     guard.args(["-c", "read -r line; kill -s KILL 0"]).group(Group::Own);
     let guard = command::start(&guard, [Stdio::piped(), lock.try_clone()?.into(), Stdio::null()])?;
     command::output(command.group(guard.id().map_or(Group::Own, Group::Of))).await

@@ -6,7 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output, Stdio};
 
+#[cfg(unix)]
+use crate::types::{Error, ErrorKind, Result};
 use crate::util::offload;
+
+/// It runs the keepers, and the scripts of profiles.
+#[cfg(unix)]
+pub(crate) const SHELL: &str = "/bin/sh";
 
 #[cfg(unix)]
 pub(crate) type Child = tokio::process::Child;
@@ -78,6 +84,15 @@ impl Command {
         self
     }
 
+    /// A variable as the process would get it.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        let value = match self.env.iter().rfind(|(given, _)| given == name) {
+            Some((_, value)) => value.clone(),
+            None => std::env::var_os(name).filter(|_| !self.clears_env),
+        };
+        Some(value?.to_string_lossy().into())
+    }
+
     pub(crate) fn group(&mut self, group: Group) -> &mut Self {
         self.group = group;
         self
@@ -133,4 +148,24 @@ pub(crate) async fn output(command: &Command) -> io::Result<Output> {
 /// Runs `command` with our own input and output, for a person to use.
 pub(crate) async fn on_terminal(command: &Command) -> io::Result<ExitStatus> {
     start(command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])?.wait().await
+}
+
+/// Without this check, a missing shell would be reported as a missing agent.
+#[cfg(unix)]
+pub(crate) fn check_shell() -> Result<()> {
+    which::which(SHELL).map(drop).map_err(|_| {
+        let message = format!(
+            "there is no {SHELL}, which acp-llm needs to look after an agent's processes; install \
+             a shell there, such as dash or BusyBox"
+        );
+        Error::new(ErrorKind::AgentNotFound, message)
+    })
+}
+
+/// Starts this very program again, with the same arguments, input and output.
+#[cfg(unix)]
+pub fn start_again() -> io::Result<tokio::process::Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(std::env::args_os().skip(1));
+    start(&command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])
 }

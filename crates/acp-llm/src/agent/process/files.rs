@@ -37,12 +37,23 @@ pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> 
         create(directory, name, |path| {
             let mut options = places::private_file();
             #[cfg(unix)]
-            if text.starts_with("#!") {
+            if is_script(content) {
                 std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o700);
             }
             options.create_new(true).open(path)?.write_all(text.as_bytes())
         })
     })
+}
+
+pub(super) fn is_script(content: &Value) -> bool {
+    cfg!(unix) && content.as_str().is_some_and(|text| text.starts_with("#!"))
+}
+
+pub(super) fn can_run_scripts(directory: &Path) -> Result<bool> {
+    write(directory, &Map::from_iter([("trial".into(), "#!".into())]))?;
+    let trial = directory.join("trial");
+    let can_run = which::which(&trial).is_ok();
+    std::fs::remove_file(&trial).map(|()| can_run).map_err(|cause| failed(&trial, cause))
 }
 
 pub(super) fn lay_out(directory: &Path, launch: &mut Launch) -> Result<()> {

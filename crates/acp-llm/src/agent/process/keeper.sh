@@ -2,6 +2,7 @@
 # Ends an agent's tree when its standard input closes, which happens however the host ends.
 # Arguments: the variable that marks the tree; a directory to remove, or ""; "patient", or "".
 # Input: the agent's process group.
+# Signals are written as in "kill -0 -GROUP", the one form that dash, bash and BusyBox all take.
 mark=$1 scratch=$2 patient=$3
 PATH=$PATH:/usr/bin:/bin
 read -r group && read -r _
@@ -9,7 +10,7 @@ read -r group && read -r _
 # Waits up to a second for the group to empty.
 linger() {
   for pause in 0.001 0.002 0.004 0.01 0.02 0.03 0.05 0.08 0.1 0.2 0.2 0.3; do
-    kill -s 0 -- "-$group" || return 0
+    kill -0 "-$group" || return 0
     sleep "$pause"
   done
   return 1
@@ -26,7 +27,7 @@ marked() {
 }
 
 if [ -n "$group" ] && ! { [ -n "$patient" ] && linger; }; then
-  if kill -s TERM -- "-$group"; then linger || kill -s KILL -- "-$group"; fi
+  if kill -TERM "-$group"; then linger || kill -KILL "-$group"; fi
 fi
 # Again, for what was started while the last were being ended.
 for _ in 1 2 3; do
@@ -34,7 +35,7 @@ for _ in 1 2 3; do
   [ -n "$found" ] || break
   for pid in $found; do
     pid=${pid#/proc/} pid=${pid%/environ}
-    kill -s KILL -- "-$pid" "$pid"
+    kill -KILL "-$pid" "$pid"
   done
 done
 [ -z "$scratch" ] || rm -rf -- "$scratch"

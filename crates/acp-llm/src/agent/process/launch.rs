@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::command::{Command, Group};
-use super::{Ending, PoolLink, Process, Scratch};
+use super::{Ending, PoolLink, Process, Scratch, proxy};
 use crate::agent::{ProcessSpec, Progress, install};
 use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
@@ -22,6 +22,8 @@ pub(crate) struct Launcher<'a> {
 
 impl<'a> Launcher<'a> {
     pub(crate) async fn find(spec: &'a ProcessSpec, progress: &Progress) -> Result<Self> {
+        #[cfg(unix)]
+        super::command::check_shell()?;
         let located = install::find_or_install(&spec.settings, progress).await?;
         let mut settings = Settings::clone(&spec.settings);
         settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
@@ -57,6 +59,7 @@ impl<'a> Launcher<'a> {
             command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
         }
         self.set_variables(&mut command, launch)?;
+        proxy::exempt_loopback(&mut command);
         let ending = Ending {
             agent: self.settings.agent(),
             pool_link,
@@ -78,15 +81,16 @@ impl<'a> Launcher<'a> {
     /// A command for a person at the terminal: `program`, or else the agent with its arguments.
     pub(crate) fn interactive(&self, program: Option<&str>) -> Command {
         let cwd = self.settings.process.workspace.clone().unwrap_or_else(std::env::temp_dir);
-        let Some(program) = program else {
-            let mut command = self.command(&self.located.program, &cwd);
-            command.args(self.arguments);
-            return command;
+        let mut command = match program {
+            Some(name) => {
+                let found = install::resolve(name, &self.located.search_path);
+                self.command(&found.unwrap_or(name.into()), &cwd)
+            }
+            None => self.command(&self.located.program, &cwd),
         };
-        self.command(
-            &install::resolve(program, &self.located.search_path).unwrap_or(program.into()),
-            &cwd,
-        )
+        command.args(if program.is_none() { self.arguments } else { &[] });
+        proxy::exempt_loopback(&mut command);
+        command
     }
 
     /// After a failed start: takes the arguments of an older version, if that is what is there.

@@ -5,7 +5,9 @@ mod directories;
 mod files;
 mod launch;
 mod probes;
+mod proxy;
 mod scratch;
+mod shims;
 mod stderr;
 #[cfg_attr(unix, path = "tree_unix.rs")]
 #[cfg_attr(windows, path = "tree_windows.rs")]

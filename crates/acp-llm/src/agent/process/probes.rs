@@ -5,8 +5,8 @@ use std::path::Path;
 use futures_util::future::{try_join, try_join_all};
 use serde_json::Value;
 
-use super::command;
 use super::launch::Launcher;
+use super::{command, proxy};
 use crate::agent::install;
 use crate::config::Secrets;
 use crate::profile::{Launch, Probe};
@@ -86,6 +86,7 @@ impl Launcher<'_> {
         cwd: &Path,
     ) -> Result<String, String> {
         let mut probe = self.command(program, cwd);
+        proxy::exempt_loopback(&mut probe);
         let output = command::output(probe.args(arguments));
         let output = tokio::time::timeout(self.settings.call.deadlines.start, output).await;
         let output = output

@@ -10,8 +10,9 @@ use tempfile::TempDir;
 use super::directories::Directories;
 use super::files::{self, Inventory};
 use crate::agent::ProcessSpec;
+use crate::config::places;
 use crate::profile::Launch;
-use crate::types::Result;
+use crate::types::{Error, ErrorKind, Result};
 
 const PREFIX: &str = "acp-llm-";
 /// Locked for as long as the directory's owner lives.
@@ -38,9 +39,10 @@ impl Scratch {
             return Ok(None);
         }
         CLEARING.call_once(|| _ = std::thread::Builder::new().spawn(clear_abandoned));
-        let parent = std::env::temp_dir();
-        let directory =
-            private_directory_in(&parent).map_err(|cause| files::failed(&parent, cause))?;
+        let directory = match spec.outline().launch.files.values().any(files::is_script) {
+            true => directory_for_scripts(settings.agent())?,
+            false => usual_directory()?,
+        };
         let marker =
             claim(directory.path()).map_err(|cause| files::failed(directory.path(), cause))?;
         let directories = Directories::new(directory.path().into());
@@ -91,6 +93,34 @@ impl Scratch {
     }
 }
 
+fn usual_directory() -> Result<TempDir> {
+    let parent = std::env::temp_dir();
+    private_directory_in(&parent).map_err(|cause| files::failed(&parent, cause))
+}
+
+/// Hardened machines mount the usual place `noexec`.
+fn directory_for_scripts(agent: &str) -> Result<TempDir> {
+    let elsewhere = other_parents().filter_map(|parent| {
+        places::create_private_dir(&parent).and_then(|()| private_directory_in(&parent)).ok()
+    });
+    for directory in [usual_directory()?].into_iter().chain(elsewhere) {
+        if files::can_run_scripts(directory.path())? {
+            return Ok(directory);
+        }
+    }
+    let message = format!(
+        "{agent} needs a script in a temporary directory, but {} is mounted noexec; set TMPDIR to \
+         a directory from which programs can run",
+        std::env::temp_dir().display()
+    );
+    Err(Error::new(ErrorKind::Storage, message))
+}
+
+fn other_parents() -> impl Iterator<Item = PathBuf> {
+    let cache = places::cache_dir().map(|cache| cache.join("tmp"));
+    places::given("XDG_RUNTIME_DIR").filter(|it| it.is_dir()).into_iter().chain(cache)
+}
+
 /// Its path has no links in it, since agents compare paths.
 fn private_directory_in(parent: &Path) -> io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
@@ -108,8 +138,9 @@ fn claim(directory: &Path) -> io::Result<File> {
 }
 
 /// Removes what was left when a host was killed together with the keepers of its trees.
-fn clear_abandoned() -> io::Result<()> {
-    for entry in fs::read_dir(std::env::temp_dir())?.flatten() {
+fn clear_abandoned() {
+    let parents = [std::env::temp_dir()].into_iter().chain(other_parents());
+    for entry in parents.flat_map(fs::read_dir).flatten().flatten() {
         let is_ours = entry.file_name().to_string_lossy().starts_with(PREFIX);
         let marker = entry.path().join(MARKER);
         if is_ours
@@ -120,5 +151,4 @@ fn clear_abandoned() -> io::Result<()> {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    Ok(())
 }

@@ -3,10 +3,16 @@
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
 use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, WaitOptions, waitpgid};
+use tokio::time::timeout;
 
 use super::command::{self, Child, Command, Group};
 use super::{Ending, Pipes};
 use crate::util::random_hex;
+
+const REAPING_PERIOD: Duration = Duration::from_millis(5);
 
 pub(super) struct Tree {
     root: Child,
@@ -52,6 +58,17 @@ impl Tree {
     }
 
     pub(super) async fn gone(mut self) {
+        // A container's first process inherits the agent's orphans. Until it has waited for them,
+        // they stay as zombies, which the keeper takes for alive.
+        let inherits_orphans = std::process::id() == 1;
+        let group = self.group.and_then(|id| Pid::from_raw(id.cast_signed()));
+        if let Some(group) = group.filter(|_| inherits_orphans) {
+            let mut has_ended = false;
+            while !has_ended {
+                has_ended = timeout(REAPING_PERIOD, self.keeper.process.wait()).await.is_ok();
+                while let Ok(Some(_)) = waitpgid(group, WaitOptions::NOHANG) {}
+            }
+        }
         let _ = self.keeper.process.wait().await;
     }
 }
@@ -59,7 +76,7 @@ impl Tree {
 impl Keeper {
     fn spawn(arguments: &[OsString]) -> io::Result<Self> {
         let (watched, lifeline) = io::pipe()?;
-        let mut keeper = Command::new("/bin/sh");
+        let mut keeper = Command::new(command::SHELL);
         keeper.args(["-c", include_str!("keeper.sh"), "acp-llm-keeper"]).args(arguments);
         keeper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         // Like the agent, it is out of reach of a terminal's Ctrl-C.
