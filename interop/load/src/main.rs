@@ -15,7 +15,7 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use checks::{disk, lifetime, limits, logs, replicas, scaling, stalls};
+use checks::{container, disk, lifetime, limits, logs, replicas, scaling, stalls};
 
 #[derive(Clone, Copy)]
 struct Options {
@@ -51,6 +51,12 @@ const CHECKS: &[(&str, Check)] = &[
     ("disk::full", |_| disk::a_full_disk_loses_nothing()),
     ("disk::read_only", |_| disk::a_read_only_disk_loses_nothing()),
     ("disk::temporary", |_| disk::the_gateway_outlasts_a_full_temporary_directory()),
+    ("container::first_process", |_| {
+        container::the_first_process_waits_for_orphans_and_passes_signals_on()
+    }),
+    ("container::busybox", |_| container::under_busybox_an_agent_has_time_to_save()),
+    ("container::no_shell", |_| container::a_missing_shell_is_named()),
+    ("container::noexec", |_| container::scripts_go_where_they_can_run()),
     ("logs::secrets", |_| logs::no_secret_or_content_is_logged()),
     ("replicas::failover", |_| replicas::conversations_outlive_their_replica()),
     ("replicas::restart", |_| replicas::a_rolling_restart_refuses_nothing()),

@@ -29,6 +29,7 @@ mod additions;
 mod fixture;
 mod lab;
 mod processes;
+mod proxy;
 
 mod answers;
 mod command_line;
@@ -41,4 +42,5 @@ mod plain;
 mod policy;
 mod requests;
 mod rig;
+mod surroundings;
 mod tools;

@@ -1,5 +1,6 @@
 //! The checks that provoke one thing each.
 
+pub(crate) mod container;
 pub(crate) mod disk;
 pub(crate) mod lifetime;
 pub(crate) mod limits;
