@@ -182,15 +182,20 @@ impl TryFrom<McpEntry> for McpServer {
     }
 }
 
-/// A table of servers by name, without those that are disabled.
+/// The configuration file's table of servers, without those that are disabled. As everywhere in
+/// that file, an unknown key is an error.
 pub(crate) fn enabled_servers<'de, D: serde::Deserializer<'de>>(
     from: D,
 ) -> Result<BTreeMap<String, McpServer>, D::Error> {
     let entries = BTreeMap::<String, McpEntry>::deserialize(from)?;
     let enabled = entries.into_iter().filter(|(_, entry)| !entry.is_disabled);
-    let servers = enabled.map(|(name, entry)| match entry.try_into() {
-        Ok(server) => Ok((name, server)),
-        Err(cause) => Err(serde::de::Error::custom(format!("the server {name:?}: {cause}"))),
+    let servers = enabled.map(|(name, entry)| {
+        let server = match entry.others.first() {
+            Some(key) => Err(format!("{key:?} cannot be passed on to an agent; remove it")),
+            None => entry.try_into(),
+        };
+        let refuse = |cause| serde::de::Error::custom(format!("the server {name:?}: {cause}"));
+        server.map_err(refuse).map(|server| (name, server))
     });
     servers.collect()
 }

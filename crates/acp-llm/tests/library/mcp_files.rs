@@ -197,6 +197,8 @@ async fn the_configurations_own_servers_have_variables_too() {
     assert_eq!(servers, json!([{"name": "s", "command": "word", "args": [], "env": []}]));
     let error = read("s = { command = 'x', cwd = '.' }").unwrap_err();
     assert_error(&error, ErrorKind::InvalidInput, &["\"cwd\"", "JSON file"]);
+    let error = read("s = { command = 'x', arg = ['y'] }").unwrap_err();
+    assert_error(&error, ErrorKind::InvalidInput, &["\"arg\"", "remove it"]);
 }
 
 #[tokio::test]
