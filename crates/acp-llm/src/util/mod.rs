@@ -1,8 +1,8 @@
 //! Plumbing that knows nothing of agents.
 
 mod digest;
-mod names;
 pub(crate) mod env_file;
+mod names;
 pub(crate) mod offload;
 pub(crate) mod text_file;
 mod timer;
