@@ -64,7 +64,8 @@ impl AgentSession {
         let what = if self.spec.tools().all().is_empty() { "system prompt" } else { "tools" };
         let message = format!(
             "{} never listed your {what}, which its model would then lack; check that no proxy, \
-             firewall or setting of its own keeps it from an MCP server on 127.0.0.1",
+             firewall or setting of its own keeps it from an MCP server on 127.0.0.1, and if its \
+             settings set NO_PROXY, add that address there",
             self.spec.settings.agent()
         );
         Error::new(ErrorKind::Agent, message)

@@ -142,13 +142,15 @@ async fn a_summary_is_a_notice_in_a_workspace_and_an_error_for_a_plain_model() {
 }
 
 #[tokio::test]
-async fn an_agents_notice_is_no_part_of_the_answer() {
-    let (_agent, client) = scripted();
-    let notice = json!({"sessionUpdate": "notice", "title": "db", "description": "did not start"});
+async fn an_agents_notice_is_no_part_of_the_answer_and_holds_no_secret() {
+    let agent = ScriptedAgent::new();
+    let client = builder(&agent).credential("DB_KEY", "a-long-secret").build().unwrap();
+    let notice =
+        json!({"sessionUpdate": "notice", "title": "db", "description": "bad a-long-secret"});
     let response =
         client.generate(format!("@@update {notice}\n@@echo Warning: hot")).await.unwrap();
     assert_eq!(
         (&*response.text, response.notices),
-        ("Warning: hot", vec!["db: did not start".into()])
+        ("Warning: hot", vec!["db: bad [secret]".into()])
     );
 }

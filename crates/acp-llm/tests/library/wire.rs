@@ -200,6 +200,29 @@ async fn text_in_an_unusual_frame_is_read() {
 }
 
 #[tokio::test]
+async fn no_noise_hides_a_frame_of_any_form() {
+    let (_agent, client) = scripted();
+    let params = json!({"sessionId": "$SESSION", "update": chunk_of(json!("B\\\"}"))});
+    let frame = frame_of(params.clone());
+    let reordered = json!({"params": params, "method": "session/update", "jsonrpc": "2.0"});
+    let batch = json!([frame, frame]);
+    let forms =
+        [format!("{frame}\n{reordered}"), format!("{reordered}\n{frame}"), format!("{batch}")];
+    let indented = [format!("{frame:#}\n{frame:#}"), format!("{batch:#}")];
+    let lines = ["", "{\n", "  {\n", "{ a: [\n", "{\"a\": 1,\n", "{\n  \"a\": {\n"];
+    let mut cases = Vec::new();
+    for noise in lines {
+        cases.extend(forms.iter().chain(&indented).map(|form| format!("{noise}{form}")));
+    }
+    for noise in ["{\"id\"".repeat(20), "{\nglued".into(), "\"".into()] {
+        cases.extend(forms[..2].iter().map(|form| format!("{noise}{form}")));
+    }
+    for case in cases {
+        assert_eq!(text(&client, between_chunks(&case)).await, r#"A B\"}B\"} C"#, "{case}");
+    }
+}
+
+#[tokio::test]
 async fn text_that_cannot_be_read_fails_the_turn() {
     let (_agent, client) = scripted();
     for update in [json!("B"), json!([chunk_of(json!("B"))]), chunk_of(json!({"words": "B"}))] {

@@ -5,13 +5,13 @@
 pub(super) struct Joiner {
     joined: Vec<u8>,
     depth: usize,
+    /// The indentation of the first line.
+    margin: usize,
 }
 
 pub(super) enum Joined {
-    /// The line stands by itself, after what had been collected, which never closed.
-    Apart {
-        unclosed: Vec<u8>,
-    },
+    /// The line stands by itself.
+    Apart,
     Collecting,
     Whole(Vec<u8>),
 }
@@ -21,24 +21,32 @@ impl Joiner {
         self.joined.len()
     }
 
+    /// Gives up what has been collected, if `line` cannot be a part of it.
+    pub(super) fn break_before(&mut self, line: &[u8]) -> Option<Vec<u8>> {
+        let goes_on = match line.trim_ascii_start().first() {
+            _ if self.depth == 0 => return None,
+            None | Some(b'"' | b'}' | b']' | b',') => true,
+            Some(b'{' | b'[') if self.joined.ends_with(b"{") => false,
+            Some(_) => indentation(line) > self.margin,
+        };
+        (!goes_on).then(|| self.take())
+    }
+
     pub(super) fn push(&mut self, line: &[u8]) -> Joined {
         let text = line.trim_ascii();
-        let is_open_ended = matches!(text.last(), Some(b'{' | b'[' | b','));
         if self.depth == 0 {
-            let opens = is_open_ended && (text.starts_with(b"{") || text.starts_with(b"[{"));
-            if !opens {
-                return Joined::Apart { unclosed: Vec::new() };
+            let is_open_ended = matches!(text.last(), Some(b'{' | b'[' | b','));
+            if !is_open_ended || !(text.starts_with(b"{") || text.starts_with(b"[{")) {
+                return Joined::Apart;
             }
-        } else if super::noise::begins_frame(line) {
-            self.depth = 0;
-            return Joined::Apart { unclosed: std::mem::take(&mut self.joined) };
+            self.margin = indentation(line);
         }
         self.add(text);
-        if self.depth > 0 {
-            Joined::Collecting
-        } else {
-            Joined::Whole(std::mem::take(&mut self.joined))
-        }
+        if self.depth > 0 { Joined::Collecting } else { Joined::Whole(self.take()) }
+    }
+
+    fn take(&mut self) -> Vec<u8> {
+        std::mem::take(self).joined
     }
 
     /// Leaves out the spaces between values, so that the result equals the frame's usual form.
@@ -62,4 +70,8 @@ impl Joiner {
             self.depth = 0;
         }
     }
+}
+
+fn indentation(line: &[u8]) -> usize {
+    line.len() - line.trim_ascii_start().len()
 }

@@ -9,8 +9,6 @@ use super::frame::{self, Frame};
 
 /// How a frame can begin.
 const OPENINGS: [&[u8]; 3] = [b"{\"jsonrpc\"", b"{\"id\"", b"{\"method\""];
-/// A bound, as each try reads the rest of the line.
-const MAX_TRIES: usize = 8;
 const LONGEST_REMEMBERED_FRAME: usize = 1 << 20;
 
 #[derive(Default)]
@@ -36,6 +34,7 @@ impl NoiseFilter {
 
     /// The frames of lines that have been joined. A log may have printed them beside the real ones.
     pub(super) fn joined_frames<'a>(&mut self, text: &'a [u8]) -> Vec<Frame<'a>> {
+        let text = text.strip_suffix(b",").unwrap_or(text);
         match frame::parse(text) {
             Some(frame) => Vec::from_iter(self.unless_twin(true, text, frame)),
             None => self.search(text),
@@ -87,10 +86,6 @@ impl NoiseFilter {
     }
 }
 
-pub(super) fn begins_frame(line: &[u8]) -> bool {
-    OPENINGS.iter().any(|opening| line.starts_with(opening))
-}
-
 /// Skips what stands before a frame in a batch.
 fn past_punctuation(line: &[u8]) -> &[u8] {
     match line.trim_ascii_start() {
@@ -109,9 +104,27 @@ fn leading_object(line: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 fn behind_noise(line: &[u8]) -> Option<(usize, Frame<'_>)> {
-    let opens = |at: &usize| *at > 0 && begins_frame(&line[*at..]);
-    let mut starts = memchr::memchr_iter(b'{', line).filter(opens).take(MAX_TRIES);
-    starts.find_map(|at| Some((at, frame::parse(&line[at..])?)))
+    let start = trailing_object(line).filter(|start| *start > 0)?;
+    let text = &line[start..];
+    let is_frame = OPENINGS.iter().any(|opening| text.starts_with(opening))
+        || memchr::memmem::find(text, b"\"jsonrpc\"").is_some();
+    Some((start, is_frame.then(|| frame::parse(text))??))
+}
+
+/// Where the object begins that ends the line. It reads backwards, as noise may hold any brace.
+fn trailing_object(line: &[u8]) -> Option<usize> {
+    line.strip_suffix(b"}")?;
+    let is_escaped = |at| line[..at].iter().rev().take_while(|it| **it == b'\\').count() % 2 == 1;
+    let (mut depth, mut in_string) = (0, false);
+    memchr::memchr3_iter(b'"', b'{', b'}', line).rev().find(|at| {
+        match line[*at] {
+            b'"' => in_string ^= !is_escaped(*at),
+            _ if in_string => {}
+            b'}' => depth += 1,
+            _ => depth -= 1,
+        }
+        depth == 0
+    })
 }
 
 /// The head or the tail of an update. A log line that quotes one has words in front of it, and

@@ -58,18 +58,17 @@ impl Reader {
                 return self.0.fail(format!("sent a frame larger than the limit of {limit} MiB"));
             }
             self.0.0.lines_read.fetch_add(1, Relaxed);
-            let joined = offload::sized(line.len(), || {
+            let (unclosed, joined) = offload::sized(line.len(), || {
                 self.0.0.recorder.iter().for_each(|recorder| recorder.record("received", &line));
-                joiner.push(&line)
+                (joiner.break_before(&line), joiner.push(&line))
             });
-            if let Joined::Whole(text) | Joined::Apart { unclosed: text } = &joined
-                && !text.is_empty()
-            {
+            let whole = if let Joined::Whole(text) = &joined { Some(text) } else { None };
+            for text in unclosed.iter().chain(whole) {
                 for frame in offload::sized(text.len(), || noise_filter.joined_frames(text)) {
                     self.dispatch(frame).await;
                 }
             }
-            if let Joined::Apart { .. } = joined {
+            if let Joined::Apart = joined {
                 for frame in offload::sized(line.len(), || noise_filter.frames(&line)) {
                     self.dispatch(frame).await;
                 }
