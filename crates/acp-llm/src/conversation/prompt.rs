@@ -36,6 +36,8 @@ pub(crate) struct Prompt<'a> {
     /// Whether a message was found to hold the suffix.
     collided: bool,
     has_history: bool,
+    /// The messages come from a named session's file, so the caller cannot correct them.
+    is_stored: bool,
 }
 
 impl<'a> Prompt<'a> {
@@ -62,6 +64,7 @@ impl<'a> Prompt<'a> {
                 markup,
                 collided: false,
                 has_history: false,
+                is_stored: false,
             };
             fill(&mut prompt)?;
             prompt.end_markup();
@@ -84,7 +87,7 @@ impl<'a> Prompt<'a> {
     }
 
     /// The conversation so far, for a session that has not seen it.
-    pub(crate) fn earlier(&mut self, messages: &[Message]) -> Result<()> {
+    pub(crate) fn earlier(&mut self, messages: &[Message], is_stored: bool) -> Result<()> {
         if !messages.is_empty() {
             self.has_history = true;
             self.instruction(
@@ -93,7 +96,10 @@ impl<'a> Prompt<'a> {
                  tags yourself.",
             );
         }
-        self.transcript(messages)
+        self.is_stored = is_stored;
+        let written = self.transcript(messages);
+        self.is_stored = false;
+        written
     }
 
     /// What the answer must be like.
@@ -241,7 +247,9 @@ impl<'a> Prompt<'a> {
             let inside = settings.workspace().is_some_and(|dir| path.starts_with(dir));
             settings.has_own_tools() && (inside || settings.is_unrestricted())
         });
-        if let Some(text) = file.text()? {
+        // Format 1 may hold text of another encoding, which its model has had as a binary file.
+        let text = if self.is_stored { file.text().unwrap_or_default() } else { file.text()? };
+        if let Some(text) = text {
             self.element("file", &[("name", &file.name)], text.trim_start_matches('\u{feff}'));
         } else if self.can.embedded_files && !settings.profile().drops_binary_files {
             let blob =

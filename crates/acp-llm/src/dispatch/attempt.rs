@@ -116,9 +116,8 @@ async fn attempt(
     // A turn that was waiting has taken its tool results, and needs no prompt.
     let mut prompt = None;
     if lease.waiting.is_none() {
-        let written = async {
-            Ok(brief::prompt(settings, job, &mut lease.session, continuity, unseen).await)
-        };
+        let written =
+            async { Ok(brief::prompt(context, job, &mut lease.session, continuity, unseen).await) };
         match context.unless_cancelled(written).await.map_err(unsent)? {
             None => return Ok(None),
             Some(Ok(blocks)) => prompt = Some(blocks),

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use agent_client_protocol_schema::v1::ContentBlock;
 
+use super::context::Context;
 use super::job::Job;
-use crate::config::Settings;
 use crate::conversation::Prompt;
 use crate::session::{AgentSession, SystemRoutes};
 use crate::types::{Continuity, Message, Part, Result, Role};
@@ -14,13 +14,13 @@ use crate::util::offload;
 /// The prompt for a session that lacks the messages `unseen` before the new ones. An error leaves
 /// the session unprompted.
 pub(super) async fn prompt(
-    settings: &Settings,
+    context: &Context,
     job: &Job,
     session: &mut AgentSession,
     continuity: Continuity,
     unseen: &[Message],
 ) -> Result<Vec<ContentBlock>> {
-    let Job { conversation, request, .. } = job;
+    let (settings, Job { conversation, request, .. }) = (&*context.settings, job);
     session.configure(settings, &job.tuning).await?;
     if let Some(command) = &request.command {
         session.check_command(settings, command).await?;
@@ -34,7 +34,7 @@ pub(super) async fn prompt(
         if !continuity.is_from_session() {
             SystemRoutes::new(spec, can).by_prompt.iter().for_each(|text| prompt.system(text));
         }
-        prompt.earlier(unseen)?;
+        prompt.earlier(unseen, context.name.is_some())?;
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request)
     };

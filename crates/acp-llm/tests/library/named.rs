@@ -338,3 +338,16 @@ async fn removing_a_session_tells_of_a_copy_that_stays_but_leaves_an_adopted_one
     let removal = adopted.remove().await.unwrap();
     assert_eq!((removal.existed, removal.notices.len()), (true, 0));
 }
+
+#[tokio::test]
+async fn a_stored_file_of_another_encoding_does_not_end_its_session() {
+    let agent = ScriptedAgent::new();
+    visit(builder(&agent), "hi").await.unwrap();
+    let media = acp_llm::Media::new("text/plain", b"caf\xe9");
+    let mut stored: Value = serde_json::from_slice(&std::fs::read(file(&agent)).unwrap()).unwrap();
+    stored["messages"][0]["parts"][0] = json!({"file": {"name": "a.txt", "media": media}});
+    std::fs::write(file(&agent), stored.to_string()).unwrap();
+    visit(builder(&agent), "and?").await.unwrap();
+    let sent = prompts(&agent).pop().unwrap();
+    assert!(sent.iter().any(|block| block["resource"]["blob"] == media.base64), "{sent:?}");
+}
