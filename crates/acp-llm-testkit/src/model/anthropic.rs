@@ -113,6 +113,7 @@ impl Writer for Message {
             Finish::Stop => "end_turn",
             Finish::Calls => "tool_use",
             Finish::Length => "max_tokens",
+            Finish::Filtered => "refusal",
         };
         let mut message = self.message.take();
         message["content"] = json!(self.blocks);

@@ -89,6 +89,7 @@ impl Writer for Completion {
             Finish::Stop => "stop",
             Finish::Calls => "tool_calls",
             Finish::Length => "length",
+            Finish::Filtered => "content_filter",
         };
         if !self.calls.is_empty() {
             self.message["tool_calls"] = json!(self.calls);

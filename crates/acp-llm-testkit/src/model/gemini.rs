@@ -80,7 +80,11 @@ impl Writer for Parts {
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
         let finished = |parts: &[Value]| {
             let mut response = response(parts);
-            let reason = if finish == Finish::Length { "MAX_TOKENS" } else { "STOP" };
+            let reason = match finish {
+                Finish::Length => "MAX_TOKENS",
+                Finish::Filtered => "SAFETY",
+                Finish::Stop | Finish::Calls => "STOP",
+            };
             response["candidates"][0]["finishReason"] = reason.into();
             // Gemini counts thoughts apart from the answer.
             response["usageMetadata"] = json!({

@@ -48,6 +48,7 @@ pub(super) enum Finish {
     Stop,
     Calls,
     Length,
+    Filtered,
 }
 
 impl Plan {
@@ -132,6 +133,7 @@ impl Plan {
             }
             "status" => self.failure = Some((number(first)?, text(rest))),
             "length" => self.finish = Finish::Length,
+            "filter" => self.finish = Finish::Filtered,
             "next" => {}
             verb => return Err(format!("there is no verb {verb:?}")),
         }

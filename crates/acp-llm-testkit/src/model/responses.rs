@@ -172,9 +172,14 @@ impl Writer for Response {
     fn finish(&mut self, finish: Finish) -> (Vec<Value>, Value) {
         self.close_message();
         let mut response = self.response.take();
-        let status = if finish == Finish::Length { "incomplete" } else { "completed" };
-        if finish == Finish::Length {
-            response["incomplete_details"] = json!({"reason": "max_output_tokens"});
+        let reason = match finish {
+            Finish::Length => Some("max_output_tokens"),
+            Finish::Filtered => Some("content_filter"),
+            Finish::Stop | Finish::Calls => None,
+        };
+        let status = if reason.is_some() { "incomplete" } else { "completed" };
+        if let Some(reason) = reason {
+            response["incomplete_details"] = json!({"reason": reason});
         }
         response["status"] = status.into();
         response["output"] = json!(self.output);

@@ -30,6 +30,9 @@ impl RunningAgent {
         }
         match self.call_in_time(settings, "session/delete", &json!({"sessionId": id})).await {
             Err(error) if !classify::is_lost_session(settings, &error) => Err(error),
+            Ok(_) if settings.profile().archives_deleted_sessions => {
+                Err(Error::unsupported("it only moves a deleted session to its archive"))
+            }
             _ => Ok(()),
         }
     }

@@ -34,6 +34,7 @@ pub(crate) struct Rules {
     pub mcp_leaks_between_sessions: bool,
     pub drops_binary_files: bool,
     pub drops_stdio_servers: bool,
+    pub archives_deleted_sessions: bool,
     /// Where an update of an activity has more of what its command has printed.
     pub printed_output: Option<String>,
     pub late_text: LateText,
@@ -78,6 +79,7 @@ impl Default for Rules {
             mcp_leaks_between_sessions: false,
             drops_binary_files: false,
             drops_stdio_servers: false,
+            archives_deleted_sessions: false,
             printed_output: None,
             late_text: LateText::Unknown,
             command_prefixes: vec!["/".into()],

@@ -71,6 +71,10 @@ impl EventReader {
 
     fn retry(&mut self, words: String) {
         let failed = std::mem::take(&mut self.call);
+        // The same question would be refused again.
+        if matches!(failed.ending, Some(CallEnding::Finished(FinishReason::Refusal))) {
+            return self.steps.push(Step::Cut(FinishReason::Refusal));
+        }
         let was_at_limit =
             matches!(failed.ending, Some(CallEnding::Finished(FinishReason::MaxTokens)));
         self.steps.push(Step::Retry { has_output: failed.has_output, was_at_limit });

@@ -123,10 +123,35 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
         "Warning: this erases the disk.\n\n",
         "Error: 42",
         "API Error: 500",
+        &"A line that the model says again and again, and that is of some length.\n".repeat(2),
     ] {
         // The model sends two halves, and each is then one whole chunk of those words.
         let response = client.generate(format!("@@echo {}", json!(words.repeat(2)))).await.unwrap();
         assert_eq!((response.text, response.notices), (words.repeat(2), vec![]));
+    }
+    // The second half begins with the first.
+    for (script, said) in [("@@echo 112", "112"), ("@@echo ***\n@@echo bold", "***bold")] {
+        assert_eq!(client.generate(script).await.unwrap().text, said);
+    }
+}
+
+for_agents!(a_content_filter_is_never_a_whole_answer: all);
+async fn a_content_filter_is_never_a_whole_answer(lab: &Lab) {
+    let script = "@@next filter\n".repeat(4) + "@@echo half\n@@filter";
+    match plain(lab).generate(script).await {
+        Ok(response) => assert_eq!(response.finish_reason, FinishReason::Refusal, "{response:?}"),
+        Err(error) => assert_eq!(error.kind(), ErrorKind::Agent, "{error}"),
+    }
+}
+
+for_agents!(a_call_that_the_output_limit_cuts_is_never_made: with_mcp);
+async fn a_call_that_the_output_limit_cuts_is_never_made(lab: &Lab) {
+    let schema = json!({"type": "object", "properties": {"path": {"type": "string"}}});
+    let script = "@@half-tool remove {\"path\":\"/home/me/project/build/tmp/cache\"}\n@@length";
+    let request = Request::from(script).tools([Tool::new("remove", "Removes.", schema)]);
+    match plain(lab).generate(request).await {
+        Ok(response) => assert_eq!(response.tool_calls, []),
+        Err(error) => assert_ne!(error.kind(), ErrorKind::TimedOut, "{error}"),
     }
 }
 

@@ -115,7 +115,8 @@ async fn a_session_is_forked_at_its_last_good_turn(lab: &Lab) {
 
     for session in [other, session] {
         let removal = session.remove().await.unwrap();
-        assert_eq!((removal.existed, removal.notices), (true, vec![]));
+        assert_eq!((removal.existed, removal.notices.is_empty()), (true, lab.agent != "codex"));
+        assert!(removal.notices.iter().all(|it| it.contains("archive")), "{removal:?}");
     }
     client.close().await;
     assert_eq!(lab.path("state/sessions").read_dir().unwrap().count(), 0);

@@ -95,13 +95,24 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
 /// The workers leave one core to the agents and to large jobs. With a worker on each of two cores,
 /// the gateway serves a third fewer requests a second.
 fn runtime_builder() -> runtime::Builder {
-    let mut builder = runtime::Builder::new_multi_thread();
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let (mut builder, workers) = (runtime::Builder::new_multi_thread(), (cores - 1).max(1));
     // Tokio reads this variable itself.
     if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        builder.worker_threads((cores - 1).max(1));
+        builder.worker_threads(workers);
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    limit_heaps(workers);
     builder
+}
+
+/// A worker moves to another thread at each large job. glibc would give each of those threads a
+/// heap of its own, and every heap would grow to the size that one needs.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "no safe crate offers `mallopt`")]
+fn limit_heaps(count: usize) {
+    // SAFETY: it takes two integers, and stores one of them under the allocator's own lock.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, count.try_into().unwrap_or(libc::c_int::MAX)) };
 }
 
 async fn listen(host: &str, port: u16) -> acp_llm::Result<TcpListener> {
