@@ -33,7 +33,7 @@ use crate::util::Digest;
 
 /// An agent that nothing is known of is listened to for a moment after its first replies. To do so
 /// after every reply would slow each turn of the agents that never write late.
-const TURNS_ON_TRIAL: u32 = 8;
+const TURNS_ON_TRIAL: u32 = 2;
 const QUIET_ON_TRIAL: Duration = Duration::from_millis(40);
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
