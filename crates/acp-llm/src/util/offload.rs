@@ -21,7 +21,9 @@ pub(crate) fn spawn<T: Send + 'static>(
 }
 
 pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
-    match IS_OUR_TASK.try_with(|()| runtime_with_threads().is_some()) {
+    let has_other_threads =
+        || Handle::try_current().is_ok_and(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread);
+    match IS_OUR_TASK.try_with(|()| has_other_threads()) {
         Ok(true) => tokio::task::block_in_place(work),
         _ => work(),
     }
@@ -30,16 +32,4 @@ pub(crate) fn blocking<T>(work: impl FnOnce() -> T) -> T {
 /// Work whose time follows `bytes`.
 pub(crate) fn sized<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes < LARGE_BYTES { work() } else { blocking(work) }
-}
-
-/// Work that nobody waits for. It is left undone if the runtime shuts down first.
-pub(crate) fn in_background(work: impl FnOnce() + Send + 'static) {
-    match runtime_with_threads() {
-        Some(runtime) => drop(runtime.spawn_blocking(work)),
-        None => work(),
-    }
-}
-
-fn runtime_with_threads() -> Option<Handle> {
-    Handle::try_current().ok().filter(|it| it.runtime_flavor() == RuntimeFlavor::MultiThread)
 }

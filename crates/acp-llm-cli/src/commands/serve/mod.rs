@@ -58,10 +58,12 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     settings.allowed_hosts.push(settings.host.clone());
     let models = models::choose(args.settings.preset()?, &config)?;
     let key = Key::find()?;
+    // Before the log's thread takes a heap of its own.
+    let runtime = runtime_builder();
     let log = Log::start()?;
     #[cfg(unix)]
     raise_open_file_limit();
-    crate::block_on_runtime(runtime_builder(), async {
+    crate::block_on_runtime(runtime, async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
         let address = listener.local_addr()?;

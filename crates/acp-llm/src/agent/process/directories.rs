@@ -66,10 +66,8 @@ impl SessionDirectory {
 
 impl Drop for SessionDirectory {
     fn drop(&mut self) {
-        let path = std::mem::take(&mut self.path);
         // It is nearly always empty, and then takes one system call.
-        offload::in_background(move || {
-            let _ = fs::remove_dir(&path).or_else(|_| fs::remove_dir_all(&path));
-        });
+        let _ = fs::remove_dir(&self.path)
+            .or_else(|_| offload::blocking(|| fs::remove_dir_all(&self.path)));
     }
 }
