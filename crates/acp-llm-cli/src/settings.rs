@@ -62,6 +62,12 @@ pub(crate) struct SettingsArgs {
     /// What the agent may do without asking [default: approve-reads] [env: ACP_LLM_PERMISSIONS]
     #[arg(long, value_name = "POLICY", value_parser = policy(), help_heading = "Access")]
     permissions: Option<Policy>,
+    /// Let the agent run commands that begin with these words; may be repeated
+    #[arg(long, value_name = "PREFIX", help_heading = "Access")]
+    allow_command: Vec<String>,
+    /// Let the agent call this tool of an MCP server, or all with SERVER/*; may be repeated
+    #[arg(long, value_name = "SERVER/TOOL", help_heading = "Access")]
+    allow_tool: Vec<String>,
     /// Limit the agent's own tools to these, named as the agent names them
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Access")]
     allowed_tools: Option<Vec<String>>,
@@ -104,7 +110,8 @@ pub(crate) struct SessionArgs {
 }
 
 fn policy() -> impl TypedValueParser<Value = Policy> {
-    let names = [Policy::DenyAll, Policy::ApproveReads, Policy::ApproveAll].map(Policy::as_str);
+    let names = [Policy::DenyAll, Policy::ApproveReads, Policy::ApproveEdits, Policy::ApproveAll]
+        .map(Policy::as_str);
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
@@ -121,6 +128,7 @@ impl SettingsArgs {
         (preset.max_turns, preset.timeout) = (flags.max_turns, flags.timeout);
         preset.options = pairs("--option", &flags.option)?;
         preset.env = pairs("--env", &flags.env)?;
+        (preset.allow_command, preset.allow_tool) = (flags.allow_command, flags.allow_tool);
         preset.mcp_config = flags.mcp_config;
         preset.fail_on_refusal = flags.fail_on_refusal.then_some(true);
         preset.allowed_tools = flags.allowed_tools.map(|names| {
@@ -144,8 +152,15 @@ impl SettingsArgs {
             ("--permissions", self.permissions.map(|policy| policy.as_str().into())),
             ("--allowed-tools", self.allowed_tools.as_ref().map(|names| names.join(","))),
         ];
-        let options = self.option.iter().map(|pair| ("--option", Some(pair.clone())));
-        let valued = valued.into_iter().chain(options);
+        let repeated = [
+            ("--option", &self.option),
+            ("--allow-command", &self.allow_command),
+            ("--allow-tool", &self.allow_tool),
+        ];
+        let repeated = repeated
+            .into_iter()
+            .flat_map(|(name, values)| values.iter().map(move |value| (name, Some(value.clone()))));
+        let valued = valued.into_iter().chain(repeated);
         let switches = [
             ("--plain", self.plain),
             ("--trust", self.trust),

@@ -22,7 +22,8 @@ impl Questions {
     pub(crate) fn attach(builder: ClientBuilder, preset: &Preset) -> (ClientBuilder, Self) {
         let (sender, receiver) = mpsc::channel(1);
         let is_watched = io::stderr().is_terminal() && Keyboard::open().is_ok();
-        if preset.permissions.unwrap_or_default() != Policy::ApproveReads || !is_watched {
+        let is_settled = matches!(preset.permissions, Some(Policy::DenyAll | Policy::ApproveAll));
+        if is_settled || preset.plain == Some(true) || !is_watched {
             return (builder, Self(receiver));
         }
         let builder = builder.on_permission(move |request| {

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::access::Access;
 use super::{Agent, Client};
 use crate::config::{Config, Deadlines, Hints, Recorder, Secrets, Settings};
 use crate::pool::Pool;
@@ -20,6 +21,7 @@ use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result
 pub struct ClientBuilder {
     agent: Agent,
     settings: Settings,
+    access: Access,
     config: Option<Config>,
     pool: Option<Pool>,
     record: Option<PathBuf>,
@@ -28,8 +30,8 @@ pub struct ClientBuilder {
 
 impl ClientBuilder {
     pub(super) fn new(agent: Agent) -> Self {
-        let (settings, config, pool, record, notices) = Default::default();
-        Self { agent, settings, config, pool, record, notices }.cwd(".")
+        let (settings, access, config, pool, record, notices) = Default::default();
+        Self { agent, settings, access, config, pool, record, notices }.cwd(".")
     }
 
     /// The workspace: the directory that the agent works in. The default is the current one.
@@ -46,8 +48,9 @@ impl ClientBuilder {
     }
 
     /// Lets the agent load the workspace's own agent settings, which can run programs.
+    /// [`Policy::ApproveAll`] implies this, and cannot go with `false`.
     pub fn trust(mut self, trusted: bool) -> Self {
-        self.settings.session.trusted = trusted;
+        self.access.trust = Some(trusted);
         self
     }
 
@@ -57,13 +60,27 @@ impl ClientBuilder {
         self
     }
 
+    /// Lets the agent run commands that begin with these words. `cargo test` allows
+    /// `cargo test -p x`, but no other command beside it, no substitution and no redirection.
+    pub fn allow_command(mut self, prefix: impl Into<String>) -> Self {
+        self.access.commands.push(prefix.into());
+        self
+    }
+
+    /// Lets the agent call a tool of an MCP server: `SERVER/TOOL`, or `SERVER/*` for all of them.
+    pub fn allow_tool(mut self, name: impl Into<String>) -> Self {
+        self.access.mcp_tools.push(name.into());
+        self
+    }
+
     /// Fails the turn at the first refused permission, where the agent would else go on without.
     pub fn fail_on_refusal(mut self, fail: bool) -> Self {
         self.settings.call.fail_on_refusal = fail;
         self
     }
 
-    /// Decides each permission request. `None`, an error and a panic leave it to the policy.
+    /// Decides each permission request. `None` leaves it to the policy. An error or a panic
+    /// refuses it.
     ///
     /// ```no_run
     /// # use acp_llm::{ActivityKind, Client, Decision};
@@ -84,7 +101,7 @@ impl ClientBuilder {
             let decision = callback(request);
             Box::pin(async move {
                 let report = |cause: &_| tracing::warn!(%cause, "the permission callback failed");
-                decision.await.inspect_err(report).ok().flatten()
+                decision.await.inspect_err(report).unwrap_or(Some(Decision::RejectOnce))
             })
         }));
         self
@@ -230,19 +247,16 @@ impl ClientBuilder {
 
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Client> {
-        let Self { agent, mut settings, config, pool, record, .. } = self;
+        let Self { agent, mut settings, access, config, pool, record, .. } = self;
         let profile = match agent.profile {
             Some(profile) => profile,
             None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,
         };
-        let Settings { process, session, call } = &mut settings;
+        let process = &mut settings.process;
         (process.agent, process.profile, process.streams) =
             (agent.name, profile.rules()?, agent.streams);
         process.workspace = process.workspace.take().map(workspace).transpose()?;
-        if process.workspace.is_none() {
-            (session.policy, call.on_permission, session.trusted) = (Policy::DenyAll, None, false);
-        }
-        session.trusted |= session.policy == Policy::ApproveAll;
+        access.apply(&mut settings)?;
         check(&settings)?;
         if let Some(path) = &record {
             let recorder = Recorder::create(path, Secrets::of(&settings))?;
@@ -300,15 +314,6 @@ fn check(settings: &Settings) -> Result<()> {
     }
     if settings.session.max_turns == Some(0) {
         return Err(Error::invalid("the limit on turns must be at least 1"));
-    }
-    if settings
-        .session
-        .allowed_tools
-        .iter()
-        .flatten()
-        .any(|name| name.is_empty() || name.starts_with('-'))
-    {
-        return Err(Error::invalid("an allowed tool's name cannot be empty or begin with \"-\""));
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! What callers hold.
 
+mod access;
 mod agent;
 pub mod blocking;
 mod builder;

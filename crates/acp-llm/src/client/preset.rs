@@ -32,6 +32,8 @@ impl Preset {
             .credentials
             .into_iter()
             .fold(builder, |it, (name, value)| it.credential(name, value));
+        builder = preset.allow_command.into_iter().fold(builder, ClientBuilder::allow_command);
+        builder = preset.allow_tool.into_iter().fold(builder, ClientBuilder::allow_tool);
         builder = self.add_mcp_servers(builder)?;
         builder = set(builder, preset.model, ClientBuilder::model);
         builder = set(builder, preset.effort, ClientBuilder::effort);

@@ -8,6 +8,12 @@ pub struct Hints {
     pub plain: &'static str,
     /// How to give it a workspace.
     pub cwd: &'static str,
+    /// How to approve edits.
+    pub approve_edits: &'static str,
+    /// How to allow the command `{name}`, which is filled in with quotes.
+    pub allow_command: &'static str,
+    /// How to allow the MCP tool `{name}`, which is filled in with quotes.
+    pub allow_tool: &'static str,
     /// How to approve everything.
     pub approve_all: &'static str,
     /// How to install `{agent}`.
@@ -22,9 +28,22 @@ impl Default for Hints {
             trust: "`trust(true)`",
             plain: "`plain()`",
             cwd: "`cwd(…)`",
+            approve_edits: "`permissions(Policy::ApproveEdits)`",
+            allow_command: "`allow_command({name})`",
+            allow_tool: "`allow_tool({name})`",
             approve_all: "`permissions(Policy::ApproveAll)`",
             install: "call `Client::install` or run \"acp-llm install {agent}\"",
             login: "call `Client::login` or run \"acp-llm login {agent}\"",
         }
+    }
+}
+
+impl Hints {
+    pub(crate) fn to_allow_command(&self, prefix: &str) -> String {
+        self.allow_command.replace("{name}", &format!("{prefix:?}"))
+    }
+
+    pub(crate) fn to_allow_tool(&self, name: &str) -> String {
+        self.allow_tool.replace("{name}", &format!("{name:?}"))
     }
 }

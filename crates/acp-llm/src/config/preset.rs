@@ -41,10 +41,15 @@ pub struct Preset {
     /// Whether to load the directory's own agent settings, which can run programs. It is off unless
     /// you set it.
     pub trust: Option<bool>,
-    /// What the agent may do without asking: `deny-all`, `approve-reads` or `approve-all`. The
-    /// default is `approve-reads`.
+    /// What the agent may do without asking: `deny-all`, `approve-reads`, `approve-edits` or
+    /// `approve-all`. The default is `approve-reads`.
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     pub permissions: Option<Policy>,
+    /// Commands that the agent may run, each as the words that it begins with, such as
+    /// `["cargo test"]`.
+    pub allow_command: Vec<String>,
+    /// Tools of MCP servers that the agent may call, each as `SERVER/TOOL` or `SERVER/*`.
+    pub allow_tool: Vec<String>,
     /// Whether the first refused permission fails the turn. It is off unless you set it.
     pub fail_on_refusal: Option<bool>,
     /// Environment variables for the agent.
@@ -90,6 +95,12 @@ impl Preset {
             let kept = base.cwd.filter(|_| self.plain == Some(false));
             (base.cwd, base.plain) = (self.cwd.or(kept), self.plain);
         }
+        // What was allowed beside another policy must not widen this one.
+        if self.permissions.is_some_and(|policy| Some(policy) != base.permissions) {
+            (base.allow_command, base.allow_tool) = Default::default();
+        }
+        base.allow_command.extend(self.allow_command);
+        base.allow_tool.extend(self.allow_tool);
         base.options.extend(self.options);
         base.env.extend(self.env);
         base.credentials.extend(self.credentials);

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{Deadlines, GivenStreams, Hints, Recorder};
 use crate::profile::Rules;
 use crate::types::{
-    Decision, Error, ErrorKind, McpServer, PermissionRequest, Policy, SystemPrompt, Tuning,
+    Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, SystemPrompt, Tuning,
 };
 
 /// The name of an agent that is given by a command or a connection.
@@ -54,6 +54,10 @@ pub(crate) struct ProcessSettings {
 pub(crate) struct SessionSettings {
     pub trusted: bool,
     pub policy: Policy,
+    /// The words that a command may begin with, whatever the policy.
+    pub allowed_commands: Vec<Vec<String>>,
+    /// Tools of MCP servers that may be called, whatever the policy.
+    pub allowed_mcp_tools: Vec<McpTool>,
     pub mcp_servers: BTreeMap<String, McpServer>,
     pub allowed_tools: Option<Vec<String>>,
     pub max_turns: Option<u32>,
@@ -70,6 +74,13 @@ pub(crate) struct CallSettings {
     pub deadlines: Deadlines,
     pub state_dir: Option<PathBuf>,
     pub hints: Hints,
+}
+
+impl SessionSettings {
+    /// Whether some command or tool is allowed beside the policy.
+    pub(crate) fn allows_more(&self) -> bool {
+        !self.allowed_commands.is_empty() || !self.allowed_mcp_tools.is_empty()
+    }
 }
 
 impl Settings {

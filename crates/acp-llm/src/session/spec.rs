@@ -127,7 +127,8 @@ fn facts(
         access: match settings.session.policy {
             _ if settings.call.on_permission.is_some() => Condition::Asks,
             Policy::DenyAll => Condition::NoTools,
-            Policy::ApproveReads => Condition::ReadsOnly,
+            Policy::ApproveReads if !settings.session.allows_more() => Condition::ReadsOnly,
+            Policy::ApproveReads | Policy::ApproveEdits => Condition::Asks,
             Policy::ApproveAll => Condition::ApproveAll,
         },
         trusted: settings.session.trusted,

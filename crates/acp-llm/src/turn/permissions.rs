@@ -88,7 +88,7 @@ impl Permissions {
                 let callback = callback.clone();
                 (tokio::spawn(async move { callback(request).await }), signal.drop_guard())
             });
-            decision = task.await.ok().flatten();
+            decision = task.await.unwrap_or(Some(Decision::RejectOnce));
             self.asking.take().map(|(_, signal)| signal.disarm());
         }
         match self.waiting.pop_front() {

@@ -11,7 +11,7 @@ use crate::types::{Activity, ActivityKind, Policy, list_at, text_at};
 pub(super) fn approves(settings: &Settings, activity: &Activity) -> bool {
     match (settings.session.policy, settings.workspace()) {
         (Policy::ApproveAll, Some(_)) => true,
-        (Policy::ApproveReads, Some(workspace)) => {
+        (Policy::ApproveReads | Policy::ApproveEdits, Some(workspace)) => {
             let mut paths: Vec<&str> =
                 activity.locations.iter().map(|it| it.path.as_str()).collect();
             collect_paths(&activity.input, false, &mut paths);

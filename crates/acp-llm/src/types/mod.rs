@@ -8,6 +8,7 @@ mod info;
 mod json;
 mod mcp;
 mod mcp_entry;
+mod mcp_tool;
 mod message;
 mod permission;
 mod request;
@@ -24,6 +25,7 @@ pub use event::{Event, Plan, PlanEntry};
 pub use info::{AgentInfo, AuthMethod, Capabilities, Choice, SessionOption, SlashCommand};
 pub(crate) use info::{Category, Setter};
 pub use mcp::McpServer;
+pub(crate) use mcp_tool::McpTool;
 pub use message::{File, Media, Message, Part, Role};
 pub use permission::{Decision, PermissionRequest, Policy, Signal};
 #[cfg(feature = "schema")]

@@ -14,21 +14,26 @@ use super::{Activity, Error, Result, choices};
 pub enum Policy {
     /// Nothing: its tools are off.
     DenyAll,
-    /// Read and search inside the working directory. Nothing is changed.
+    /// Read, list and search inside the working directory, and look at its git history. Nothing is
+    /// changed.
     #[default]
     ApproveReads,
+    /// The same, and change files there, apart from those that would later run unasked.
+    ApproveEdits,
     /// Anything. The project's own agent settings load too.
     ApproveAll,
 }
 
 impl Policy {
-    const ALL: [Self; 3] = [Self::DenyAll, Self::ApproveReads, Self::ApproveAll];
+    const ALL: [Self; 4] =
+        [Self::DenyAll, Self::ApproveReads, Self::ApproveEdits, Self::ApproveAll];
 
     /// Its name in flags and files.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::DenyAll => "deny-all",
             Self::ApproveReads => "approve-reads",
+            Self::ApproveEdits => "approve-edits",
             Self::ApproveAll => "approve-all",
         }
     }

@@ -177,7 +177,7 @@ async fn the_callback_can_cancel_the_turn() {
 }
 
 #[tokio::test]
-async fn nothing_an_error_or_a_panic_falls_through_to_the_policy() {
+async fn no_decision_falls_through_to_the_policy_and_an_error_or_a_panic_refuses() {
     let agent = ScriptedAgent::new();
     for way in 0..3 {
         let builder = builder(&agent).on_permission(move |_| async move {
@@ -189,7 +189,8 @@ async fn nothing_an_error_or_a_panic_falls_through_to_the_policy() {
         });
         let answer =
             text(&builder.build().unwrap(), permit_kind("read") + &permit_kind("edit")).await;
-        assert_eq!(answer.split_whitespace().collect::<Vec<_>>(), ["allow_once", "reject_once"]);
+        let read = if way == 0 { "allow_once" } else { "reject_once" };
+        assert_eq!(answer.split_whitespace().collect::<Vec<_>>(), [read, "reject_once"]);
     }
 }
 

@@ -68,7 +68,8 @@ fn installed(config: &Config) -> Vec<String> {
 
 /// Whether it has no directory, and settings that would then have no effect.
 fn wants_workspace(preset: &Preset) -> bool {
-    let grants = preset.permissions.is_some_and(|policy| policy != Policy::DenyAll);
+    let grants = preset.permissions.is_some_and(|policy| policy != Policy::DenyAll)
+        || !(preset.allow_command.is_empty() && preset.allow_tool.is_empty());
     preset.cwd.is_none() && (grants || preset.trust == Some(true) || preset.allowed_tools.is_some())
 }
 
