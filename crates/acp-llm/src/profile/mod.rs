@@ -16,7 +16,7 @@ pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{Counts, LateText, Rules, SchemaRules, ToolRules, UsageRules};
-pub(crate) use self::setup::{Condition, Import, Marker, Probe};
+pub(crate) use self::setup::{Awaited, Condition, Import, Marker, Probe};
 pub(crate) use self::signal::{Meaning, SignalRule};
 use crate::types::{Error, Result, merge_fields};
 use crate::util::{Digest, text_file};

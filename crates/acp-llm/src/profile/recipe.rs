@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::setup::{Condition, Import, Marker, Probe, SessionRequest, Setup};
+use super::setup::{Awaited, Condition, Import, Marker, Probe, SessionRequest, Setup};
 use super::template::Template;
 use super::{Facts, Host, Rules};
 use crate::types::{merge_fields, merge_lists, plain_text};
@@ -45,6 +45,7 @@ pub(crate) struct SessionSetup {
     pub mode: Option<String>,
     pub options: BTreeMap<String, String>,
     pub calls: Vec<SessionRequest>,
+    pub awaited: Vec<Awaited>,
     /// The conditions whose text goes in our MCP server's instructions.
     pub by_mcp: Vec<Condition>,
     pub mention_prefix: Option<String>,
@@ -128,6 +129,7 @@ impl Recipe {
         session.mode = setup.mode.or(session.mode.take());
         session.options.extend(setup.options);
         session.calls.extend(setup.calls);
+        session.awaited.extend(setup.awaits);
         session.mention_prefix = setup.mention_prefix.or(session.mention_prefix.take());
         session.one_turn |= setup.one_turn;
         self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));

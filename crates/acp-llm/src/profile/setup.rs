@@ -70,6 +70,7 @@ pub(crate) struct Setup {
     pub mode: Option<String>,
     pub options: BTreeMap<String, String>,
     pub calls: Vec<SessionRequest>,
+    pub awaits: Option<Awaited>,
     pub system_by_mcp: bool,
     pub mention_prefix: Option<String>,
     pub one_turn: bool,
@@ -109,6 +110,15 @@ pub(crate) struct SessionRequest {
     pub method: String,
     #[serde(default)]
     pub params: Map<String, Value>,
+}
+
+/// A file that the agent makes once it is ready, which can be after its first session has opened.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Awaited {
+    pub file: String,
+    /// The notice for a session that goes on without it.
+    pub otherwise: String,
 }
 
 /// A path in the workspace or above it; with `keys`, a JSON file that has one of them.

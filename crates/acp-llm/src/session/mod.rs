@@ -9,6 +9,7 @@ mod mentions;
 mod open;
 mod options;
 mod outside_turn;
+mod readiness;
 mod remarks;
 mod servers;
 mod spec;

@@ -131,6 +131,9 @@ impl AgentSession {
             // These only save work, and an agent of another version may not know them.
             let _ = session.call(settings, &call.method, &params).await;
         }
+        for awaited in setup.awaited {
+            session.await_file(awaited).await;
+        }
         session.await_listing().await?;
         Ok(session)
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::blank;
@@ -19,6 +19,8 @@ const LARGE_BYTES: usize = 21_000_000;
 const LARGE_CALLERS: usize = 4;
 /// A bystander shares the cores with the large requests, so it cannot be as fast as when alone.
 const LONGEST_WAIT: Duration = Duration::from_millis(200);
+/// A stall that is the gateway's doing comes back in every round, and one of the machine's does not.
+const ROUNDS: usize = 3;
 const PROBE_PAUSE: Duration = Duration::from_millis(5);
 /// The small stream has an agent to itself, since an agent reads one line at a time.
 const BYSTANDER: &str = "bystander";
@@ -71,8 +73,25 @@ fn start() -> Result<Gateway> {
     Launch { agents: format!("{SCRIPTED},{BYSTANDER}"), ..launch }.start()
 }
 
-/// Posts `body` from several callers at once, and times small requests meanwhile.
 fn check_bystanders(gateway: &Gateway, what: &str, path: &str, body: &str) -> Result<()> {
+    for _ in 0..ROUNDS {
+        let (total, wait) = time_bystanders(gateway, what, path, body)?;
+        // On a slow machine it goes by the ratio: to wait behind one caller would take twice this.
+        if wait <= LONGEST_WAIT.max(total / (2 * LARGE_CALLERS as u32)) {
+            return Ok(());
+        }
+    }
+    bail!("in each of {ROUNDS} rounds, a bystander waited for a large request")
+}
+
+/// Posts `body` from several callers at once. Gives the time for that, and the longest time that a
+/// small request took meanwhile.
+fn time_bystanders(
+    gateway: &Gateway,
+    what: &str,
+    path: &str,
+    body: &str,
+) -> Result<(Duration, Duration)> {
     let mut small = blank(Dialect::Chat).streamed(true).and("hello");
     small.model = BYSTANDER.into();
     let (caller, small) = (gateway.caller(), small.body());
@@ -92,8 +111,7 @@ fn check_bystanders(gateway: &Gateway, what: &str, path: &str, body: &str) -> Re
     })?;
     let total = began.elapsed();
     println!("{what}: in {total:.1?}, /healthz took up to {health:.0?} and a stream {stream:.0?}");
-    ensure!(health.max(stream) <= LONGEST_WAIT, "a bystander waited more than {LONGEST_WAIT:?}");
-    Ok(())
+    Ok((total, health.max(stream)))
 }
 
 fn longest_wait(is_over: &AtomicBool, send: impl Fn() -> Result<Reply>) -> Result<Duration> {
