@@ -38,9 +38,14 @@ impl RunningAgent {
         let has_other_node = matches!(failure, Some(ErrorKind::AgentExited | ErrorKind::Agent))
             && launcher.bypass_shims().await;
         if has_other_node || failure == Some(ErrorKind::AgentExited) {
-            launcher.adapt_to_version().await;
             // Nothing has been asked of it yet, so one more try can do no harm.
             tracing::debug!(agent = settings.agent(), "retrying a start that failed");
+            started = Self::launch(&launcher, settings, pool_link.clone()).await;
+        }
+        let has_hung = started.as_ref().is_err_and(|error| error.kind() == ErrorKind::TimedOut);
+        let info = started.as_ref().ok().map(|agent| &agent.info);
+        if !has_hung && Box::pin(launcher.replace_if_outdated(info, progress)).await? {
+            drop(started);
             started = Self::launch(&launcher, settings, pool_link).await;
         }
         match started {

@@ -1,6 +1,7 @@
 //! What is known about each agent, as data. `docs/reference/profiles.md` describes the format.
 
 pub(crate) mod builtin;
+mod extension;
 mod facts;
 mod inquiry;
 mod recipe;
@@ -15,10 +16,12 @@ use serde_json::{Map, Value};
 pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
-pub(crate) use self::rules::{Counts, LateText, Rules, SchemaRules, ToolRules, UsageRules};
+pub(crate) use self::rules::{
+    Counts, Install, LateText, Rules, SchemaRules, ToolRules, UsageRules,
+};
 pub(crate) use self::setup::{Awaited, Condition, Import, Marker, Probe};
 pub(crate) use self::signal::{Meaning, SignalRule};
-use crate::types::{Error, Result, merge_fields};
+use crate::types::{Error, Result, choices, merge_fields};
 use crate::util::{Digest, text_file};
 
 /// How to find, start and read an agent.
@@ -43,7 +46,7 @@ impl Profile {
     /// Reads a profile, or a part of one.
     pub fn from_toml(text: &str) -> Result<Self> {
         text_file::toml::<Rules>(text, "the profile")?;
-        text_file::toml(text, "the profile").map(Self)
+        text_file::toml(text, "the profile").map(Self::unchecked)
     }
 
     /// The agent's name for people.
@@ -74,7 +77,7 @@ impl Profile {
     }
 
     pub(crate) fn unchecked(fields: Map<String, Value>) -> Self {
-        Self(fields)
+        extension::resolve(fields)
     }
 
     /// The keys of `over` win, and its `setup` and `signals` rules follow ours.
@@ -94,6 +97,10 @@ impl Profile {
     pub(crate) fn rules(&self) -> Result<Rules> {
         let rules = Rules::deserialize(&self.0)
             .map_err(|cause| Error::invalid(format!("the agent's profile is wrong: {cause}")))?;
+        if let Some(name) = &rules.extends {
+            let known = choices(name, builtin::names());
+            return Err(Error::invalid(format!("a profile cannot extend {name:?}: {known}")));
+        }
         Ok(Rules { digest: Digest::of(&self.0), ..rules })
     }
 }

@@ -19,6 +19,10 @@ pub(crate) struct Rules {
     pub title: Option<String>,
     pub homepage: Option<String>,
     pub verified: Option<String>,
+    pub(super) oldest_safe: Option<String>,
+    /// These two are gone once the other profile has been taken in.
+    pub extends: Option<String>,
+    pub(super) renamed: BTreeMap<String, String>,
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub login: Option<String>,
@@ -26,7 +30,6 @@ pub(crate) struct Rules {
     pub overrides_subscription: Vec<String>,
     pub auth: Vec<Auth>,
     pub install: Option<Install>,
-    pub older: Vec<Older>,
     pub max_sessions: Option<usize>,
     pub retire_after: Option<usize>,
     pub shares_process: bool,
@@ -64,6 +67,9 @@ impl Default for Rules {
             title: None,
             homepage: None,
             verified: None,
+            oldest_safe: None,
+            extends: None,
+            renamed: BTreeMap::new(),
             command: Vec::new(),
             env: BTreeMap::new(),
             login: None,
@@ -71,7 +77,6 @@ impl Default for Rules {
             overrides_subscription: Vec::new(),
             auth: Vec::new(),
             install: None,
-            older: Vec::new(),
             max_sessions: None,
             retire_after: None,
             shares_process: true,
@@ -110,6 +115,11 @@ impl serde::Serialize for Rules {
 }
 
 impl Rules {
+    /// None if any version will do.
+    pub(crate) fn oldest_safe(&self) -> Option<&str> {
+        self.oldest_safe.as_deref().filter(|version| *version != "any")
+    }
+
     /// Without a list, goes by the words that agents use for modes that don't ask.
     pub(crate) fn is_safe_mode(&self, mode: &str) -> bool {
         const UNASKING: [&str; 8] =
@@ -130,19 +140,33 @@ pub(crate) struct Auth {
     pub only_at_open: bool,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(crate) struct Install {
     pub npm: Vec<String>,
-    #[serde(default)]
     pub node: u32,
+    pub pypi: Vec<String>,
+    /// The versions that run those packages, such as "3.12", in order of preference.
+    pub python: Vec<String>,
+    /// Whether the packages' own code may run while they are installed.
+    pub scripts: bool,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Older {
-    pub before: String,
-    pub command: Vec<String>,
+impl Install {
+    pub(crate) fn is_python(&self) -> bool {
+        !self.pypi.is_empty()
+    }
+
+    /// The agent's own comes first.
+    pub(crate) fn packages(&self) -> &[String] {
+        if self.is_python() { &self.pypi } else { &self.npm }
+    }
+}
+
+impl std::fmt::Display for Install {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.packages().join(" and "))
+    }
 }
 
 /// How to count the failed model calls of an agent that has no setting for its retries.

@@ -12,7 +12,7 @@ use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals, ser
 use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::conversation::check_message;
 use crate::profile::{LateText, SessionSetup};
-use crate::tool_server::{Endpoint, ToolServer};
+use crate::tool_server::{Endpoint, ToolServer, Transport};
 use crate::types::{Error, ErrorKind, Result, merge};
 use crate::util::patient_timeout;
 
@@ -194,13 +194,20 @@ fn endpoint(
     if spec.tools().all().is_empty() && instructions.is_none() {
         return Ok(None);
     }
-    if !agent.info.capabilities.mcp_http {
-        return Err(Error::unsupported(format!(
-            "{} cannot call your tools, as it has no MCP over HTTP; choose another agent",
-            spec.settings.agent()
-        )));
-    }
-    tool_server.offer(spec.tools().clone(), instructions).map(Some)
+    let pipes = agent.scratch.as_ref().map_or_else(std::env::temp_dir, |it| it.path().into());
+    let transport =
+        match (agent.info.capabilities.mcp_http, spec.settings.profile().drops_stdio_servers) {
+            (true, _) => Transport::Http,
+            // ACP has every agent take a server over stdio.
+            (false, false) => Transport::Stdio(&pipes),
+            (false, true) => {
+                return Err(Error::unsupported(format!(
+                    "{} cannot call your tools, as it takes no MCP server; choose another agent",
+                    spec.settings.agent()
+                )));
+            }
+        };
+    tool_server.offer(spec.tools().clone(), instructions, transport).map(Some)
 }
 
 /// The session's directory, and its guard if it is a temporary one.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Definitions, Endpoint};
+use super::{Definitions, Endpoint, Transport};
 use crate::types::{Error, Result};
 
 /// Stands where the server would be in a build without the `tools` feature.
@@ -8,7 +8,12 @@ use crate::types::{Error, Result};
 pub(crate) struct ToolServer {}
 
 impl ToolServer {
-    pub(crate) fn offer(&self, _: Arc<Definitions>, _: Option<String>) -> Result<Endpoint> {
+    pub(crate) fn offer(
+        &self,
+        _: Arc<Definitions>,
+        _: Option<String>,
+        _: Transport<'_>,
+    ) -> Result<Endpoint> {
         Err(Error::unsupported("tools need the \"tools\" feature of the acp-llm crate"))
     }
 

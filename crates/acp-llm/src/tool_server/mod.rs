@@ -5,10 +5,13 @@ mod definitions;
 #[cfg(feature = "tools")]
 mod handler;
 mod names;
+#[cfg(all(feature = "tools", unix))]
+mod pipes;
 #[cfg_attr(not(feature = "tools"), path = "absent.rs")]
 mod server;
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -30,7 +33,7 @@ pub(crate) struct HeldCall {
     pub result: oneshot::Sender<ToolResult>,
 }
 
-/// What one session's secret opens.
+/// What one session is served.
 #[cfg_attr(not(feature = "tools"), expect(dead_code))]
 struct Offer {
     tools: Arc<Definitions>,
@@ -41,20 +44,44 @@ struct Offer {
     held: Mutex<HashMap<String, CancellationToken>>,
 }
 
-type Offers = Arc<Mutex<HashMap<blake3::Hash, Arc<Offer>>>>;
+#[cfg(feature = "tools")]
+impl Offer {
+    /// Without tools there is no listing to wait for.
+    fn note_contact(&self) {
+        if self.tools.all().is_empty() {
+            self.listed.cancel();
+        }
+    }
 
-/// One session's end of the tool server. Its secret stops working when it is dropped.
+    /// Each connection numbers its requests by itself.
+    #[cfg(unix)]
+    fn for_new_connection(&self) -> Self {
+        let Self { tools, instructions, calls, listed, held: _ } = self;
+        let (tools, instructions) = (tools.clone(), instructions.clone());
+        Self {
+            tools,
+            instructions,
+            calls: calls.clone(),
+            listed: listed.clone(),
+            held: Mutex::default(),
+        }
+    }
+}
+
+/// How the agent is to reach the tools.
+#[cfg_attr(not(all(feature = "tools", unix)), expect(dead_code))]
+pub(crate) enum Transport<'a> {
+    Http,
+    /// Through pipes in this directory, where the agent must be able to write.
+    Stdio(&'a Path),
+}
+
+/// One session's end of the tool server. The agent's way to it closes when it is dropped.
 pub(crate) struct Endpoint {
     pub server: McpServer,
     pub calls: mpsc::Receiver<HeldCall>,
     /// Fires when the agent has fetched the tools, or the instructions if there are no tools.
     pub listed: CancellationToken,
-    key: blake3::Hash,
-    offers: Offers,
-}
-
-impl Drop for Endpoint {
-    fn drop(&mut self) {
-        self.offers.lock().remove(&self.key);
-    }
+    /// What keeps the way open.
+    _way: Box<dyn Send + Sync>,
 }

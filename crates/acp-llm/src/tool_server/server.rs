@@ -1,7 +1,9 @@
 //! The HTTP listener, on loopback. It starts with the first session that needs it.
 
+use std::collections::HashMap;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::extract::Request;
@@ -18,7 +20,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::handler::Handler;
-use super::{Definitions, Endpoint, Offer, Offers};
+use super::{Definitions, Endpoint, Offer, Transport};
 use crate::types::{Error, McpServer, Result};
 use crate::util::random_hex;
 
@@ -26,6 +28,22 @@ const MAX_CALL_BYTES: usize = 64 << 20;
 const MAX_UNSEEN_CALLS: usize = 256;
 /// Each parallel call may bring a connection, and one that finds no room waits a second.
 const BACKLOG: u32 = 4096;
+
+type Offers = Arc<Mutex<HashMap<blake3::Hash, Arc<Offer>>>>;
+/// What the agent is told, and what keeps that true.
+type Way = (McpServer, Box<dyn Send + Sync>);
+
+/// It stops working when it is dropped.
+struct Secret {
+    key: blake3::Hash,
+    offers: Offers,
+}
+
+impl Drop for Secret {
+    fn drop(&mut self) {
+        self.offers.lock().remove(&self.key);
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct ToolServer {
@@ -44,7 +62,25 @@ impl ToolServer {
         &self,
         tools: Arc<Definitions>,
         instructions: Option<String>,
+        transport: Transport<'_>,
     ) -> Result<Endpoint> {
+        let (sender, calls) = mpsc::channel(MAX_UNSEEN_CALLS);
+        let listed = CancellationToken::new();
+        let offer = Arc::new(Offer {
+            tools,
+            instructions,
+            calls: sender,
+            listed: listed.clone(),
+            held: Mutex::default(),
+        });
+        let (server, _way) = match transport {
+            Transport::Http => self.over_http(offer)?,
+            Transport::Stdio(parent) => over_stdio(offer, parent)?,
+        };
+        Ok(Endpoint { server, calls, listed, _way })
+    }
+
+    fn over_http(&self, offer: Arc<Offer>) -> Result<Way> {
         let address = self.address().map_err(|cause| {
             Error::unsupported(format!("cannot listen on loopback to offer the tools: {cause}"))
                 .with_source(cause)
@@ -52,21 +88,12 @@ impl ToolServer {
         let authorization = format!("Bearer {}", random_hex());
         // Looking up by hash leaks nothing of a secret through timing.
         let key = blake3::hash(authorization.as_bytes());
-        let (sender, calls) = mpsc::channel(MAX_UNSEEN_CALLS);
-        let listed = CancellationToken::new();
-        let offer = Offer {
-            tools,
-            instructions,
-            calls: sender,
-            listed: listed.clone(),
-            held: Mutex::default(),
-        };
-        self.offers.lock().insert(key, Arc::new(offer));
+        self.offers.lock().insert(key, offer);
         let server = McpServer::Http {
             url: format!("http://{address}/mcp"),
             headers: [("Authorization".into(), authorization)].into(),
         };
-        Ok(Endpoint { server, calls, listed, key, offers: self.offers.clone() })
+        Ok((server, Box::new(Secret { key, offers: self.offers.clone() })))
     }
 
     pub(crate) fn stop(&self) {
@@ -81,6 +108,26 @@ impl ToolServer {
             None => Ok(listener.insert(listen(self.offers.clone())?).address),
         }
     }
+}
+
+#[cfg(unix)]
+fn over_stdio(offer: Arc<Offer>, parent: &Path) -> Result<Way> {
+    let (server, pipes) = super::pipes::serve(offer, parent).map_err(|cause| {
+        let place = parent.display();
+        let step = "set TMPDIR to another directory";
+        Error::unsupported(format!(
+            "cannot make pipes in {place} to offer the tools: {cause}; {step}"
+        ))
+        .with_source(cause)
+    })?;
+    Ok((server, Box::new(pipes)))
+}
+
+#[cfg(not(unix))]
+fn over_stdio(_: Arc<Offer>, _: &Path) -> Result<Way> {
+    Err(Error::unsupported(
+        "on Windows, only an agent that has MCP over HTTP can call your tools; choose another agent",
+    ))
 }
 
 fn listen(offers: Offers) -> io::Result<Listener> {
@@ -103,9 +150,7 @@ fn listen(offers: Offers) -> io::Result<Listener> {
         async move {
             // Not 401, which makes MCP clients start an OAuth flow.
             let Some(offer) = offer else { return StatusCode::FORBIDDEN.into_response() };
-            if offer.tools.all().is_empty() {
-                offer.listed.cancel();
-            }
+            offer.note_contact();
             let handler = move || Ok(Handler(offer.clone()));
             let sessions = Arc::new(NeverSessionManager::default());
             let service = StreamableHttpService::new(handler, sessions, config);

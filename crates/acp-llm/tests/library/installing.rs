@@ -26,8 +26,13 @@ impl Machine {
     }
 
     fn builder(&self) -> ClientBuilder {
-        let profile =
-            "command = ['packaged-agent']\ninstall = { npm = ['some-agent@1.2.3'], node = 22 }";
+        self.with("")
+    }
+
+    fn with(&self, keys: &str) -> ClientBuilder {
+        let profile = &format!(
+            "command = ['packaged-agent']\ninstall.npm = ['some-agent@1.2.3']\ninstall.node = 22\n{keys}"
+        );
         Client::builder(Agent::with_profile("packaged", Profile::from_toml(profile).unwrap()))
             .env("PATH", self.bin.to_str().unwrap())
             .cache_dir(self.agent.dir().join("cache"))
@@ -97,15 +102,112 @@ async fn what_an_install_lacks_is_named() {
 }
 
 #[tokio::test]
-async fn gemini_before_0_33_gets_its_older_flag() {
+async fn package_scripts_run_only_where_the_profile_needs_them() {
+    for manager in ["bun", "pnpm", "npm"] {
+        for needed in [false, true] {
+            let machine = Machine::new("v22.1.0", &[manager], "");
+            let client = machine.with(&format!("install.scripts = {needed}")).build().unwrap();
+            client.install(drop).await.unwrap();
+            let install = &machine.installs()[0];
+            assert_eq!(install.contains(" --ignore-scripts "), !needed, "{install}");
+            assert_eq!(install.contains(" --trust "), needed && manager == "bun", "{install}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_agent_from_pypi_is_installed_from_wheels_by_a_python_that_runs_it() {
     let machine = Machine::new("v22.1.0", &[], "");
-    let program = &machine.agent.command()[0];
-    let old = format!(
-        "case $1 in --version) echo 0.32.1;; --experimental-acp) exec '{program}' -- \"$@\";; *) exit 1;; esac"
+    let (root, program) = (machine.agent.dir().display(), &machine.agent.command()[0]);
+    let python = format!(
+        r#"PATH=/usr/bin:/bin
+        case $2 in
+          venv) mkdir -p venv/bin venv/lib/python3.13/site-packages && cp "$0" venv/bin/python;;
+          pip) echo "$*" >> '{root}/installs'; mkdir venv/lib/python3.13/site-packages/some_agent-1.2.dist-info
+            printf '#!/bin/sh\nexec {program}' > venv/bin/packaged-agent; chmod +x venv/bin/packaged-agent;;
+          *) echo Python 3.13.1;;
+        esac"#
     );
-    write_script(&machine.bin.join("gemini"), &old);
-    let builder = Client::builder("gemini").config(Config::default());
-    let builder = builder.env("HOME", machine.agent.dir().to_str().unwrap());
+    write_script(&machine.bin.join("python3.12"), "exit 127");
+    write_script(&machine.bin.join("python3"), "echo Python 3.9.2");
+    let source = "install.pypi = ['some-agent[acp]==1.2']\ninstall.python = ['3.12', '3.13']";
+    let client = machine.with(source).build().unwrap();
+    let error = failure(&client, "hi").await;
+    assert_error(&error, ErrorKind::AgentNotFound, &["neither uv nor Python 3.12 or 3.13"]);
+
+    write_script(&machine.bin.join("python"), &python);
+    client.install(drop).await.unwrap();
+    assert!(machine.installs()[0].ends_with(" --only-binary :all: some-agent[acp]==1.2"));
+    assert_eq!(client.installed_version().as_deref(), Some("1.2"));
+
+    let unpinned = machine.with("install.pypi = ['some-agent>=1']").build().unwrap();
+    assert_error(&failure(&unpinned, "hi").await, ErrorKind::AgentNotFound, &["NAME==1.2.3"]);
+}
+
+#[tokio::test]
+async fn a_package_that_is_too_old_is_never_started() {
+    for (version, is_safe) in
+        [("0.85.0", false), ("0.100.0-nightly.1", false), ("0.100.0", true), ("1.0.0", true)]
+    {
+        let machine = Machine::new("v22.1.0", &["npm"], "");
+        let package = machine.agent.dir().join("node_modules/some-agent");
+        write_script(&package.join("cli"), "exit 1");
+        let manifest = json!({"name": "some-agent", "version": version});
+        std::fs::write(package.join("package.json"), manifest.to_string()).unwrap();
+        let on_path = machine.bin.join("packaged-agent");
+        std::os::unix::fs::symlink(package.join("cli"), &on_path).unwrap();
+        let builder = machine.with("oldest-safe = '0.100.0'");
+        let offline = builder.clone().install(false).build().unwrap();
+        assert_eq!(offline.program(), is_safe.then_some(on_path), "{version}");
+        if !is_safe {
+            let words = [version, "from 0.100.0 on", "acp-llm install packaged"];
+            assert_error(&failure(&offline, "hi").await, ErrorKind::AgentNotFound, &words);
+            assert_eq!(text(&builder.build().unwrap(), "hi").await, "ok");
+            assert_eq!(text(&offline, "hi").await, "ok");
+            assert_eq!(machine.installs().len(), 1);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_program_without_a_package_is_judged_by_what_it_says() {
+    let machine = Machine::new("v22.1.0", &["npm"], "");
+    let on_path = machine.bin.join("packaged-agent");
+    let offline = |profile| machine.with(profile).install(false).build().unwrap();
+    std::os::unix::fs::symlink(&machine.agent.command()[0], &on_path).unwrap();
+    assert_eq!(text(&offline("oldest-safe = '0.0.1'"), "hi").await, "ok");
+    let error = failure(&offline("oldest-safe = '900.0'"), "hi").await;
+    assert_error(&error, ErrorKind::AgentNotFound, &["is version", "from 900.0 on"]);
+
+    // It starts, and names no version anywhere.
+    std::fs::remove_file(&on_path).unwrap();
+    let reply = r#"{"jsonrpc":"2.0","id":%s,"result":{"protocolVersion":1}}\n"#;
+    let silent = format!(
+        r#"read -r line || exit; id=${{line#*\"id\":}}; printf '{reply}' "${{id%%[!0-9]*}}"; read -r line"#
+    );
+    write_script(&on_path, &silent);
+    let error = failure(&offline("oldest-safe = '0.0.1'"), "hi").await;
+    assert_error(&error, ErrorKind::AgentNotFound, &["does not tell its version"]);
+
+    // It is so old that it does not know its arguments.
+    std::fs::remove_file(&on_path).unwrap();
+    write_script(&on_path, "[ \"$1\" = --version ] && echo agent v0.32.1");
+    assert_eq!(text(&machine.with("oldest-safe = '0.33.0'").build().unwrap(), "hi").await, "ok");
+    assert_eq!(machine.installs().len(), 1);
+}
+
+#[tokio::test]
+async fn a_profile_can_extend_another_under_other_names() {
+    let machine = Machine::new("v22.1.0", &[], "");
+    let fork = "extends = 'codex'\nrenamed = { codex-acp = 'fork-acp', Codex = 'Fork' }";
+    let fork = Profile::from_toml(fork).unwrap();
+    assert_eq!((fork.title(), fork.verified().is_some()), (Some("Fork"), true));
+    write_script(&machine.bin.join("fork-acp"), "");
+    let builder = Client::builder(Agent::with_profile("fork", fork));
     let client = builder.env("PATH", machine.bin.to_str().unwrap()).build().unwrap();
-    assert_eq!(report(&client, "@@state").await["args"][1], "--experimental-acp");
+    assert_eq!(client.program(), Some(machine.bin.join("fork-acp")));
+
+    let unknown = Agent::with_profile("fork", Profile::from_toml("extends = 'codx'").unwrap());
+    let error = Client::builder(unknown).build().unwrap_err();
+    assert_error(&error, ErrorKind::InvalidInput, &["cannot extend \"codx\"", "codex"]);
 }

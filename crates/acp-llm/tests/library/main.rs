@@ -32,6 +32,8 @@ mod requests;
 #[cfg(all(feature = "schema", feature = "tools"))]
 mod schemas;
 mod serialization;
+#[cfg(feature = "tools")]
+mod stdio_tools;
 mod support;
 mod surroundings;
 mod threads;

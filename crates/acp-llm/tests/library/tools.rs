@@ -262,9 +262,13 @@ async fn wrong_tools_and_agents_without_mcp_are_refused() {
     }
     let agent = ScriptedAgent::new().capabilities("close");
     assert_error(
-        &failure(&self::client(&agent), with_tools("hi")).await,
+        &failure(
+            &with_profile(&agent, "drops-stdio-servers = true").build().unwrap(),
+            with_tools("hi"),
+        )
+        .await,
         ErrorKind::Unsupported,
-        &["MCP over HTTP"],
+        &["no MCP server"],
     );
 }
 

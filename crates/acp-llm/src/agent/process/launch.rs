@@ -17,7 +17,6 @@ pub(crate) struct Launcher<'a> {
     /// With the agent's PATH among the variables.
     pub(super) settings: Settings,
     pub(super) located: install::Located,
-    arguments: &'a [String],
 }
 
 impl<'a> Launcher<'a> {
@@ -27,7 +26,7 @@ impl<'a> Launcher<'a> {
         let located = install::find_or_install(&spec.settings, progress).await?;
         let mut settings = Settings::clone(&spec.settings);
         settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
-        Ok(Self { spec, settings, located, arguments: &spec.settings.profile().command[1..] })
+        Ok(Self { spec, settings, located })
     }
 
     pub(crate) async fn spawn(
@@ -52,7 +51,7 @@ impl<'a> Launcher<'a> {
             scratch.lay_out(&mut launch)?;
         }
         let mut command = self.command(&self.located.program, cwd);
-        command.args(self.arguments).args(&launch.args).group(Group::Own);
+        command.args(self.arguments()).args(&launch.args).group(Group::Own);
         if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace().is_none()) {
             // So that what an agent leaves behind, above all when killed, goes with it.
             let temporary = scratch.temporary()?;
@@ -88,30 +87,19 @@ impl<'a> Launcher<'a> {
             }
             None => self.command(&self.located.program, &cwd),
         };
-        command.args(if program.is_none() { self.arguments } else { &[] });
+        command.args(if program.is_none() { self.arguments() } else { &[] });
         proxy::exempt_loopback(&mut command);
         command
     }
 
-    /// After a failed start: takes the arguments of an older version, if that is what is there.
-    pub(crate) async fn adapt_to_version(&mut self) {
-        let older = &self.spec.settings.profile().older;
-        if older.is_empty() {
-            return;
-        }
-        let asked =
-            self.output(&self.located.program, &["--version".into()], &std::env::temp_dir()).await;
-        let Some(version) = asked.ok().and_then(|text| version_in(&text)) else { return };
-        if let Some(form) =
-            older.iter().find(|it| version_in(&it.before).is_some_and(|it| version < it))
-        {
-            self.arguments = form.command.get(1..).unwrap_or_default();
-        }
+    fn arguments(&self) -> &[String] {
+        &self.settings.profile().command[1..]
     }
 
     /// Too old a Node is the usual reason why an agent from npm exits at once.
     pub(crate) async fn explain(&self, error: Error) -> Error {
-        let Some(source) = &self.settings.profile().install else { return error };
+        let source = self.settings.profile().install.as_ref().filter(|it| !it.is_python());
+        let Some(source) = source else { return error };
         match install::npm::check_node(source.node, &self.located.search_path).await {
             Err(cause) if error.kind() == ErrorKind::AgentExited => error.context(&cause),
             _ => error,
@@ -162,10 +150,4 @@ impl<'a> Launcher<'a> {
         }
         Ok(())
     }
-}
-
-fn version_in(text: &str) -> Option<Vec<u64>> {
-    let word =
-        text.split(|c: char| !c.is_ascii_digit() && c != '.').find(|word| word.contains('.'))?;
-    word.split('.').map(|number| number.parse().ok()).collect()
 }

@@ -4,6 +4,7 @@ pub(super) mod command;
 mod directories;
 mod files;
 mod launch;
+mod outdated;
 mod probes;
 mod proxy;
 mod scratch;
