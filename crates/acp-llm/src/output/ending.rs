@@ -38,7 +38,11 @@ impl Output {
                 return Ok(Some("the answer was cut off".into()));
             }
             TextMode::Json(answer) => {
-                match offload::blocking(|| answer.conclude(&self.response.text)) {
+                let json = offload::blocking(|| answer.conclude(&self.response.text));
+                if let Some(notice) = answer.take_notice() {
+                    self.publish(Event::Notice(notice))?;
+                }
+                match json {
                     Ok(rest) => self.publish(Event::Text(rest))?,
                     Err(fault) => return Ok(Some(fault)),
                 }

@@ -32,6 +32,10 @@ impl JsonAnswer {
         match self.never {}
     }
 
+    pub(super) fn take_notice(&mut self) -> Option<String> {
+        match self.never {}
+    }
+
     pub(super) fn conclude(&mut self, _: &str) -> Result<String, String> {
         match self.never {}
     }

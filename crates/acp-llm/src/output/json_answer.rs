@@ -1,6 +1,8 @@
 //! An answer that must be JSON.
 
-use super::json::{Extractor, Root, Validator};
+use std::ops::Range;
+
+use super::json::{Extractor, Prose, Root, Validator};
 use crate::schema;
 use crate::types::{Error, Format, Request, Result, TypeCheck};
 use crate::util::offload;
@@ -15,7 +17,20 @@ pub(super) struct JsonAnswer {
     type_check: Option<TypeCheck>,
     /// Present if the JSON is passed on as it comes.
     live: Option<Extractor>,
-    has_streamed: bool,
+    /// Where the message that it reads begins.
+    live_start: usize,
+    flow: Flow,
+    /// The words around the value that `conclude` has found.
+    left_out: Option<String>,
+}
+
+/// What has become of the JSON of a live answer.
+#[derive(PartialEq)]
+enum Flow {
+    Awaited,
+    Streamed,
+    /// The words before it cast doubt on it, so the agent may have to be asked again.
+    Withheld,
 }
 
 impl JsonAnswer {
@@ -39,7 +54,9 @@ impl JsonAnswer {
             validator,
             type_check: request.type_check,
             live,
-            has_streamed: false,
+            live_start: 0,
+            flow: Flow::Awaited,
+            left_out: None,
         }))
     }
 
@@ -60,24 +77,36 @@ impl JsonAnswer {
         if self.starts.last() != Some(&self.raw.len()) {
             self.starts.push(self.raw.len());
         }
-        if let Some(live) = self.live.as_mut().filter(|_| !self.has_streamed) {
+        if let Some(live) = self.live.as_mut().filter(|_| self.flow != Flow::Streamed) {
             *live = Extractor::new(self.root);
+            (self.live_start, self.flow) = (self.raw.len(), Flow::Awaited);
         }
     }
 
     /// Returns the JSON text that can be passed on now.
     pub(super) fn push(&mut self, text: &str) -> String {
         self.raw.push_str(text);
-        let json = self.live.as_mut().map(|live| live.push(text)).unwrap_or_default();
-        self.has_streamed |= !json.is_empty();
-        json
+        let Some(live) = &mut self.live else { return String::new() };
+        let json = live.push(text);
+        if self.flow == Flow::Awaited && !json.is_empty() {
+            let prose = Prose::before(live.place().start, &self.raw[self.live_start..]);
+            self.flow = if prose.casts_doubt() { Flow::Withheld } else { Flow::Streamed };
+        }
+        if self.flow == Flow::Streamed { json } else { String::new() }
+    }
+
+    /// Tells the caller what the model said besides the value.
+    pub(super) fn take_notice(&mut self) -> Option<String> {
+        self.left_out.take().map(|words| format!("besides its JSON, the model wrote {words}"))
     }
 
     /// Returns the JSON text that follows `streamed`, or what is wrong with the answer.
     pub(super) fn conclude(&mut self, streamed: &str) -> Result<String, String> {
-        if let Some(live) = self.live.as_mut().filter(|_| self.has_streamed) {
+        if let Some(live) = self.live.as_mut().filter(|_| self.flow == Flow::Streamed) {
             let rest = live.finish().map_err(|fault| fault.to_string())?;
-            return self.check(&[streamed, &rest].concat()).map(|()| rest);
+            let place = live.place();
+            self.check(&[streamed, &rest].concat())?;
+            return self.weigh_prose(self.live_start, place).map(|()| rest);
         }
         // The last message that is valid is the answer; the last of all gives the error.
         let mut end = self.raw.len();
@@ -85,7 +114,7 @@ impl JsonAnswer {
         for start in self.starts.iter().rev().copied() {
             let message = &self.raw[start..std::mem::replace(&mut end, start)];
             match (!message.is_empty()).then(|| self.extract(message)) {
-                Some(Ok(json)) => return Ok(json),
+                Some(Ok((json, place))) => return self.weigh_prose(start, place).map(|()| json),
                 Some(Err(fault)) => _ = first_fault.get_or_insert(fault),
                 None => {}
             }
@@ -93,11 +122,23 @@ impl JsonAnswer {
         Err(first_fault.unwrap_or_else(|| "the answer has no text".into()))
     }
 
-    fn extract(&self, message: &str) -> Result<String, String> {
+    /// `place` is that of the value, in the message that begins at `start`.
+    fn weigh_prose(&mut self, start: usize, place: Range<usize>) -> Result<(), String> {
+        let prose = Prose::around(&self.raw[start..], place);
+        self.left_out = prose.quoted();
+        match self.left_out.as_ref().filter(|_| prose.casts_doubt()) {
+            Some(words) => {
+                Err(format!("these words leave open whether the JSON is the answer: {words}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn extract(&self, message: &str) -> Result<(String, Range<usize>), String> {
         let mut extractor = Extractor::new(self.root);
         let json =
             extractor.push(message) + &extractor.finish().map_err(|fault| fault.to_string())?;
-        self.check(&json).map(|()| json)
+        self.check(&json).map(|()| (json, extractor.place()))
     }
 
     fn check(&self, json: &str) -> Result<(), String> {

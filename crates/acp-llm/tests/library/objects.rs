@@ -38,6 +38,54 @@ async fn an_object_is_found_amid_fences_prose_and_slips() {
 }
 
 #[tokio::test]
+async fn the_words_around_a_value_are_a_notice() {
+    let (_agent, client) = scripted();
+    for (answer, words) in [
+        (format!("```json\n{OSLO}\n```\n"), None),
+        (format!("Voilà:\n```json\n{OSLO}\n```\nA guess."), Some("“Voilà: […] A guess.”")),
+        (format!("Sûr! It is {OSLO}, I think."), Some("“Sûr! It is […] , I think.”")),
+        (format!("{OSLO}\nA guess."), Some("“[…] A guess.”")),
+    ] {
+        let whole = client.generate_object::<City>(say(&answer)).await.unwrap();
+        let streamed = client.stream_object::<City>(say(&answer)).finish().await.unwrap();
+        let notice = words.map(|words| format!("besides its JSON, the model wrote {words}"));
+        for object in [whole, streamed] {
+            assert_eq!(object.value, oslo());
+            assert_eq!(object.response.notices, notice.as_slice());
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_example_in_a_refusal_is_no_value() {
+    let (_agent, client) = scripted();
+    for refusal in [
+        format!("I can't do that. An example would be {OSLO}"),
+        format!("I’m unable to. Instead:\n```json\n{OSLO}\n```"),
+        format!("Das geht nicht. Ein Beispiel wäre {OSLO}."),
+        format!("{OSLO}\nThat is only an example."),
+    ] {
+        let script = vec![say(&refusal); 3].join("@@next ");
+        let whole = client.generate_object::<City>(&script).await.unwrap_err();
+        let streamed = client.stream_object::<City>(&script).finish().await.unwrap_err();
+        for error in [whole, streamed] {
+            assert_error(&error, ErrorKind::InvalidOutput, &["whether the JSON is the answer"]);
+            assert_eq!(error.partial().unwrap().text, refusal);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_value_in_doubt_is_held_back_and_asked_for_again() {
+    let (_agent, client) = scripted();
+    let doubtful = "I cannot be sure:\n```json\n{\"name\": \"Rome\", \"people\": 1}\n```";
+    let stream = client.stream_object::<City>(say(doubtful) + "@@next " + &say(OSLO));
+    let object = stream.finish().await.unwrap();
+    assert_eq!(object.value, oslo());
+    assert!(object.response.notices.concat().contains("I cannot be sure"));
+}
+
+#[tokio::test]
 async fn an_invalid_answer_is_shown_its_errors_and_asked_for_again() {
     let (agent, client) = scripted();
     let script = say(r#"{"name": "Oslo", "people": "many"}"#) + "@@next " + &say(OSLO);

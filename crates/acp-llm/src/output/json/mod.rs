@@ -7,6 +7,7 @@ mod error;
 mod extract;
 mod partial;
 mod preamble;
+mod prose;
 mod repair;
 mod root;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod validate;
 pub(crate) use self::error::ExtractError;
 pub(crate) use self::extract::Extractor;
 pub(crate) use self::partial::PartialValue;
+pub(crate) use self::prose::Prose;
 pub(crate) use self::root::Root;
 pub(crate) use self::validate::Validator;
 

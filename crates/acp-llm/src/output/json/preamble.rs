@@ -5,6 +5,8 @@
 //! standing apart from the prose. The best wins at the end; a tie is an error, not a guess. Broken
 //! candidates compete too, so that neither a part of one nor a citation is taken in its place.
 
+use std::ops::Range;
+
 use super::ExtractError;
 use super::repair::{Repairer, Step};
 use super::root::{Kind, Root};
@@ -14,6 +16,7 @@ use crate::types::Result;
 struct Candidate {
     kind: Kind,
     json: Result<String, ExtractError>,
+    place: Range<usize>,
     looks_like_data: bool,
     /// It begins a line or follows a colon.
     begins_apart: bool,
@@ -42,9 +45,12 @@ pub(super) struct Preamble {
     in_fence: bool,
     fence_marks: usize,
     previous: char,
+    /// The offset of the character that is being read.
+    at: usize,
     /// The kind and score of the last candidate, while no prose has come after it.
     neighbour: Option<(Kind, u8)>,
     best: Option<(u8, Result<String, ExtractError>)>,
+    best_place: Range<usize>,
     /// The error to give if there is no candidate.
     fallback: ExtractError,
 }
@@ -59,17 +65,25 @@ impl Preamble {
             in_fence: false,
             fence_marks: 0,
             previous: '\n',
+            at: 0,
             neighbour: None,
             best: None,
+            best_place: 0..0,
             fallback: ExtractError::NoValue,
         }
     }
 
-    /// Whether `c` is certain to be the value's first character.
-    pub(super) fn push(&mut self, c: char) -> bool {
+    /// Whether `c`, at the offset `at`, is certain to be the value's first character.
+    pub(super) fn push(&mut self, c: char, at: usize) -> bool {
+        self.at = at;
         let begins = self.step(c);
         self.previous = c;
         begins
+    }
+
+    /// Where the best candidate stands.
+    pub(super) fn place(&self) -> Range<usize> {
+        self.best_place.clone()
     }
 
     /// The best candidate. The answer's last line must have been ended.
@@ -148,13 +162,15 @@ impl Preamble {
             return true;
         }
         let looks_like_data = due && self.in_fence;
-        let candidate = Candidate { kind, json: Ok(String::new()), looks_like_data, begins_apart };
+        let (json, place) = (Ok(String::new()), self.at..self.at);
+        let candidate = Candidate { kind, json, place, looks_like_data, begins_apart };
         self.read(candidate, Repairer::default(), c)
     }
 
     fn read(&mut self, mut candidate: Candidate, mut repairer: Repairer, c: char) -> bool {
         let Ok(json) = &mut candidate.json else { return false };
         let step = repairer.push(c, json);
+        candidate.place.end = self.at + if step == Ok(Step::Done) { c.len_utf8() } else { 0 };
         let spans_lines = c == '\n' && step == Ok(Step::More);
         candidate.looks_like_data |= repairer.looks_like_data() || spans_lines;
         self.state = match step {
@@ -174,7 +190,7 @@ impl Preamble {
     }
 
     fn score(&mut self, candidate: Candidate, ends_line: bool) {
-        let Candidate { kind, mut json, looks_like_data, begins_apart } = candidate;
+        let Candidate { kind, mut json, place, looks_like_data, begins_apart } = candidate;
         let apart = begins_apart && ends_line;
         let mut score = u8::from(looks_like_data) + u8::from(apart);
         let neighbour = self.neighbour.take();
@@ -206,7 +222,7 @@ impl Preamble {
                     *held = json.and(Err(ExtractError::SeveralValues));
                 }
             }
-            _ => self.best = Some((score, json)),
+            _ => (self.best, self.best_place) = (Some((score, json)), place),
         }
     }
 }
