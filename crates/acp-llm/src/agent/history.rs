@@ -4,8 +4,15 @@ use serde_json::{Value, json};
 
 use super::{RunningAgent, classify};
 use crate::config::Settings;
-use crate::types::{Error, Result, merge, text_at};
+use crate::types::{Result, merge, text_at};
 use crate::util::patient_timeout;
+
+/// What has become of a session that an agent was to delete.
+pub(crate) enum Deletion {
+    Gone,
+    Archived,
+    NotOffered,
+}
 
 impl RunningAgent {
     /// Copies a session as it was at `cursor`, and gives the copy's id. `params` are those that
@@ -24,16 +31,14 @@ impl RunningAgent {
             .ok_or_else(|| classify::from_words(settings, "its fork has no session id".into()))
     }
 
-    pub(crate) async fn delete(&self, settings: &Settings, id: &str) -> Result<()> {
+    pub(crate) async fn delete(&self, settings: &Settings, id: &str) -> Result<Deletion> {
         if !self.info.capabilities.delete_session {
-            return Err(Error::unsupported("it has no way to delete a session"));
+            return Ok(Deletion::NotOffered);
         }
         match self.call_in_time(settings, "session/delete", &json!({"sessionId": id})).await {
             Err(error) if !classify::is_lost_session(settings, &error) => Err(error),
-            Ok(_) if settings.profile().archives_deleted_sessions => {
-                Err(Error::unsupported("it only moves a deleted session to its archive"))
-            }
-            _ => Ok(()),
+            Ok(_) if settings.profile().archives_deleted_sessions => Ok(Deletion::Archived),
+            _ => Ok(Deletion::Gone),
         }
     }
 

@@ -17,6 +17,7 @@ pub(crate) use self::auth::{Refused, log_in};
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
+pub(crate) use self::history::Deletion;
 #[cfg(unix)]
 pub use self::process::command::start_again;
 pub(crate) use self::process::{PoolLink, SessionDirectory};

@@ -51,7 +51,8 @@ impl Dispatcher {
     pub(crate) async fn generate(self, request: Request) -> Result<Response> {
         let context = Context::new(self, Progress::default()).with_deadline(&request);
         let span = span::begin(&context.settings, &request);
-        let call = async move { respond(&context, span, request, &mut Output::new(None)).await };
+        let mut output = Output::new(context.settings.clone(), None);
+        let call = async move { respond(&context, span, request, &mut output).await };
         match AbortOnDropHandle::new(offload::spawn(call)).await {
             Ok(answer) => answer,
             Err(stop) if stop.is_panic() => std::panic::resume_unwind(stop.into_panic()),
@@ -65,7 +66,7 @@ impl Dispatcher {
         let context = Context::new(self, Progress::new(sender.notifier())).with_deadline(&request);
         let (cancel, span) = (context.cancel.clone(), span::begin(&context.settings, &request));
         offload::spawn(async move {
-            let mut output = Output::new(Some(sender));
+            let mut output = Output::new(context.settings.clone(), Some(sender));
             let answer = respond(&context, span, request, &mut output).await;
             output.close(answer);
         });

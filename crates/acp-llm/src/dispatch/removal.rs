@@ -4,7 +4,7 @@ use tokio::sync::OnceCell;
 
 use super::SessionName;
 use super::store::AgentCopy;
-use crate::agent::{ProcessSpec, Progress, RunningAgent};
+use crate::agent::{Deletion, ProcessSpec, Progress, RunningAgent};
 use crate::pool::Pool;
 use crate::types::Result;
 
@@ -52,7 +52,14 @@ async fn delete(pool: &Pool, spec: &ProcessSpec, copies: &[AgentCopy]) -> Vec<St
             };
             agent.delete(&spec.settings, &copy.id).await
         };
-        notices.extend(delete.await.err().map(|error| stays(copy, &error)));
+        notices.push(match delete.await {
+            Ok(Deletion::Gone) => continue,
+            Ok(Deletion::Archived) => {
+                stays(copy, &"it only moves a deleted session to its archive")
+            }
+            Ok(Deletion::NotOffered) => stays(copy, &"it has no way to delete a session"),
+            Err(error) => stays(copy, &error),
+        });
     }
     if let Some(Ok(agent)) = started.get() {
         agent.shut_down().await;

@@ -12,7 +12,7 @@ mod stray_tags;
 mod token_cap;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use self::cut::{Cut, Cutter};
 #[cfg(feature = "schema")]
@@ -20,6 +20,7 @@ pub(crate) use self::json::PartialValue;
 use self::json_answer::JsonAnswer;
 use self::rewind::Checkpoint;
 use self::stray_tags::{Excess, StrayTags};
+use crate::config::{Secrets, Settings};
 use crate::conversation::AnswerText;
 use crate::types::{
     Activity, Error, ErrorKind, Event, FinishReason, Request, Response, Result, ToolChoice,
@@ -43,6 +44,9 @@ impl From<Error> for Halt {
 
 pub(crate) struct Output {
     pub response: Response,
+    settings: Arc<Settings>,
+    /// Gathered at the first notice, as most turns have none.
+    secrets: OnceLock<Secrets>,
     /// None when only the response is wanted.
     events: Option<queue::Sender>,
     activity: Vec<Arc<Activity>>,
@@ -70,9 +74,11 @@ enum TextMode {
 }
 
 impl Output {
-    pub(crate) fn new(events: Option<queue::Sender>) -> Self {
+    pub(crate) fn new(settings: Arc<Settings>, events: Option<queue::Sender>) -> Self {
         Self {
             response: Response::default(),
+            settings,
+            secrets: OnceLock::new(),
             events,
             activity: Vec::new(),
             activity_index: HashMap::new(),
@@ -196,6 +202,11 @@ impl Output {
             && !text.starts_with("\n\n")
         {
             text.insert_str(0, "\n\n");
+        }
+        if let Event::Notice(words) = &mut event {
+            let secrets = self.secrets.get_or_init(|| Secrets::of(&self.settings));
+            // An agent that has started since may have brought more.
+            *words = secrets.with_remembered().hide(words);
         }
         match &event {
             Event::Text(text) if text.is_empty() => return Ok(()),

@@ -4,10 +4,9 @@ use super::events::Step;
 use super::retries::RetryWatch;
 use super::{Turn, permissions};
 use crate::agent::{Inbound, PendingPermission, Reply, Speaker, classify};
-use crate::config::Secrets;
 use crate::output::{Halt, Output};
 use crate::session::{AgentSession, Divergence};
-use crate::types::{Event, FinishReason, Result};
+use crate::types::{FinishReason, Result};
 use crate::util::offload;
 
 impl Turn {
@@ -100,9 +99,6 @@ impl Turn {
         output: &mut Output,
     ) -> Result<(), Halt> {
         self.reader.steps.drain(..).try_for_each(|step| match step {
-            Step::Event(Event::Notice(words)) => {
-                output.emit(Event::Notice(Secrets::of(&session.spec.settings).hide(&words)))
-            }
             Step::Event(event) => output.emit(event),
             Step::Checkpoint => Ok(output.checkpoint()?),
             Step::Retry { has_output, was_at_limit } => {
