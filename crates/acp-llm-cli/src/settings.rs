@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use acp_llm::internal::parse_duration;
-use acp_llm::{Error, ErrorKind, Policy, Preset};
+use acp_llm::{Error, ErrorKind, Policy, Preset, Sandbox};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
 // Which agent runs, and how.
@@ -68,6 +68,12 @@ pub(crate) struct SettingsArgs {
     /// Let the agent call this tool of an MCP server, or all with SERVER/*; may be repeated
     #[arg(long, value_name = "SERVER/TOOL", help_heading = "Access")]
     allow_tool: Vec<String>,
+    /// Which agents the kernel confines; auto is those whose profile cannot hold the policy [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = sandbox(), help_heading = "Access")]
+    sandbox: Option<Sandbox>,
+    /// Let a confined agent read and write in this folder; may be repeated
+    #[arg(long, value_name = "DIR", help_heading = "Access")]
+    writable: Vec<PathBuf>,
     /// Limit the agent's own tools to these, named as the agent names them
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Access")]
     allowed_tools: Option<Vec<String>>,
@@ -115,6 +121,11 @@ fn policy() -> impl TypedValueParser<Value = Policy> {
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
+fn sandbox() -> impl TypedValueParser<Value = Sandbox> {
+    let names = [Sandbox::Auto, Sandbox::Always, Sandbox::Off].map(Sandbox::as_str);
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
+
 impl SettingsArgs {
     /// The flags alone. They go over [`from_variables`], and that over the configuration.
     pub(crate) fn preset(&self) -> Result<Preset, Error> {
@@ -129,6 +140,7 @@ impl SettingsArgs {
         preset.options = pairs("--option", &flags.option)?;
         preset.env = pairs("--env", &flags.env)?;
         (preset.allow_command, preset.allow_tool) = (flags.allow_command, flags.allow_tool);
+        (preset.sandbox, preset.writable) = (flags.sandbox, flags.writable);
         preset.mcp_config = flags.mcp_config;
         preset.fail_on_refusal = flags.fail_on_refusal.then_some(true);
         preset.allowed_tools = flags.allowed_tools.map(|names| {
@@ -150,12 +162,15 @@ impl SettingsArgs {
             ("--timeout", self.timeout.map(|it| humantime::format_duration(it).to_string())),
             ("--cwd", path(&self.cwd)),
             ("--permissions", self.permissions.map(|policy| policy.as_str().into())),
+            ("--sandbox", self.sandbox.map(|sandbox| sandbox.as_str().into())),
             ("--allowed-tools", self.allowed_tools.as_ref().map(|names| names.join(","))),
         ];
+        let writable = self.writable.iter().map(|it| it.display().to_string()).collect();
         let repeated = [
             ("--option", &self.option),
             ("--allow-command", &self.allow_command),
             ("--allow-tool", &self.allow_tool),
+            ("--writable", &writable),
         ];
         let repeated = repeated
             .into_iter()

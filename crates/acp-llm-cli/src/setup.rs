@@ -21,6 +21,8 @@ pub(crate) const FLAGS: Hints = Hints {
     allow_command: "--allow-command {name}",
     allow_tool: "--allow-tool {name}",
     approve_all: "--permissions approve-all",
+    writable: "--writable DIR",
+    sandbox_off: "--sandbox off",
     install: "run \"acp-llm install {agent}\"",
     login: "run \"acp-llm login {agent}\"",
 };

@@ -12,6 +12,8 @@
 //! ```
 
 mod agent;
+#[cfg(target_os = "linux")]
+mod kernel;
 mod markup;
 #[cfg(feature = "model")]
 mod model;
@@ -22,6 +24,8 @@ mod scripted_agent;
 mod wait;
 
 pub use agent::agent_main;
+#[cfg(target_os = "linux")]
+pub use kernel::{has_landlock, without_landlock};
 #[cfg(feature = "model")]
 pub use model::{Api, ModelRequest, ScriptedModel};
 pub use process::{agent_program, process_is_gone, process_is_gone_async};

@@ -71,8 +71,8 @@ pub use profile::Profile;
 pub use schemars;
 pub use types::{
     Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Capabilities, Choice,
-    Continuity, Cost, Decision, Error, ErrorKind, Event, File, FinishReason, Format, Location,
-    McpServer, Media, Message, Part, PermissionRequest, Plan, PlanEntry, Policy, Request, Response,
-    Result, Role, SessionOption, Signal, SlashCommand, Status, Tool, ToolCall, ToolChoice,
-    ToolResult, Usage,
+    Continuity, Cost, Decision, Error, ErrorKind, Event, File, FinishReason, Format, HeldBy,
+    Location, McpServer, Media, Message, Part, PermissionRequest, Plan, PlanEntry, Policy, Request,
+    Response, Result, Role, Sandbox, SessionOption, Signal, SlashCommand, Status, Tool, ToolCall,
+    ToolChoice, ToolResult, Usage,
 };

@@ -1,6 +1,6 @@
 //! `acp-llm doctor`.
 
-use acp_llm::{Config, Report};
+use acp_llm::{Config, HeldBy, Report};
 use serde_json::json;
 
 use super::models::Args;
@@ -34,6 +34,8 @@ fn describe(report: &Report, paint: Paint) -> String {
         list(words.map(String::as_str), " ", "not reported")
     });
     let profile = report.verified.as_ref().map(|it| format!("verified against {it}"));
+    let profile = profile.unwrap_or("unverified".into());
+    let profile = report.title.as_ref().map_or(profile.clone(), |it| format!("{it}, {profile}"));
     let capabilities = info.map(|info| {
         let flags = json!(info.capabilities);
         let present = flags.as_object().into_iter().flatten().filter(|(_, has)| **has == true);
@@ -49,7 +51,9 @@ fn describe(report: &Report, paint: Paint) -> String {
         ("Agent", Some(report.agent.clone())),
         ("Program", Some(program)),
         ("Version", version),
-        ("Profile", profile.or(Some("unverified".into()))),
+        ("Profile", Some(profile)),
+        ("Policy", Some(format!("{}, {}", report.policy, holder(report.held_by)))),
+        ("Writable", (report.held_by == HeldBy::Sandbox).then(|| writable(report))),
         ("Capabilities", capabilities),
         ("Model", info.and_then(|info| info.models()).map(|it| it.current.clone())),
         ("Login", login),
@@ -69,6 +73,20 @@ fn describe(report: &Report, paint: Paint) -> String {
         text.push('\n');
     }
     text
+}
+
+fn holder(held_by: HeldBy) -> &'static str {
+    match held_by {
+        HeldBy::Profile => "held by its profile",
+        HeldBy::Sandbox => "held by the sandbox (Landlock)",
+        HeldBy::NotNeeded => "which confines nothing",
+        _ => "held by nothing",
+    }
+}
+
+fn writable(report: &Report) -> String {
+    let paths = report.writable.iter().map(|path| path.display().to_string());
+    paths.chain(["a temporary directory".into()]).collect::<Vec<_>>().join(", ")
 }
 
 fn list<'a>(words: impl Iterator<Item = &'a str>, separator: &str, if_none: &str) -> String {

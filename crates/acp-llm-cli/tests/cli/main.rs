@@ -10,6 +10,8 @@ mod listings;
 mod processes;
 #[cfg(unix)]
 mod pty;
+#[cfg(target_os = "linux")]
+mod sandbox;
 #[cfg(unix)]
 mod serve;
 mod sessions;

@@ -109,6 +109,30 @@ fn an_agent_is_a_plain_model_unless_it_is_given_a_directory() {
     user.run(&["serve", "--permissions", "approve-all"]).fails(2, "--cwd");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_sandbox_follows_flags_and_aliases() {
+    let user = User::new();
+    if crate::sandbox::is_refused_here(&user) {
+        return;
+    }
+    let agent = crate::sandbox::needy_agent(&user);
+    user.configure(&format!(
+        "aliases.opened = {{ command = {0}, writable = ['bin'] }}\naliases.closed.command = {0}",
+        json!(agent)
+    ));
+    let serving = Serving::start(&mut serve(&user, &["--command", &agent]));
+    for model in ["custom", "closed"] {
+        let message = serving.ask(model, "hi");
+        assert!(message.contains("--writable") && message.contains("--sandbox off"), "{message}");
+    }
+    assert_eq!(serving.ask("opened", "hi"), "ok");
+    let serving = Serving::start(&mut serve(&user, &["--command", &agent, "--writable", "../bin"]));
+    assert_eq!(serving.ask("custom", "hi"), "ok");
+    let serving = Serving::start(&mut serve(&user, &["--command", &agent, "--sandbox", "off"]));
+    assert_eq!([serving.ask("custom", "hi"), serving.ask("closed", "hi")], ["ok", "ok"]);
+}
+
 #[test]
 fn the_first_start_makes_a_private_key_that_later_starts_keep() {
     let (user, mut keys) = (User::new(), Vec::new());
@@ -201,7 +225,8 @@ fn an_agent_with_the_address_and_key_in_its_own_settings_is_refused() {
     let launcher = ["bash".to_owned(), user.path("launcher").display().to_string()];
     let command = Value::from([&launcher[..], &user.agent.command()].concat());
     user.configure(&format!("agents.looping.command = {command}"));
-    let serving = Serving::start(&mut serve(&user, &["-a", "looping,scripted"]));
+    let serving =
+        Serving::start(&mut serve(&user, &["-a", "looping,scripted", "--sandbox", "off"]));
     let mut call = body("scripted", "hi");
     call["stream"] = true.into();
     let head = format!("POST /chat/completions HTTP/1.0\r\nhost: localhost\r\nx-api-key: {KEY}");
@@ -324,7 +349,7 @@ fn effort_is_ignored_by_a_model_with_one_level() {
     let filter = ["sh", "-c", ONLY_MEDIUM, "sh"].map(String::from);
     let command = Value::from([&filter[..], &user.agent.command()].concat());
     user.configure(&format!("agents.fixed.command = {command}"));
-    let serving = Serving::start(&mut serve(&user, &["-a", "fixed"]));
+    let serving = Serving::start(&mut serve(&user, &["-a", "fixed", "--sandbox", "off"]));
     let mut call = body("fixed", "@@state");
     call["reasoning_effort"] = "high".into();
     let reply: Value = serde_json::from_reader(serving.post(&call)).unwrap();
@@ -338,7 +363,7 @@ fn serve_picky(user: &User, check: &str) -> Serving {
     let command = json!(["sh", "-c", script, user.agent.command()[0]]);
     let rule = "{ when = ['effort'], args = ['{effort}'] }";
     user.configure(&format!("[agents.picky]\ncommand = {command}\nsetup = [{rule}]"));
-    Serving::start(&mut serve(user, &["--agent", "picky"]))
+    Serving::start(&mut serve(user, &["--agent", "picky", "--sandbox", "off"]))
 }
 
 #[test]

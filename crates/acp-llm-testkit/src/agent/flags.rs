@@ -114,6 +114,7 @@ impl Flags {
             }
             "--replies" => self.replies = Replies::read(value()?.as_ref())?,
             "--idle" => self.idle = true,
+            // acp-llm recognises this program by these words: see its profiles/scripted.toml.
             _ => return Err("no such flag; put `--` before arguments that it should ignore".into()),
         }
         Ok(())

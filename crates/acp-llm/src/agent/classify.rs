@@ -63,6 +63,9 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
         ErrorKind::LoginNeeded => {
             let login = settings.call.hints.login.replace("{agent}", agent);
             let step = match &settings.profile().login {
+                Some(other_way) if agent == CUSTOM_AGENT => {
+                    format!("log in with its own program, or {other_way}")
+                }
                 Some(other_way) => format!("{login}, or {other_way}"),
                 None if agent == CUSTOM_AGENT => "log in with its own program".into(),
                 None => login,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::RunningAgent;
 use super::process::StderrTail;
+use super::{Confinement, RunningAgent};
 use crate::config::{Secrets, Settings};
 use crate::types::{Error, ErrorKind};
 
@@ -38,6 +38,7 @@ impl RunningAgent {
         {
             error = blame_unwritable_home(error, settings);
         }
+        error = Confinement::add_to(error, settings);
         match self.stderr().filter(|_| error.stderr().is_empty()) {
             Some(tail) => error.with_stderr(Secrets::of(settings).hide(&tail.text())),
             None => error,

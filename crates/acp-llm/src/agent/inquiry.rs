@@ -43,6 +43,7 @@ impl RunningAgent {
         // These switches keep the user's and the project's plugins from running.
         let variables = spec.recipe(&files).launch.env;
         command.envs(variables.iter().filter_map(|(name, value)| Some((name, value.as_str()?))));
+        launcher.confine(&mut command, self.scratch.as_ref()).ok()?;
         let output = command::output(&command).await.ok().filter(|it| it.status.success())?;
         Some(String::from_utf8_lossy(&output.stdout).into())
     }

@@ -10,6 +10,7 @@ pub(crate) mod install;
 mod process;
 mod progress;
 mod running;
+mod sandbox;
 mod spec;
 mod start;
 
@@ -23,4 +24,5 @@ pub use self::process::command::start_again;
 pub(crate) use self::process::{PoolLink, SessionDirectory};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::running::RunningAgent;
+pub(crate) use self::sandbox::{Confinement, held_by};
 pub(crate) use self::spec::ProcessSpec;

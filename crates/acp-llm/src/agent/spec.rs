@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::Confinement;
 use super::process::find_marker;
 use crate::config::{Hints, Settings};
 use crate::profile::{Facts, Host, Recipe, SessionSetup};
@@ -54,7 +55,12 @@ impl ProcessSpec {
         *self.key.get_or_init(|| match &self.settings.process.streams {
             // The caller's own connection is one process for everything.
             Some(streams) => Digest::of(streams),
-            None => Digest::of(&(&self.settings.process, &self.outline().launch, self.facts.named)),
+            None => Digest::of(&(
+                &self.settings.process,
+                &self.outline().launch,
+                self.facts.named,
+                Confinement::of(&self.settings),
+            )),
         })
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::diagnosis::blame_unwritable_home;
 use super::process::{Launcher, Process, Scratch};
-use super::{Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
+use super::{Confinement, Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
 use crate::config::Settings;
 use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
 use crate::util::patient_timeout;
@@ -50,7 +50,7 @@ impl RunningAgent {
         }
         match started {
             Err(error) if error.kind() == ErrorKind::Agent => {
-                Err(blame_unwritable_home(error, settings))
+                Err(Confinement::add_to(blame_unwritable_home(error, settings), settings))
             }
             Err(error) => Err(launcher.explain(error).await),
             started => started,

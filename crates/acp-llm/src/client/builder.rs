@@ -1,13 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::access::Access;
-use super::{Agent, Client};
+use super::{Agent, Client, recognition};
 use crate::config::{Config, Deadlines, Hints, Recorder, Secrets, Settings};
 use crate::pool::Pool;
+use crate::profile::builtin;
 use crate::tool_server::SERVER_NAME;
-use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result};
+use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result, Sandbox};
 
 /// The settings of a [`Client`].
 ///
@@ -70,6 +71,18 @@ impl ClientBuilder {
     /// Lets the agent call a tool of an MCP server: `SERVER/TOOL`, or `SERVER/*` for all of them.
     pub fn allow_tool(mut self, name: impl Into<String>) -> Self {
         self.access.mcp_tools.push(name.into());
+        self
+    }
+
+    /// Which agents the kernel confines. The default is [`Sandbox::Auto`].
+    pub fn sandbox(mut self, sandbox: Sandbox) -> Self {
+        self.settings.process.sandbox = sandbox;
+        self
+    }
+
+    /// A folder or file that a confined agent may read and write, beside its own state.
+    pub fn writable(mut self, path: impl Into<PathBuf>) -> Self {
+        self.settings.process.writable.insert(path.into());
         self
     }
 
@@ -248,14 +261,21 @@ impl ClientBuilder {
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Client> {
         let Self { agent, mut settings, access, config, pool, record, .. } = self;
+        let config = || config.clone().map_or_else(Config::load, Ok);
+        let is_built_in = agent.profile.is_none() && builtin::names().any(|it| it == agent.name);
         let profile = match agent.profile {
             Some(profile) => profile,
-            None => config.map_or_else(Config::load, Ok)?.profile(&agent.name)?,
+            None => config()?.profile(&agent.name)?,
         };
         let process = &mut settings.process;
         (process.agent, process.profile, process.streams) =
             (agent.name, profile.rules()?, agent.streams);
         process.workspace = process.workspace.take().map(workspace).transpose()?;
+        process.writable = process.writable.iter().map(|it| writable(it)).collect::<Result<_>>()?;
+        if !is_built_in && let Some(known) = recognition::known_profile(profile, &settings, config)?
+        {
+            settings.process.profile = known.rules()?;
+        }
         access.apply(&mut settings)?;
         check(&settings)?;
         if let Some(path) = &record {
@@ -289,7 +309,20 @@ fn workspace(given: PathBuf) -> Result<PathBuf> {
     }
 }
 
+fn writable(given: &Path) -> Result<PathBuf> {
+    dunce::canonicalize(given).map_err(|cause| {
+        let path = given.display();
+        Error::invalid(format!("cannot make {path} writable: {cause}; create it first"))
+            .with_source(cause)
+    })
+}
+
 fn check(settings: &Settings) -> Result<()> {
+    if settings.process.streams.is_some() && settings.process.sandbox == Sandbox::Always {
+        return Err(Error::invalid(
+            "the sandbox confines only a program that acp-llm starts, and no connection",
+        ));
+    }
     let mut variables = settings.process.env.iter().chain(&settings.process.credentials);
     let is_wrong = |(name, value): &(&String, &String)| {
         name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')

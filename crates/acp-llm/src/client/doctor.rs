@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Client;
-use crate::agent::{Progress, RunningAgent, classify};
+use crate::agent::{Confinement, Progress, RunningAgent, classify, held_by};
 use crate::config::Settings;
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::tool_server::ToolServer;
-use crate::types::{AgentInfo, Error, ErrorKind, Result};
+use crate::types::{AgentInfo, Error, ErrorKind, HeldBy, Policy, Result};
 
 /// What [`Client::doctor`] found.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -24,6 +24,14 @@ pub struct Report {
     pub program: Option<PathBuf>,
     /// The version that its profile has been run against, if any.
     pub verified: Option<String>,
+    /// Its profile's name for people. For a command, this is the agent that it was recognised as.
+    pub title: Option<String>,
+    /// The policy.
+    pub policy: Policy,
+    /// What keeps it to the policy.
+    pub held_by: HeldBy,
+    /// What the sandbox lets it write, apart from a temporary directory.
+    pub writable: Vec<PathBuf>,
     /// What it says of itself, if it started.
     pub info: Option<AgentInfo>,
     /// Whether it is logged in. None if it does not say before it is prompted.
@@ -48,6 +56,9 @@ impl Client {
             agent: self.agent().into(),
             program: self.program(),
             verified: self.settings.profile().verified.clone(),
+            title: self.settings.profile().title.clone(),
+            policy: self.settings.session.policy,
+            held_by: held_by(&self.settings),
             ..Report::default()
         };
         let spec = self.spec_outside_pool(false, |settings| settings.process.never_install = true);
@@ -55,6 +66,11 @@ impl Client {
         if report.problem.as_ref().is_some_and(|it| it.kind() == ErrorKind::LoginNeeded) {
             report.logged_in = Some(false);
         }
+        if Confinement::check_system(&self.settings).is_err() {
+            report.held_by = HeldBy::Nothing;
+        }
+        report.writable =
+            Confinement::of(&self.settings).map(|it| it.writable()).unwrap_or_default();
         report.warnings = warnings(&self.settings, report.info.as_ref());
         report
     }
@@ -108,13 +124,28 @@ fn warnings(settings: &Settings, info: Option<&AgentInfo>) -> Vec<String> {
              misbehaves, install that one"
         )),
         (None, _) => Some(
-            "its profile is unverified, so the policy covers only what the agent asks about; run \
-             it where it can do no harm"
-                .into(),
+            "its profile is unverified, so its failures and notices may pass for answers".into(),
         ),
         _ => None,
     };
-    billed.chain(version).collect()
+    billed.chain(gap_in_policy(settings)).chain(version).collect()
+}
+
+fn gap_in_policy(settings: &Settings) -> Option<String> {
+    if held_by(settings) == HeldBy::Nothing {
+        let gap = "neither its profile nor the sandbox holds the policy, which so covers only what \
+                   the agent asks about; run it where it can do no harm";
+        return Some(gap.into());
+    }
+    Confinement::of(settings)?;
+    let workspace =
+        settings.workspace().filter(|_| settings.session.policy != Policy::ApproveEdits)?;
+    let folder = settings.process.writable.iter().find(|folder| workspace.starts_with(folder))?;
+    Some(format!(
+        "the workspace is in the writable {}, so the sandbox does not keep the agent from changing \
+         it; name a narrower folder",
+        folder.display()
+    ))
 }
 
 fn milliseconds_since(began: Instant) -> Option<u64> {

@@ -13,6 +13,7 @@ mod named;
 #[cfg(feature = "schema")]
 mod object;
 mod preset;
+mod recognition;
 mod stream;
 
 use std::collections::HashMap;

@@ -42,6 +42,8 @@ impl Preset {
         builder = set(builder, preset.append_system, ClientBuilder::append_system);
         builder = set(builder, preset.trust, ClientBuilder::trust);
         builder = set(builder, preset.permissions, ClientBuilder::permissions);
+        builder = set(builder, preset.sandbox, ClientBuilder::sandbox);
+        builder = preset.writable.into_iter().fold(builder, ClientBuilder::writable);
         builder = set(builder, preset.fail_on_refusal, ClientBuilder::fail_on_refusal);
         builder = set(builder, preset.auth_method, ClientBuilder::auth_method);
         builder = set(builder, preset.allowed_tools, ClientBuilder::allowed_tools);

@@ -16,6 +16,10 @@ pub struct Hints {
     pub allow_tool: &'static str,
     /// How to approve everything.
     pub approve_all: &'static str,
+    /// How to let a confined agent write in a folder.
+    pub writable: &'static str,
+    /// How to leave it unconfined.
+    pub sandbox_off: &'static str,
     /// How to install `{agent}`.
     pub install: &'static str,
     /// How to log in to `{agent}`.
@@ -32,6 +36,8 @@ impl Default for Hints {
             allow_command: "`allow_command({name})`",
             allow_tool: "`allow_tool({name})`",
             approve_all: "`permissions(Policy::ApproveAll)`",
+            writable: "`writable(…)`",
+            sandbox_off: "`sandbox(Sandbox::Off)`",
             install: "call `Client::install` or run \"acp-llm install {agent}\"",
             login: "call `Client::login` or run \"acp-llm login {agent}\"",
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::profile::split_command;
-use crate::types::{McpServer, Policy};
+use crate::types::{McpServer, Policy, Sandbox};
 
 /// A client's settings as data: the form that flags, aliases and the file's defaults share.
 /// Each field is the [`ClientBuilder`](crate::ClientBuilder) method of the same name.
@@ -50,6 +50,12 @@ pub struct Preset {
     pub allow_command: Vec<String>,
     /// Tools of MCP servers that the agent may call, each as `SERVER/TOOL` or `SERVER/*`.
     pub allow_tool: Vec<String>,
+    /// Which agents the kernel confines: `auto` for those whose profile does not hold the policy,
+    /// `always` or `off`. The default is `auto`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub sandbox: Option<Sandbox>,
+    /// Folders in which a confined agent may read and write, beside its own state.
+    pub writable: Vec<PathBuf>,
     /// Whether the first refused permission fails the turn. It is off unless you set it.
     pub fail_on_refusal: Option<bool>,
     /// Environment variables for the agent.
@@ -88,6 +94,7 @@ impl Preset {
             if named && (&base.agent, &base.command) != (&self.agent, &self.command) {
                 (base.model, base.effort, base.mode, base.auth_method) = Default::default();
                 (base.options, base.allowed_tools, base.credentials) = Default::default();
+                base.writable.clear();
             }
             (base.agent, base.command) = (self.agent, self.command);
         }
@@ -101,6 +108,7 @@ impl Preset {
         }
         base.allow_command.extend(self.allow_command);
         base.allow_tool.extend(self.allow_tool);
+        base.writable.extend(self.writable);
         base.options.extend(self.options);
         base.env.extend(self.env);
         base.credentials.extend(self.credentials);
@@ -113,6 +121,7 @@ impl Preset {
             append_system: self.append_system.or(base.append_system),
             trust: self.trust.or(base.trust),
             permissions: self.permissions.or(base.permissions),
+            sandbox: self.sandbox.or(base.sandbox),
             fail_on_refusal: self.fail_on_refusal.or(base.fail_on_refusal),
             auth_method: self.auth_method.or(base.auth_method),
             mcp_config: self.mcp_config.or(base.mcp_config),
@@ -125,7 +134,8 @@ impl Preset {
 
     /// Paths in a file are relative to that file, wherever the program runs.
     pub(super) fn anchor(&mut self, folder: &Path) {
-        for path in [&mut self.cwd, &mut self.mcp_config].into_iter().flatten() {
+        let single = [&mut self.cwd, &mut self.mcp_config].into_iter().flatten();
+        for path in single.chain(&mut self.writable) {
             *path = super::anchored(path, folder);
         }
         if let Some(mut words) = self.command.as_deref().and_then(split_command)

@@ -14,7 +14,8 @@ use serde::Serialize;
 use super::{Deadlines, GivenStreams, Hints, Recorder};
 use crate::profile::Rules;
 use crate::types::{
-    Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, SystemPrompt, Tuning,
+    Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, Sandbox,
+    SystemPrompt, Tuning,
 };
 
 /// The name of an agent that is given by a command or a connection.
@@ -38,6 +39,9 @@ pub(crate) struct ProcessSettings {
     pub streams: Option<Arc<GivenStreams>>,
     /// None for a plain model.
     pub workspace: Option<PathBuf>,
+    pub sandbox: Sandbox,
+    /// What a confined agent may write beside its state.
+    pub writable: BTreeSet<PathBuf>,
     pub env: BTreeMap<String, String>,
     pub removed_env: BTreeSet<String>,
     pub credentials: BTreeMap<String, String>,

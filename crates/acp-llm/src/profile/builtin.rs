@@ -23,9 +23,11 @@ const VERIFIED: [(&str, &str); 7] = [
     profile_file!("pi"),
 ];
 const DEMO: (&str, &str) = profile_file!("demo");
+/// It is only recognised behind a command, and has no name to be chosen by.
+const SCRIPTED: (&str, &str) = profile_file!("scripted");
+const UNVERIFIED_FILE: (&str, &str) = profile_file!("unverified");
 /// One file, with a table for each agent.
-static UNVERIFIED: LazyLock<Map<String, Value>> =
-    LazyLock::new(|| parse(profile_file!("unverified")));
+static UNVERIFIED: LazyLock<Map<String, Value>> = LazyLock::new(|| parse(UNVERIFIED_FILE));
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let verified = VERIFIED.into_iter().map(|(name, _)| name);
@@ -36,6 +38,19 @@ pub(crate) fn get(name: &str) -> Option<Profile> {
     let own_file = VERIFIED.into_iter().chain([DEMO]).find(|(known, _)| *known == name);
     let fields = own_file.map(parse).or_else(|| UNVERIFIED.get(name)?.as_object().cloned());
     fields.map(Profile::unchecked)
+}
+
+/// The profiles whose file has one of `words`, each with its name. The others are not parsed.
+pub(crate) fn mentioning(
+    words: &[String],
+) -> impl Iterator<Item = (Option<&'static str>, Profile)> {
+    let mentions = |(_, text): &(&str, &str)| words.iter().any(|word| text.contains(word));
+    let own_files = VERIFIED.into_iter().chain([DEMO]).filter(mentions).map(|(name, _)| name);
+    let unverified = [UNVERIFIED_FILE].into_iter().filter(mentions).flat_map(|_| UNVERIFIED.keys());
+    let named = own_files.chain(unverified.map(String::as_str));
+    let scripted = [SCRIPTED].into_iter().filter(mentions);
+    let scripted = scripted.map(|file| (None, Profile::unchecked(parse(file))));
+    scripted.chain(named.filter_map(|name| Some((Some(name), get(name)?))))
 }
 
 fn parse((_, text): (&str, &str)) -> Map<String, Value> {

@@ -1,11 +1,13 @@
 //! What is known about each agent, as data. `docs/reference/profiles.md` describes the format.
 
+mod adoption;
 pub(crate) mod builtin;
 mod extension;
 mod facts;
 mod inquiry;
 mod recipe;
 mod rules;
+mod sandbox;
 mod setup;
 mod signal;
 mod template;
@@ -54,8 +56,7 @@ impl Profile {
         self.0.get("title")?.as_str()
     }
 
-    /// The version of the agent that this profile has been run against, if any. An unverified
-    /// profile promises only to answer permission requests.
+    /// The version of the agent that this profile has been run against, if any.
     pub fn verified(&self) -> Option<&str> {
         self.0.get("verified")?.as_str()
     }

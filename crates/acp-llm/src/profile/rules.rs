@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::sandbox::SandboxRules;
 use super::setup::Setup;
 use super::{Inquiry, SignalRule};
 use crate::types::Result;
@@ -24,6 +25,9 @@ pub(crate) struct Rules {
     pub extends: Option<String>,
     pub(super) renamed: BTreeMap<String, String>,
     pub command: Vec<String>,
+    /// Text that only this agent's program contains.
+    pub signature: Option<String>,
+    pub sandbox: SandboxRules,
     pub env: BTreeMap<String, String>,
     pub login: Option<String>,
     pub login_commands: BTreeMap<String, Vec<String>>,
@@ -71,6 +75,8 @@ impl Default for Rules {
             extends: None,
             renamed: BTreeMap::new(),
             command: Vec::new(),
+            signature: None,
+            sandbox: SandboxRules::default(),
             env: BTreeMap::new(),
             login: None,
             login_commands: BTreeMap::new(),

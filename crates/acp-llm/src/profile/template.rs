@@ -43,25 +43,12 @@ impl Template<'_> {
         }
     }
 
-    fn text(&self, mut rest: &str) -> String {
-        let mut filled = String::new();
-        while let Some((before, after)) = rest.split_once('{') {
-            filled.push_str(before);
-            let known =
-                after.split_once('}').and_then(|(name, rest)| Some((self.lookup(name)?, rest)));
-            let (value, remainder) = known.unwrap_or_else(|| ("{".into(), after));
-            filled.push_str(&value);
-            rest = remainder;
-        }
-        filled + rest
+    fn text(&self, text: &str) -> String {
+        fill_text(text, |name| self.lookup(name))
     }
 
     fn lookup(&self, name: &str) -> Option<String> {
         let Self { facts, host, .. } = self;
-        let home = || {
-            let given = (host.variable)(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
-            given.or_else(|| Some(std::env::home_dir()?.to_str()?.into())).unwrap_or_default()
-        };
         let text = match name {
             "system" => facts.system.replace.clone()?,
             "append_system" => facts.system.append.clone()?,
@@ -74,19 +61,51 @@ impl Template<'_> {
             "cwd" => facts.workspace.as_deref().unwrap_or(host.files).to_string_lossy().into(),
             "trust_hint" => host.trust_hint.into(),
             "plain_hint" => host.plain_hint.into(),
-            "home" => home(),
-            _ => {
-                let variable = name.strip_prefix('$')?;
-                let (variable, fallback) = variable.split_once('|').unwrap_or((variable, ""));
-                if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-                    return None;
-                }
-                let set = (host.variable)(variable).filter(|value| !value.is_empty());
-                set.unwrap_or_else(|| {
-                    fallback.strip_prefix('~').map_or(fallback.into(), |rest| home() + rest)
-                })
-            }
+            _ => from_environment(name, host.variable)?,
         };
         Some(text)
     }
+}
+
+/// Fills in only `{home}` and variables. None if one of them comes out empty.
+pub(super) fn fill_from_environment(
+    text: &str,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Option<String> {
+    let mut is_whole = true;
+    let filled = fill_text(text, |name| {
+        from_environment(name, variable).inspect(|value| is_whole &= !value.is_empty())
+    });
+    is_whole.then_some(filled)
+}
+
+fn fill_text(mut rest: &str, mut lookup: impl FnMut(&str) -> Option<String>) -> String {
+    let mut filled = String::new();
+    while let Some((before, after)) = rest.split_once('{') {
+        filled.push_str(before);
+        let known = after.split_once('}').and_then(|(name, rest)| Some((lookup(name)?, rest)));
+        let (value, remainder) = known.unwrap_or_else(|| ("{".into(), after));
+        filled.push_str(&value);
+        rest = remainder;
+    }
+    filled + rest
+}
+
+fn from_environment(name: &str, variable: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let home = || {
+        let given = variable(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+        given.or_else(|| Some(std::env::home_dir()?.to_str()?.into())).unwrap_or_default()
+    };
+    if name == "home" {
+        return Some(home());
+    }
+    let name = name.strip_prefix('$')?;
+    let (name, fallback) = name.split_once('|').unwrap_or((name, ""));
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return None;
+    }
+    let set = variable(name).filter(|value| !value.is_empty());
+    Some(set.unwrap_or_else(|| {
+        fallback.strip_prefix('~').map_or(fallback.into(), |rest| home() + rest)
+    }))
 }

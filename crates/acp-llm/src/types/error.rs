@@ -140,6 +140,14 @@ impl Error {
         self
     }
 
+    /// Adds a sentence to the message, unless it is there already.
+    pub(crate) fn with_remark(mut self, remark: &str) -> Self {
+        if !self.0.message.contains(remark) {
+            self.0.message = format!("{}. {remark}", self.0.message.trim_end_matches('.'));
+        }
+        self
+    }
+
     /// Keeps what the agent itself said.
     pub(crate) fn with_reply(
         mut self,

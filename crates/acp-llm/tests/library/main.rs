@@ -28,7 +28,11 @@ mod permissions;
 mod pool;
 mod processes;
 mod profiles;
+#[cfg(target_os = "linux")]
+mod recognition;
 mod requests;
+#[cfg(target_os = "linux")]
+mod sandbox;
 #[cfg(all(feature = "schema", feature = "tools"))]
 mod schemas;
 mod serialization;

@@ -49,6 +49,7 @@ pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
             continue;
         };
         preset.timeout = preset.timeout.or(given.timeout);
+        preset.sandbox = preset.sandbox.or(given.sandbox);
         models.push(Model { name: name.clone(), preset, is_alias: true });
     }
     if models.is_empty() {

@@ -135,7 +135,7 @@ async fn pinned(
     })
 }
 
-pub(super) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> {
+pub(crate) fn resolve(program: &str, search_path: &OsString) -> Option<PathBuf> {
     std::path::absolute(which::which_in(program, Some(search_path), ".").ok()?).ok()
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::super::process::command;
 use super::{Located, folder, npm, pypi};
+use crate::agent::Confinement;
 use crate::config::Settings;
 
 /// Read from the package that the program belongs to, as asking the program takes seconds.
@@ -18,6 +19,8 @@ pub(crate) async fn asked_version(settings: &Settings, located: &Located) -> Opt
     let mut question = folder::tool(located.program.clone(), &located.search_path);
     question.envs(&settings.process.env).current_dir(std::env::temp_dir());
     question.args(settings.profile().command.iter().skip(1)).args(["--version"]);
+    let scratch = tempfile::tempdir().ok()?;
+    Confinement::apply(&mut question, settings, located, Some(scratch.path())).ok()?;
     let output = tokio::time::timeout(settings.call.deadlines.start, command::output(&question));
     let output = output.await.ok()?.ok().filter(|output| output.status.success())?;
     let said = String::from_utf8_lossy(&output.stdout);

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output, Stdio};
 
+use crate::agent::sandbox::{Grants, kernel};
 #[cfg(unix)]
 use crate::types::{Error, ErrorKind, Result};
 use crate::util::offload;
@@ -31,6 +32,8 @@ pub(crate) struct Command {
     env: Vec<(OsString, Option<OsString>)>,
     group: Group,
     ends_when_dropped: bool,
+    /// None if it is not confined.
+    grants: Option<Grants>,
 }
 
 /// The processes that a command's own are signalled and ended together with.
@@ -97,12 +100,16 @@ impl Command {
         self.group = group;
         self
     }
+
+    pub(in crate::agent) fn confine(&mut self, grants: Grants) {
+        self.grants = Some(grants);
+    }
 }
 
 /// Starts `command` with these as its input, output and error output.
 #[expect(clippy::disallowed_methods)]
 pub(crate) fn start(command: &Command, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Child> {
-    let Command { program, args, cwd, clears_env, env, group, ends_when_dropped } = command;
+    let Command { program, args, cwd, clears_env, env, group, ends_when_dropped, grants } = command;
     let mut process = tokio::process::Command::new(program);
     process.args(args).stdin(stdin).stdout(stdout).stderr(stderr).kill_on_drop(*ends_when_dropped);
     if let Some(cwd) = cwd {
@@ -117,6 +124,14 @@ pub(crate) fn start(command: &Command, [stdin, stdout, stderr]: [Stdio; 3]) -> i
             None => process.env_remove(name),
         };
     }
+    match grants {
+        Some(grants) => kernel::within(grants, || spawn_in(*group, process)),
+        None => spawn_in(*group, process),
+    }
+}
+
+#[cfg_attr(windows, expect(unused_mut))]
+fn spawn_in(group: Group, mut process: tokio::process::Command) -> io::Result<Child> {
     #[cfg(unix)]
     match group {
         Group::Ours => process.spawn(),

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::command::{Command, Group};
-use super::{Ending, PoolLink, Process, Scratch, proxy};
-use crate::agent::{ProcessSpec, Progress, install};
+use super::{Ending, PoolLink, Process, Scratch, proxy, temporary_in};
+use crate::agent::{Confinement, ProcessSpec, Progress, install};
 use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
@@ -23,6 +23,7 @@ impl<'a> Launcher<'a> {
     pub(crate) async fn find(spec: &'a ProcessSpec, progress: &Progress) -> Result<Self> {
         #[cfg(unix)]
         super::command::check_shell()?;
+        Confinement::check_system(&spec.settings)?;
         let located = install::find_or_install(&spec.settings, progress).await?;
         let mut settings = Settings::clone(&spec.settings);
         settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
@@ -35,7 +36,7 @@ impl<'a> Launcher<'a> {
     ) -> Result<(Process, Streams, Option<Scratch>)> {
         let scratch = offload::blocking(|| Scratch::for_agent(self.spec))?;
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
-        let launch = self.launch(&files, scratch.as_ref().map(Scratch::path)).await?;
+        let launch = self.launch(&files, scratch.as_ref()).await?;
         offload::blocking(|| self.spawn_as(launch, scratch, pool_link))
     }
 
@@ -54,11 +55,12 @@ impl<'a> Launcher<'a> {
         command.args(self.arguments()).args(&launch.args).group(Group::Own);
         if let Some(scratch) = scratch.as_ref().filter(|_| self.settings.workspace().is_none()) {
             // So that what an agent leaves behind, above all when killed, goes with it.
-            let temporary = scratch.temporary()?;
+            let temporary = temporary_in(scratch.path())?;
             command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
         }
         self.set_variables(&mut command, launch)?;
         proxy::exempt_loopback(&mut command);
+        self.confine(&mut command, scratch.as_ref())?;
         let ending = Ending {
             agent: self.settings.agent(),
             pool_link,
@@ -75,6 +77,15 @@ impl<'a> Launcher<'a> {
             .with_source(cause)
         })?;
         Ok((process, streams, scratch))
+    }
+
+    /// Confines `command` as the agent is, if it is.
+    pub(in crate::agent) fn confine(
+        &self,
+        command: &mut Command,
+        scratch: Option<&Scratch>,
+    ) -> Result<()> {
+        Confinement::apply(command, &self.settings, &self.located, scratch.map(Scratch::path))
     }
 
     /// A command for a person at the terminal: `program`, or else the agent with its arguments.
@@ -98,6 +109,7 @@ impl<'a> Launcher<'a> {
 
     /// Too old a Node is the usual reason why an agent from npm exits at once.
     pub(crate) async fn explain(&self, error: Error) -> Error {
+        let error = Confinement::add_to(error, &self.settings);
         let source = self.settings.profile().install.as_ref().filter(|it| !it.is_python());
         let Some(source) = source else { return error };
         match install::npm::check_node(source.node, &self.located.search_path).await {

@@ -27,7 +27,7 @@ use self::command::Command;
 pub(crate) use self::directories::SessionDirectory;
 pub(super) use self::files::find_marker;
 pub(super) use self::launch::Launcher;
-pub(crate) use self::scratch::Scratch;
+pub(crate) use self::scratch::{Scratch, temporary_in};
 pub(crate) use self::stderr::StderrTail;
 use crate::config::Streams;
 

@@ -5,31 +5,31 @@ use std::path::Path;
 use futures_util::future::{try_join, try_join_all};
 use serde_json::Value;
 
+use super::command::{self, Command};
 use super::launch::Launcher;
-use super::{command, proxy};
+use super::{Scratch, proxy};
 use crate::agent::install;
 use crate::config::Secrets;
 use crate::profile::{Launch, Probe};
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
 
 impl Launcher<'_> {
-    /// The launch, with what the profile's probes find. They run in `cwd`, away from any project.
-    pub(super) async fn launch(&self, files: &Path, cwd: Option<&Path>) -> Result<Launch> {
+    /// The launch, with what the profile's probes find. They run in `scratch`, away from any project.
+    pub(super) async fn launch(&self, files: &Path, scratch: Option<&Scratch>) -> Result<Launch> {
         let recipe =
             |found| self.spec.recipe_with(files, found, &|name| self.settings.variable(name));
         let first = recipe(&[]).launch;
-        let cwd = cwd.unwrap_or(files);
-        let found = try_join_all(first.probes.iter().map(|probe| self.items(probe, cwd)));
+        let found = try_join_all(first.probes.iter().map(|probe| self.items(probe, scratch)));
         let derived =
-            try_join_all(first.derived_files.values().map(|probe| self.derive(probe, cwd)));
+            try_join_all(first.derived_files.values().map(|probe| self.derive(probe, scratch)));
         let (found, derived) = try_join(found, derived).await?;
         let mut launch = recipe(&found).launch;
         launch.files.extend(first.derived_files.into_keys().zip(derived));
         Ok(launch)
     }
 
-    async fn items(&self, probe: &Probe, cwd: &Path) -> Result<Vec<String>> {
-        let text = self.probe(probe, cwd).await?;
+    async fn items(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<Vec<String>> {
+        let text = self.probe(probe, scratch).await?;
         let Some(each) = &probe.each else {
             return Ok(text.lines().filter(|line| !line.is_empty()).map(Into::into).collect());
         };
@@ -38,8 +38,8 @@ impl Launcher<'_> {
         Ok(items.filter_map(|item| item.pointer(&probe.value)).map(plain_text).collect())
     }
 
-    async fn derive(&self, probe: &Probe, cwd: &Path) -> Result<Value> {
-        let mut json = serde_json::from_str(&self.probe(probe, cwd).await?).unwrap_or_default();
+    async fn derive(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<Value> {
+        let mut json = serde_json::from_str(&self.probe(probe, scratch).await?).unwrap_or_default();
         for item in self.list(probe, &mut json, probe.each.as_deref().unwrap_or_default())? {
             merge(item, probe.set.clone().into());
         }
@@ -56,7 +56,7 @@ impl Launcher<'_> {
         list.ok_or_else(|| self.probe_error(probe, "printed no list"))
     }
 
-    async fn probe(&self, probe: &Probe, cwd: &Path) -> Result<String> {
+    async fn probe(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<String> {
         let found = probe.command.split_first().and_then(|(name, arguments)| {
             let is_agent = Path::new(name).file_name() == self.located.program.file_stem();
             let program = is_agent.then(|| self.located.program.clone());
@@ -67,7 +67,9 @@ impl Launcher<'_> {
         });
         let (program, arguments) =
             found.ok_or_else(|| self.probe_error(probe, "is not on PATH"))?;
-        self.output(&program, arguments, cwd).await.map_err(|cause| self.probe_error(probe, &cause))
+        let mut command = self.command(&program, scratch.map_or("".as_ref(), Scratch::path));
+        self.confine(&mut command, scratch)?;
+        self.output(command, arguments).await.map_err(|cause| self.probe_error(probe, &cause))
     }
 
     /// Without its answer the policy cannot be applied, so the agent is not started.
@@ -81,11 +83,9 @@ impl Launcher<'_> {
 
     pub(super) async fn output(
         &self,
-        program: &Path,
+        mut probe: Command,
         arguments: &[String],
-        cwd: &Path,
     ) -> Result<String, String> {
-        let mut probe = self.command(program, cwd);
         proxy::exempt_loopback(&mut probe);
         let output = command::output(probe.args(arguments));
         let output = tokio::time::timeout(self.settings.call.deadlines.start, output).await;

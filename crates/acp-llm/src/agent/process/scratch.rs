@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::directories::Directories;
 use super::files::{self, Inventory};
-use crate::agent::ProcessSpec;
+use crate::agent::{Confinement, ProcessSpec};
 use crate::config::places;
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result};
@@ -35,6 +35,7 @@ impl Scratch {
         if settings.workspace().is_some()
             && settings.profile().setup.is_empty()
             && settings.process.streams.is_none()
+            && Confinement::of(settings).is_none()
         {
             return Ok(None);
         }
@@ -81,16 +82,16 @@ impl Scratch {
         self.inventory.is_whole()
     }
 
-    /// A directory for the agent's own temporary files.
-    pub(crate) fn temporary(&self) -> Result<PathBuf> {
-        let path = self.path().join("tmp");
-        fs::create_dir(&path).map_err(|cause| files::failed(&path, cause)).map(|()| path)
-    }
-
     /// The agent may still be writing in it; whoever ends its tree removes it.
     pub(crate) fn leave_to_the_tree(&mut self) {
         self.directory.disable_cleanup(true);
     }
+}
+
+/// A directory for the agent's own temporary files.
+pub(crate) fn temporary_in(scratch: &Path) -> Result<PathBuf> {
+    let path = scratch.join("tmp");
+    fs::create_dir_all(&path).map_err(|cause| files::failed(&path, cause)).map(|()| path)
 }
 
 fn usual_directory() -> Result<TempDir> {

@@ -23,7 +23,8 @@ impl Launcher<'_> {
         let here = std::env::current_dir().ok();
         let cwd = self.settings.workspace().or(here.as_deref())?;
         let question = ["--print".into(), "process.execPath".into()];
-        let answer = self.output(&on_path, &question, cwd).await.ok()?;
+        // This is the user's Node and no agent, and it must see the project, so it is not confined.
+        let answer = self.output(self.command(&on_path, cwd), &question).await.ok()?;
         let real = dunce::canonicalize(answer.trim()).ok()?;
         let is_shim = dunce::canonicalize(on_path).ok()? != real;
         real.parent().filter(|_| is_shim).map(Path::to_path_buf)
