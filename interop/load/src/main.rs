@@ -62,6 +62,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("replicas::restart", |_| replicas::a_rolling_restart_refuses_nothing()),
     ("replicas::affinity", |_| replicas::stored_responses_are_found()),
     ("replicas::streaming", |_| replicas::streams_pass_at_once()),
+    ("replicas::connections", |_| replicas::no_connection_to_a_replica_is_kept()),
     ("replicas::no_retry", |_| replicas::a_sent_request_is_not_sent_again()),
 ];
 

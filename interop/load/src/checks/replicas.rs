@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufRead, BufReader};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::process::{ChildStdout, Command, Stdio};
 use std::thread;
 
@@ -131,6 +131,17 @@ pub(crate) fn a_sent_request_is_not_sent_again() -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn no_connection_to_a_replica_is_kept() -> Result<()> {
+    let cluster = Cluster::start()?;
+    cluster.replicas.iter().try_for_each(kill)?;
+    let stand_in = TcpListener::bind(("127.0.0.1", REPLICA_PORTS[0]))?;
+    let _request = cluster.visitor(None).begin(Dialect::Chat.path(), &Value::Null)?;
+    let lines = BufReader::new(stand_in.accept()?.0).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    ensure!(head.iter().any(|line| line == "Connection: close"), "nginx would keep it: {head:?}");
+    Ok(())
+}
+
 fn start_replica(port: u16) -> Result<Gateway> {
     let settings = format!("[gateway]\nallowed-hosts = [\"{NAME}\"]\n");
     Launch { port, ..Launch::scripted(&settings)? }.start()
@@ -166,7 +177,9 @@ impl Cluster {
         let places = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
         let places = places.map(|name| format!("{name}_temp_path {name};")).concat();
         let config = files.path().join("nginx.conf");
-        let main = "daemon off; master_process off; pid pid; error_log errors; events {}";
+        // Without a master process it changes no user, but it looks the names up.
+        let main =
+            "daemon off; master_process off; user root root; pid pid; error_log errors; events {}";
         fs::write(&config, format!("{main} http {{ access_log off; {places}\n{shipped} }}"))?;
         let mut command = Command::new("nginx");
         command.args(["-e", "errors", "-p"]).arg(files.path()).arg("-c").arg(config);
