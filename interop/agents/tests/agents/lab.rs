@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use acp_llm::{Client, ClientBuilder, Deadlines, Response};
+use acp_llm::{Agent, Client, ClientBuilder, Deadlines, Response};
 use acp_llm_testkit::{ModelRequest, ScriptedModel};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -86,9 +86,14 @@ impl Lab {
 
     /// A client in the workspace, with the default policy.
     pub(crate) fn client(&self) -> ClientBuilder {
+        self.client_of(self.agent.into())
+    }
+
+    /// The same, where the agent is started in another way than by its name.
+    pub(crate) fn client_of(&self, agent: Agent) -> ClientBuilder {
         let deadlines =
             Deadlines { start: PATIENCE, open: PATIENCE, turn: PATIENCE, ..Deadlines::default() };
-        let builder = Client::builder(self.agent)
+        let builder = Client::builder(agent)
             .cwd(self.path("work"))
             .state_dir(self.path("state"))
             .record(self.path("acp.jsonl"))

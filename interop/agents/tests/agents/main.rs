@@ -42,5 +42,6 @@ mod plain;
 mod policy;
 mod requests;
 mod rig;
+mod sandbox;
 mod surroundings;
 mod tools;

@@ -144,7 +144,8 @@ async fn a_rust_program_as_the_first_process_is_left_no_zombie() {
         let again = unshare.args(CONTAINER).args(std::env::args()).output().await.unwrap();
         return assert!(again.status.success(), "{again:?}");
     }
-    let agent = ["sh", "-c", r#"sleep 600 & exec "$INTEROP_CLI" demo-agent"#];
+    let program = std::env::var("INTEROP_CLI").unwrap();
+    let agent = ["sh", "-c", r#"sleep 600 & exec "$0" demo-agent"#, &program];
     let client = Client::builder(Agent::command(agent)).plain().build().unwrap();
     client.generate("hello").await.unwrap();
     client.close().await;
