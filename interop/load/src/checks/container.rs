@@ -62,7 +62,8 @@ pub(crate) fn under_busybox_an_agent_has_time_to_save() -> Result<()> {
     let folder = TempDir::new()?;
     let config = wrapped_agent(r#""$0"; sleep 0.2; touch saved"#)?;
     let busybox = r#"mount --bind "$(command -v busybox)" /bin/sh"#;
-    check_says(ask(folder.path(), busybox, &config, &["--session", "s", "@@echo done"])?, "done")?;
+    let args = ["--writable", ".", "--session", "s", "@@echo done"];
+    check_says(ask(folder.path(), busybox, &config, &args)?, "done")?;
     ensure!(folder.path().join("saved").exists(), "the agent was ended before it had saved");
     Ok(())
 }
