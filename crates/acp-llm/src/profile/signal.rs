@@ -52,6 +52,11 @@ pub(crate) enum Meaning {
     /// The history is being replaced by a summary.
     Compaction,
     Notice,
+    /// The model begins to write a call's arguments. The words are the call's id.
+    ArgumentsStart,
+    /// The words are the next piece of their JSON.
+    Arguments,
+    ArgumentsEnd,
 }
 
 impl SignalRule {

@@ -76,7 +76,6 @@ impl Arguments {
     }
 
     /// The arguments of the agent's call, as the caller's schema describes them.
-    #[cfg_attr(not(feature = "tools"), expect(dead_code))]
     pub(crate) fn for_caller(&self, mut arguments: Fields) -> Value {
         arguments.retain(|name, _| !self.added.contains(name));
         with_names(arguments, &self.own_names).into()

@@ -56,7 +56,9 @@ impl ServerHandler for Handler {
         let (sender, result) = oneshot::channel();
         let id = context.id.to_string();
         self.0.held.lock().insert(id.clone(), context.ct.clone());
-        let _ = self.0.calls.try_send(HeldCall { call, result: sender });
+        let tags = context.meta.values().filter_map(|it| it.as_str().map(Into::into)).collect();
+        let tools = self.0.tools.clone();
+        let _ = self.0.calls.try_send(HeldCall { call, tags, tools, result: sender });
         let result = tokio::select! {
             result = result => result.ok(),
             () = context.ct.cancelled() => None,

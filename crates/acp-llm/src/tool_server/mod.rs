@@ -29,6 +29,9 @@ pub(crate) const SERVER_NAME: &str = "caller";
 /// A call that the agent is waiting on. Dropping it fails the call.
 pub(crate) struct HeldCall {
     pub call: ToolCall,
+    /// The strings in the request's `_meta`, among which may be the agent's own id for the call.
+    pub tags: Vec<String>,
+    pub tools: Arc<Definitions>,
     /// Closes when the agent gives up.
     pub result: oneshot::Sender<ToolResult>,
 }

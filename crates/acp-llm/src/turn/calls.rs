@@ -1,8 +1,12 @@
 //! The calls of the caller's tools that a turn is holding.
 
+mod written;
+
 use std::task::Poll;
 use std::time::Duration;
 
+pub(super) use self::written::Writing;
+use self::written::WrittenArguments;
 use crate::profile::ToolRules;
 use crate::tool_server::HeldCall;
 use crate::types::{Part, ToolCall, ToolResult};
@@ -18,6 +22,7 @@ pub(super) struct Calls {
     /// Those that the caller has been told of.
     told: Vec<HeldCall>,
     pub untold: Vec<HeldCall>,
+    pub written: WrittenArguments,
 }
 
 impl Calls {
@@ -25,7 +30,9 @@ impl Calls {
     /// text that precedes it, so waiting for that also keeps the text with its own answer.
     pub(super) fn patience(&self, announced: usize, rules: &ToolRules) -> Duration {
         let held = self.untold.len();
-        let unannounced = held > announced && !rules.named_by.is_empty();
+        let mut tags = self.untold.iter().flat_map(|held| &held.tags);
+        let unannounced = (held > announced && !rules.named_by.is_empty())
+            || tags.any(|id| self.written.is_open(id));
         let unmade = held < announced && rules.parallel;
         let gather = Duration::from_millis(rules.gather_ms);
         match (unannounced, unmade) {
@@ -37,6 +44,12 @@ impl Calls {
 
     pub(super) fn tell(&mut self) -> Vec<ToolCall> {
         self.told = std::mem::take(&mut self.untold);
+        for HeldCall { call, tags, tools, .. } in &mut self.told {
+            let written = tags.iter().find_map(|id| self.written.take(id));
+            if let Some((written, tool)) = written.zip(tools.named(&call.name)) {
+                call.arguments = tool.arguments.for_caller(written);
+            }
+        }
         self.told.iter().map(|held| held.call.clone()).collect()
     }
 

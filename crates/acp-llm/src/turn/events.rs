@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::activities::Activities;
+use super::calls::Writing;
 use super::model_call::ModelCall;
 use super::paragraphs::Paragraphs;
 use crate::agent::{Chunk, Speaker};
@@ -25,6 +26,7 @@ pub(super) enum Step {
         has_output: bool,
         was_at_limit: bool,
     },
+    Arguments(Writing),
     Cut(FinishReason),
     Fail(Error),
 }
@@ -240,6 +242,7 @@ impl EventReader {
         let has_ended =
             text_at(&update, "status").is_some_and(|status| Status::from(status).is_final());
         if has_ended {
+            self.steps.push(Step::Arguments(Writing::Done(id.clone())));
             self.begin_model_call();
         }
         if self.caller_tool_calls.contains(&id) {

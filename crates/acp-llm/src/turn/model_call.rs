@@ -2,6 +2,7 @@
 //!
 //! An agent retries a call that fails, and streams the new answer after the remains of the old.
 
+use super::calls::Writing;
 use super::events::{EventReader, Step};
 use super::paragraphs::Paragraphs;
 use crate::agent::classify;
@@ -66,6 +67,9 @@ impl EventReader {
             Meaning::Compaction => self.compaction(session),
             Meaning::Notice if session.spec.settings.profile().text.ignored.any_match(&words) => {}
             Meaning::Notice => self.notice(words),
+            Meaning::ArgumentsStart => self.steps.push(Step::Arguments(Writing::Start(words))),
+            Meaning::Arguments => self.steps.push(Step::Arguments(Writing::Piece(words))),
+            Meaning::ArgumentsEnd => self.steps.push(Step::Arguments(Writing::End)),
         }
     }
 

@@ -104,6 +104,10 @@ impl Turn {
             Step::Retry { has_output, was_at_limit } => {
                 drop_attempt(session, output, has_output, was_at_limit)
             }
+            Step::Arguments(writing) => {
+                self.calls.written.follow(writing);
+                Ok(())
+            }
             Step::Cut(reason) => Err(Halt::Cut(reason)),
             Step::Fail(error) => Err(error.into()),
         })
