@@ -67,14 +67,6 @@ async fn assert_fails(client: &Client, status: u16, kind: ErrorKind) {
     assert_eq!(error.partial().map_or("", |partial| &partial.text), "");
 }
 
-for_agents!(the_models_output_limit_is_the_finish_reason: all);
-async fn the_models_output_limit_is_the_finish_reason(lab: &Lab) {
-    let client = lab.client().plain().build().unwrap();
-    let cut = "@@next length\n".repeat(4);
-    let response = client.generate(format!("{cut}@@echo abc\n@@length")).await.unwrap();
-    assert_eq!((response.finish_reason, &response.text[..3]), (FinishReason::MaxTokens, "abc"));
-}
-
 for_agents!(a_plan_arrives_with_its_entries: claude);
 async fn a_plan_arrives_with_its_entries(lab: &Lab) {
     let client = lab.client().allowed_tools(["TaskCreate"]).build().unwrap();

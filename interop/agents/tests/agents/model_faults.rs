@@ -116,7 +116,8 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
         );
     }
     let endless = "@@next length\n".repeat(8) + "@@echo half-w\n@@length";
-    assert_eq!(client.generate(endless).await.unwrap().finish_reason, FinishReason::MaxTokens);
+    let cut = client.generate(endless).await.unwrap();
+    assert_eq!((cut.finish_reason, &cut.text[..6]), (FinishReason::MaxTokens, "half-w"));
 
     for words in [
         "Info: the disk is nearly full",
