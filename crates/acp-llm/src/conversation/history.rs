@@ -6,7 +6,7 @@ use crate::util::{Digest, Digester};
 /// A running digest of messages. It ignores activity, white space at the ends of a text, the
 /// order of JSON keys, and how an answer is divided into messages and parts.
 #[derive(Clone, Default)]
-pub(crate) struct History(Digester);
+pub(crate) struct History(Box<Digester>);
 
 enum Tag {
     User,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -42,16 +43,20 @@ impl Context {
     }
 
     /// Runs `work` until the deadline, or until the pool closes.
-    pub(super) async fn bounded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.in_time(self.pool.while_open(Box::pin(work))).await
+    pub(super) fn bounded<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> impl Future<Output = Result<T>> {
+        // Boxed at once, or each future around it would hold a copy.
+        self.in_time(self.pool.while_open(Box::pin(work)))
     }
 
     /// Like [`bounded`](Self::bounded), for work before anything is sent. None if the caller
     /// cancels first.
-    pub(super) async fn unless_cancelled<T>(
+    pub(super) fn unless_cancelled<T>(
         &self,
         work: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        self.cancel.run_until_cancelled(self.bounded(work)).await.transpose()
+    ) -> impl Future<Output = Result<Option<T>>> {
+        self.cancel.run_until_cancelled(self.bounded(work)).map(Option::transpose)
     }
 }

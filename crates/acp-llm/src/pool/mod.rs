@@ -57,7 +57,7 @@ struct Inner {
 
 /// A session that one call is using. Dropping it ends the session.
 pub(crate) struct Lease {
-    pub session: AgentSession,
+    pub session: Box<AgentSession>,
     /// The turn that waits in it for tool results.
     pub waiting: Option<Box<Turn>>,
     seat: Seat,
@@ -184,7 +184,7 @@ impl Pool {
             None if session.answered.is_some() && session.spec.setup().one_turn => return,
             None => {
                 session.rest();
-                Rest::Idle(Box::new(session))
+                Rest::Idle(session)
             }
         };
         self.with_ledger(|ledger, evicted| ledger.keep(key, seat, rest, evicted));
@@ -240,7 +240,7 @@ impl Pool {
 
     async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
         let mut session = match rest {
-            Rest::Idle(session) => *session,
+            Rest::Idle(session) => session,
             Rest::Opening(opening) => match opening.session().await {
                 // It would be waited for as long again.
                 Err(error) if error.kind() == ErrorKind::TimedOut => return Err(error),

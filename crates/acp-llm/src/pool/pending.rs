@@ -24,7 +24,7 @@ pub(super) enum Purpose {
 }
 
 pub(super) struct PendingSession {
-    task: JoinHandle<Result<AgentSession>>,
+    task: JoinHandle<Result<Box<AgentSession>>>,
     _wanted: DropGuard,
 }
 
@@ -63,7 +63,7 @@ impl PendingSession {
         Self { task, _wanted: given_up.drop_guard() }
     }
 
-    pub(super) async fn session(self) -> Result<AgentSession> {
+    pub(super) async fn session(self) -> Result<Box<AgentSession>> {
         let mut session = self.task.await.unwrap_or_else(|_| Err(closed_error()))?;
         session.inbox().set_resting(false);
         Ok(session)
@@ -72,7 +72,7 @@ impl PendingSession {
 
 impl Opener {
     /// None if nobody wants it any more.
-    async fn open(&self, purpose: Purpose) -> Option<Result<AgentSession>> {
+    async fn open(&self, purpose: Purpose) -> Option<Result<Box<AgentSession>>> {
         let (origin, progress, tuning) = match purpose {
             Purpose::Call(origin, progress) => (origin, progress, None),
             Purpose::Spare(tuning) => (Origin::New, Progress::default(), Some(tuning)),
@@ -115,12 +115,12 @@ impl Opener {
         agent: &Arc<RunningAgent>,
         origin: &Origin,
         tuning: Option<Tuning>,
-    ) -> Result<AgentSession> {
+    ) -> Result<Box<AgentSession>> {
         let settings = &self.spec.settings;
         let opened =
             AgentSession::open(agent.clone(), self.spec.clone(), origin, &self.tool_server);
         let opened = opened.await.map_err(|error| agent.add_stderr(error, settings));
-        let mut session = opened.inspect_err(|error| self.note_failure(error))?;
+        let mut session = Box::new(opened.inspect_err(|error| self.note_failure(error))?);
         if self.slot.take_first_outcome() {
             self.backoff.note_success(self.slot.key);
         }

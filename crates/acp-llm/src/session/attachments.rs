@@ -13,7 +13,8 @@ impl AgentSession {
             return Ok(());
         }
         let (agent, model) = (settings.agent(), self.options.model().unwrap_or_default());
-        let list = self.agent.inquire(&self.spec.process, inquiry).await.unwrap_or_default();
+        let list =
+            Box::pin(self.agent.inquire(&self.spec.process, inquiry)).await.unwrap_or_default();
         for media_type in media_types {
             match inquiry.answer(&list, &model, media_type) {
                 Some(true) => {}

@@ -59,7 +59,7 @@ async fn without_clashes<'a>(
     let mut servers: BTreeMap<_, _> = given.iter().map(|(name, it)| (name.clone(), it)).collect();
     let inquiry = spec.settings.profile().clashing_servers.as_ref();
     let Some(inquiry) = inquiry.filter(|_| !given.is_empty()) else { return servers };
-    let list = agent.inquire(&spec.process, inquiry).await.unwrap_or_default();
+    let list = Box::pin(agent.inquire(&spec.process, inquiry)).await.unwrap_or_default();
     for (name, server) in given {
         let transport = if matches!(server, McpServer::Stdio { .. }) { "stdio" } else { "http" };
         let clashes = |name: &str| inquiry.answer(&list, name, transport);

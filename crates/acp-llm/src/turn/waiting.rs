@@ -12,11 +12,11 @@ use crate::types::Event;
 /// A turn that waits for tool results. Dropping it cancels the turn.
 pub(crate) struct Waiting {
     recall: oneshot::Sender<()>,
-    watcher: JoinHandle<Option<(AgentSession, Box<Turn>)>>,
+    watcher: JoinHandle<Option<(Box<AgentSession>, Box<Turn>)>>,
 }
 
 impl Waiting {
-    pub(crate) fn new(mut session: AgentSession, mut turn: Box<Turn>) -> Self {
+    pub(crate) fn new(mut session: Box<AgentSession>, mut turn: Box<Turn>) -> Self {
         let (recall, mut recalled) = oneshot::channel();
         let watcher = tokio::spawn(async move {
             loop {
@@ -40,7 +40,7 @@ impl Waiting {
     }
 
     /// None if the agent has given up or moved on; its turn has then been cancelled.
-    pub(crate) async fn recall(self) -> Option<(AgentSession, Box<Turn>)> {
+    pub(crate) async fn recall(self) -> Option<(Box<AgentSession>, Box<Turn>)> {
         // Once the results are handed over, a death can no longer be taken as harmless. So the
         // runtime first looks at the pipes, which it has not done if the caller's tool blocked it.
         tokio::task::yield_now().await;
