@@ -28,6 +28,8 @@ mod turn;
 
 mod session;
 
+mod policy;
+
 mod output;
 
 mod conversation;

@@ -35,6 +35,21 @@ pub(crate) fn context_exceeded(settings: &Settings, words: &str) -> Error {
     )
 }
 
+pub(crate) fn login_needed(settings: &Settings, reason: &str) -> Error {
+    let message =
+        format!("{} is not logged in: {} ({reason})", settings.agent(), how_to_log_in(settings));
+    Error::new(ErrorKind::LoginNeeded, message)
+}
+
+fn how_to_log_in(settings: &Settings) -> String {
+    let login = settings.call.hints.login.replace("{agent}", settings.agent());
+    match &settings.profile().login {
+        Some(other_way) => format!("{login}, or {other_way}"),
+        None if settings.agent() == CUSTOM_AGENT => "log in with its own program".into(),
+        None => login,
+    }
+}
+
 fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error {
     let secrets = Secrets::of(settings);
     let data = error.data.map(|data| secrets.hide_in(data));
@@ -61,15 +76,7 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
         .unwrap_or_else(|| if is_interrupted() { ErrorKind::AnswerInterrupted } else { otherwise });
     let message = match kind {
         ErrorKind::LoginNeeded => {
-            let login = settings.call.hints.login.replace("{agent}", agent);
-            let step = match &settings.profile().login {
-                Some(other_way) if agent == CUSTOM_AGENT => {
-                    format!("log in with its own program, or {other_way}")
-                }
-                Some(other_way) => format!("{login}, or {other_way}"),
-                None if agent == CUSTOM_AGENT => "log in with its own program".into(),
-                None => login,
-            };
+            let step = how_to_log_in(settings);
             format!("{agent} is not logged in: {step} (it said: {cause})")
         }
         ErrorKind::RateLimited => format!("{agent} is rate limited; try again later: {cause}"),

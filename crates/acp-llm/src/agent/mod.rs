@@ -4,6 +4,7 @@ mod auth;
 pub(crate) mod classify;
 mod connection;
 mod diagnosis;
+mod git;
 mod history;
 mod inquiry;
 pub(crate) mod install;
@@ -18,6 +19,7 @@ pub(crate) use self::auth::{Refused, log_in};
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };
+pub(crate) use self::git::{Git, GitGuard};
 pub(crate) use self::history::Deletion;
 #[cfg(unix)]
 pub use self::process::command::start_again;

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::Confinement;
 use super::process::find_marker;
+use super::{Confinement, GitGuard};
 use crate::config::{Hints, Settings};
 use crate::profile::{Facts, Host, Recipe, SessionSetup};
 use crate::types::{Error, Result, SystemPrompt};
@@ -56,9 +56,10 @@ impl ProcessSpec {
             // The caller's own connection is one process for everything.
             Some(streams) => Digest::of(streams),
             None => Digest::of(&(
-                &self.settings.process,
+                self.settings.keys()[0],
                 &self.outline().launch,
                 self.facts.named,
+                GitGuard::of(&self.settings),
                 Confinement::of(&self.settings),
             )),
         })

@@ -18,7 +18,7 @@ impl Access {
         let commands = self.commands.iter().map(|it| prefix(it)).collect::<Result<Vec<_>>>()?;
         let mut mcp_tools =
             self.mcp_tools.iter().map(|it| it.parse()).collect::<Result<Vec<McpTool>>>()?;
-        let Settings { process, session, call } = settings;
+        let Settings { process, session, call, .. } = settings;
         let hints = call.hints;
         if process.workspace.is_none() {
             session.policy = Policy::DenyAll;
@@ -79,7 +79,7 @@ fn check_allowed_tools(settings: &Settings) -> Result<()> {
         let step = match tool.to_lowercase() {
             tool if tool.contains("bash") || tool.contains("shell") => {
                 let command = rule.trim_end_matches([')', '*', ':', ' ']);
-                format!("to allow that command, use {}", hints.to_allow_command(command))
+                format!("to allow that command, use {}", hints.for_command(command))
             }
             tool if tool.contains("edit") || tool.contains("write") => {
                 format!("to allow edits, use {}", hints.approve_edits)

@@ -29,7 +29,7 @@ pub use self::named::Session;
 #[cfg(feature = "schema")]
 pub use self::object::{Object, ObjectStream};
 pub use self::stream::{CancelHandle, EventStream};
-use crate::config::Settings;
+use crate::config::{Forbidden, Settings};
 use crate::dispatch::{Dispatcher, SessionName};
 use crate::pool::Pool;
 use crate::session::SessionSpec;
@@ -122,7 +122,8 @@ impl Client {
         let mut settings = Settings::clone(&self.settings);
         change(&mut settings);
         let (system, tuning) = (settings.call.system.clone(), settings.call.tuning.clone());
-        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, named)
+        let forbidden = Forbidden::nothing(&settings);
+        SessionSpec::new(&Arc::new(settings), system, Vec::new(), &tuning, named, forbidden)
     }
 }
 

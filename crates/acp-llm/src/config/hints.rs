@@ -45,11 +45,11 @@ impl Default for Hints {
 }
 
 impl Hints {
-    pub(crate) fn to_allow_command(&self, prefix: &str) -> String {
+    pub(crate) fn for_command(&self, prefix: &str) -> String {
         self.allow_command.replace("{name}", &format!("{prefix:?}"))
     }
 
-    pub(crate) fn to_allow_tool(&self, name: &str) -> String {
+    pub(crate) fn for_tool(&self, name: &str) -> String {
         self.allow_tool.replace("{name}", &format!("{name:?}"))
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -17,6 +17,7 @@ use crate::types::{
     Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, Sandbox,
     SystemPrompt, Tuning,
 };
+use crate::util::Digest;
 
 /// The name of an agent that is given by a command or a connection.
 pub(crate) const CUSTOM_AGENT: &str = "custom";
@@ -29,6 +30,17 @@ pub(crate) struct Settings {
     pub process: ProcessSettings,
     pub session: SessionSettings,
     pub call: CallSettings,
+    keys: Keys,
+}
+
+/// Digests of the groups. A clone has none, as it is made in order to be changed.
+#[derive(Default)]
+struct Keys(OnceLock<[Digest; 2]>);
+
+impl Clone for Keys {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 /// Clients share a process only if these are equal.
@@ -88,6 +100,11 @@ impl SessionSettings {
 }
 
 impl Settings {
+    /// What stands for `process`, and what for `session`.
+    pub(crate) fn keys(self: &Arc<Self>) -> [Digest; 2] {
+        *self.keys.0.get_or_init(|| [Digest::of(&self.process), Digest::of(&self.session)])
+    }
+
     pub(crate) fn agent(&self) -> &str {
         &self.process.agent
     }

@@ -86,6 +86,11 @@ impl<'a> Prompt<'a> {
         self.element("system", &[], text);
     }
 
+    /// A file in which a project gives its agents instructions.
+    pub(crate) fn project_rules(&mut self, name: &str, text: &str) {
+        self.element("project-instructions", &[("file", name)], text);
+    }
+
     /// The conversation so far, for a session that has not seen it.
     pub(crate) fn earlier(&mut self, messages: &[Message], is_stored: bool) -> Result<()> {
         if !messages.is_empty() {

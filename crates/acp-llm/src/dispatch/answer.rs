@@ -21,7 +21,7 @@ pub(super) async fn run(
     turn: &mut Turn,
     output: &mut Output,
 ) -> Result<bool> {
-    let (settings, request) = (&*context.settings, &job.request);
+    let (settings, request) = (&context.settings, &job.request);
     let caller = Caller {
         settings,
         cancel: &context.cancel,

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::ContentBlock;
 use super::context::Context;
 use super::job::Job;
 use crate::conversation::Prompt;
-use crate::session::{AgentSession, SystemRoutes};
+use crate::session::{AgentSession, RuleFiles, SystemRoutes};
 use crate::types::{Continuity, Message, Part, Result, Role};
 use crate::util::offload;
 
@@ -22,11 +22,17 @@ pub(super) async fn prompt(
 ) -> Result<Vec<ContentBlock>> {
     let (settings, Job { conversation, request, .. }) = (&*context.settings, job);
     session.configure(settings, &job.tuning).await?;
+    session.check_model_is_chosen(&job.tuning)?;
     if let Some(command) = &request.command {
         session.check_command(settings, command).await?;
         return Ok(conversation.unanswered().iter().map(|message| message.text().into()).collect());
     }
     session.check_attachments(conversation).await?;
+    let mut rules = RuleFiles::default();
+    if std::mem::take(&mut session.has_lost_rule_files) || !continuity.is_from_session() {
+        rules = RuleFiles::read(settings)?;
+        session.notices.append(&mut rules.notices);
+    }
     let (spec, can) = (&session.spec, session.agent.info.capabilities);
     let suffix = Cell::new(String::new());
     let fill = |prompt: &mut Prompt<'_>| {
@@ -34,6 +40,7 @@ pub(super) async fn prompt(
         if !continuity.is_from_session() {
             SystemRoutes::new(spec, can).by_prompt.iter().for_each(|text| prompt.system(text));
         }
+        rules.texts.iter().for_each(|(name, text)| prompt.project_rules(name, text));
         prompt.earlier(unseen, context.name.is_some())?;
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request)

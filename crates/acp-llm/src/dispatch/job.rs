@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::persistence::LockedSession;
+use crate::config::Forbidden;
 use crate::conversation::{Conversation, History, check_tools, nothing_to_ask, take_system};
 use crate::session::SessionSpec;
 use crate::types::{Error, Message, Request, Result, Role, ToolChoice, Tuning, join_paragraphs};
@@ -62,8 +63,10 @@ pub(super) async fn resolve(
     // A request's own choices are for that request, and are not remembered.
     let tuning = request.tuning().or(&tuning);
     let is_named = stored.is_some() && settings.workspace().is_some();
-    let spec =
-        offload::sized(size, || SessionSpec::new(settings, system, tools, &tuning, is_named));
+    let forbidden = Forbidden::read(settings)?;
+    let spec = offload::sized(size, || {
+        SessionSpec::new(settings, system, tools, &tuning, is_named, forbidden)
+    });
     if let Some(stored) = &mut stored {
         stored.adopt(&context.pool, &spec, &context.progress).await?;
     }

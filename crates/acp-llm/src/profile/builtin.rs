@@ -56,3 +56,14 @@ pub(crate) fn mentioning(
 fn parse((_, text): (&str, &str)) -> Map<String, Value> {
     toml::from_str(text).expect("the tests read every built-in profile")
 }
+
+/// The names in a project that hold the settings of any of these agents.
+pub(crate) fn project_settings() -> Vec<String> {
+    let lists = names().filter_map(get).filter_map(|mut profile| {
+        serde_json::from_value::<Vec<String>>(
+            profile.0.get_mut("policy")?["project-settings"].take(),
+        )
+        .ok()
+    });
+    lists.flatten().collect()
+}

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::Condition;
 use crate::types::SystemPrompt;
@@ -14,7 +15,12 @@ pub(crate) struct Facts {
     pub workspace: Option<PathBuf>,
     /// The one of no-tools, reads-only, asks and approve-all that holds.
     pub access: Condition,
+    /// Even a read must be asked for.
+    pub asks_to_read: bool,
+    pub allows_commands: bool,
     pub trusted: bool,
+    /// The agent's own rules that forbid, by the profile's names for them.
+    pub forbids: Map<String, Value>,
     pub system: SystemPrompt,
     pub allowed_tools: Option<Vec<String>>,
     pub max_turns: Option<u32>,
@@ -44,6 +50,8 @@ impl Facts {
         use Condition::*;
         match condition {
             NoTools | ReadsOnly | Asks | ApproveAll => condition == self.access,
+            AsksToRead => self.asks_to_read,
+            AllowsCommands => self.allows_commands,
             Plain => self.workspace.is_none(),
             Trusted => self.trusted,
             System => self.system.replace.is_some(),

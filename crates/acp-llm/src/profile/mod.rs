@@ -4,7 +4,9 @@ mod adoption;
 pub(crate) mod builtin;
 mod extension;
 mod facts;
+mod forbids;
 mod inquiry;
+mod policy;
 mod recipe;
 mod rules;
 mod sandbox;
@@ -16,6 +18,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 pub(crate) use self::facts::{Facts, Host};
+pub(crate) use self::forbids::{Forbids, Guard, Source};
 pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{

@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::policy::PolicyRules;
 use super::sandbox::SandboxRules;
 use super::setup::Setup;
 use super::{Inquiry, SignalRule};
@@ -49,6 +50,7 @@ pub(crate) struct Rules {
     pub safe_modes: Option<Vec<String>>,
     pub unsafe_commands: Vec<String>,
     pub permission_call_id: Option<String>,
+    pub policy: PolicyRules,
     pub retries: Option<Retries>,
     /// Errors that are really finish reasons.
     pub finishes: BTreeMap<String, Pattern>,
@@ -97,6 +99,7 @@ impl Default for Rules {
             safe_modes: None,
             unsafe_commands: Vec::new(),
             permission_call_id: None,
+            policy: PolicyRules::default(),
             retries: None,
             finishes: BTreeMap::new(),
             signals: Vec::new(),

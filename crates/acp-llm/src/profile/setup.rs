@@ -15,6 +15,8 @@ pub(crate) enum Condition {
     NoTools,
     ReadsOnly,
     Asks,
+    AsksToRead,
+    AllowsCommands,
     ApproveAll,
     Trusted,
     System,

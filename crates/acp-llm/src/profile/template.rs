@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Facts, Host};
+use crate::types::merge_fields;
 
 pub(super) struct Template<'a> {
     pub facts: &'a Facts,
@@ -14,7 +15,13 @@ impl Template<'_> {
     pub(super) fn fill(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.whole(&text).unwrap_or_else(|| self.text(&text).into()),
-            Value::Array(items) => items.into_iter().map(|item| self.fill(item)).collect(),
+            Value::Array(items) => {
+                let filled = items.into_iter().flat_map(|item| match self.forbidding(&item) {
+                    Some(Value::Array(rules)) => rules.clone(),
+                    _ => vec![self.fill(item)],
+                });
+                filled.collect()
+            }
             Value::Object(fields) => {
                 let mut filled = Map::new();
                 for (key, value) in fields {
@@ -24,6 +31,7 @@ impl Template<'_> {
                             let keys = keys.iter().filter_map(Value::as_str);
                             filled.extend(keys.map(|key| (key.to_owned(), value.clone())));
                         }
+                        Some(rules @ Value::Object(_)) => merge_fields(&mut filled, rules),
                         _ => drop(filled.insert(self.text(&key), value)),
                     }
                 }
@@ -39,8 +47,13 @@ impl Template<'_> {
             "{null}" => Some(Value::Null),
             "{max_turns}" => self.facts.max_turns.map(Into::into),
             "{allowed_tools}" => self.facts.allowed_tools.clone().map(Into::into),
-            _ => None,
+            _ => self.forbidding(&text.into()).cloned(),
         }
+    }
+
+    /// A list of these joins the list that it stands in, and a table the table.
+    fn forbidding(&self, value: &Value) -> Option<&Value> {
+        self.facts.forbids.get(value.as_str()?.strip_prefix("{forbids.")?.strip_suffix('}')?)
     }
 
     fn text(&self, text: &str) -> String {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::AgentSession;
 use crate::config::Settings;
 use crate::profile::Condition;
-use crate::types::{Category, Error, Result, SessionOption, Setter, Tuning, choices};
+use crate::types::{Category, Error, Policy, Result, SessionOption, Setter, Tuning, choices};
 
 impl AgentSession {
     /// Brings the session to `wanted`. What an earlier call set and this one does not goes back.
@@ -109,6 +109,17 @@ impl AgentSession {
     ) -> Result<()> {
         let setup = self.spec.setup();
         let is_mode = self.option("mode").is_some_and(|mode| mode.id == option.id);
+        let (hints, policy) = (settings.call.hints, settings.session.policy);
+        let has_word = |words: &[&str]| words.iter().any(|it| value.to_lowercase().contains(it));
+        let approves_changes = matches!(policy, Policy::ApproveEdits | Policy::ApproveAll);
+        let is_ours = setup.mode.as_deref() == Some(value) && policy == Policy::ApproveEdits;
+        if is_mode && approves_changes && !is_ours && has_word(&["plan", "read-only", "architect"])
+        {
+            return Err(Error::invalid(format!(
+                "in the mode {value:?} nothing is to change, but {policy} approves changes; use \
+                 approve-reads, or another mode"
+            )));
+        }
         let is_safe = |value: &str| match setup.options.get(&option.id) {
             Some(pinned) => pinned == value,
             None if is_mode && !settings.is_unrestricted() => {
@@ -120,8 +131,12 @@ impl AgentSession {
             return Ok(());
         }
         let safe = option.choices.iter().map(|choice| choice.id.as_str()).filter(|id| is_safe(id));
+        let narrowest = match has_word(&["edit", "write"]) {
+            true => format!("leave it out and use {}", hints.approve_edits),
+            false => "use approve-all".into(),
+        };
         Err(Error::invalid(format!(
-            "{} {value:?} would defeat the permission policy; use approve-all, or else {}",
+            "{} {value:?} would defeat the permission policy; {narrowest}, or else {}",
             option.id,
             choices("", safe)
         )))

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod configure;
+mod free_models;
 mod idle;
 mod link;
 mod listing;
@@ -11,6 +12,7 @@ mod options;
 mod outside_turn;
 mod readiness;
 mod remarks;
+mod rule_files;
 mod servers;
 mod spec;
 mod system_prompt;
@@ -29,6 +31,7 @@ pub(crate) use self::open::Origin;
 pub(crate) use self::options::Options;
 pub(crate) use self::outside_turn::{LONGEST_QUIET_WAIT, QUIET};
 pub(crate) use self::remarks::{Remark, remarks_in};
+pub(crate) use self::rule_files::RuleFiles;
 pub(crate) use self::spec::SessionSpec;
 pub(crate) use self::system_prompt::SystemRoutes;
 pub(crate) use self::usage::{Meter, Totals};
@@ -57,6 +60,8 @@ pub(crate) struct AgentSession {
     pub cursor: Option<String>,
     /// Its history is no longer the conversation's.
     pub divergence: Option<Divergence>,
+    /// A summary may have taken the place of the project's rule files.
+    pub has_lost_rule_files: bool,
     /// The agent's stderr, if its profile looks for anything there.
     pub stderr: Option<broadcast::Receiver<String>>,
     /// Whether it has said anything that no caller heard.

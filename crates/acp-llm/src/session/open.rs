@@ -88,6 +88,7 @@ impl AgentSession {
             transcript_suffix: None,
             cursor: None,
             divergence: None,
+            has_lost_rule_files: false,
             stderr,
             spoke_unheard: false,
             awaits_listing: endpoint.is_some(),

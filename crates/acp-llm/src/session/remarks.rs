@@ -60,6 +60,7 @@ impl AgentSession {
             self.divergence = Some(Divergence::Compacted);
             return None;
         }
+        self.has_lost_rule_files = true;
         Some(format!("{} has replaced the earlier conversation with a summary", settings.agent()))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::agent::ProcessSpec;
-use crate::config::Settings;
+use crate::config::{Forbidden, Settings};
 use crate::profile::{Condition, Facts, SessionSetup};
 use crate::tool_server::Definitions;
 use crate::types::{Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs, json_size};
@@ -25,11 +25,12 @@ impl SessionSpec {
         tools: Vec<Tool>,
         tuning: &Tuning,
         named: bool,
+        forbidden: Forbidden,
     ) -> Arc<Self> {
-        let facts = facts(settings, system, tuning, named, !tools.is_empty());
+        let facts = facts(settings, system, tuning, named, !tools.is_empty(), forbidden);
         let mut sorted = tools.clone();
         sorted.iter_mut().for_each(|tool| tool.parameters.sort_all_objects());
-        let key = Digest::of(&(&settings.process, &settings.session, &facts, sorted));
+        let key = Digest::of(&(settings.keys(), &facts, sorted));
         let process = ProcessSpec::new(settings.clone(), facts);
         Arc::new(Self {
             settings: settings.clone(),
@@ -73,6 +74,14 @@ impl SessionSpec {
         {
             return Err(Error::unsupported(reason));
         }
+        let is_verified = settings.profile().verified.is_some();
+        if self.process.facts.asks_to_read && is_verified && !self.handles(Condition::AsksToRead) {
+            return Err(Error::unsupported(format!(
+                "{} cannot be made to ask before it reads, as deny-all with a callback needs; \
+                 use approve-reads, or no callback",
+                settings.agent()
+            )));
+        }
         let limits = [
             (
                 Condition::AllowedTools,
@@ -83,8 +92,15 @@ impl SessionSpec {
         ];
         match limits.iter().find(|(condition, given, _)| *given && !self.handles(*condition)) {
             Some((.., what)) => Err(Error::unsupported(format!(
-                "{} cannot be given {what}; it can be limited by a permission policy and a timeout",
-                settings.agent()
+                "{} cannot be given {what}; it can be limited by a permission policy and a timeout{}",
+                settings.agent(),
+                match settings.session.allowed_mcp_tools.first() {
+                    Some(tool) => format!(
+                        ", and its MCP tools allowed with {}",
+                        settings.call.hints.for_tool(&tool.to_string())
+                    ),
+                    None => String::new(),
+                }
             ))),
             None => Ok(()),
         }
@@ -114,6 +130,7 @@ fn facts(
     tuning: &Tuning,
     named: bool,
     has_tools: bool,
+    forbidden: Forbidden,
 ) -> Facts {
     if settings.workspace().is_none() {
         // A plain model has no prompt of its own to append to.
@@ -131,7 +148,10 @@ fn facts(
             Policy::ApproveReads | Policy::ApproveEdits => Condition::Asks,
             Policy::ApproveAll => Condition::ApproveAll,
         },
+        asks_to_read: settings.session.policy == Policy::DenyAll && settings.has_own_tools(),
+        allows_commands: !settings.session.allowed_commands.is_empty(),
         trusted: settings.session.trusted,
+        forbids: forbidden.rules,
         system,
         allowed_tools: settings.session.allowed_tools.clone(),
         max_turns: settings.session.max_turns,

@@ -42,6 +42,10 @@ impl Activities {
         self.records.contains_key(id)
     }
 
+    pub(super) fn title(&self, id: &str) -> Option<&str> {
+        self.records.get(id).map(|record| record.activity.title.as_str())
+    }
+
     pub(super) fn add(&mut self, id: String) {
         self.records.entry(id).or_insert_with_key(|id| Record::new(id));
     }

@@ -7,12 +7,13 @@ mod events;
 mod model_call;
 mod paragraphs;
 mod permissions;
-mod policy;
 mod reading;
+mod refusal;
 mod retries;
 mod waiting;
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ContentBlock;
@@ -23,7 +24,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::calls::Calls;
 use self::events::EventReader;
-use self::permissions::{Outcome, Permissions, Refusal};
+use self::permissions::{Asker, Outcome, Permissions};
+use self::refusal::Refusal;
 use self::retries::RetryWatch;
 pub(crate) use self::waiting::Waiting;
 use crate::config::Settings;
@@ -46,7 +48,7 @@ pub(crate) struct Turn {
 
 /// What belongs to the call that is driving a turn, and not to the session.
 pub(crate) struct Caller<'a> {
-    pub settings: &'a Settings,
+    pub settings: &'a Arc<Settings>,
     pub cancel: &'a CancellationToken,
     /// The one tool that may be called.
     pub only_tool: Option<&'a str>,
@@ -127,6 +129,7 @@ impl Turn {
     ) -> Result<Stop, Halt> {
         let settings = caller.settings;
         let session_id = session.id().to_owned();
+        let asker = Asker { session_id: &session_id, agent: session.agent.clone() };
         session.link.cancel_deadline = settings.call.deadlines.cancel;
         let mut cancelled = pin!(caller.cancel.cancelled());
         let mut silence = pin!(sleep(settings.call.deadlines.silence));
@@ -152,7 +155,7 @@ impl Turn {
                     silence.set(sleep(wait));
                     continue;
                 }
-                outcome = self.permissions.answer_next(settings, &session_id), if self.permissions.is_busy() => match outcome {
+                outcome = self.permissions.answer_next(settings, &asker), if self.permissions.is_busy() => match outcome {
                     Outcome::Allowed => {}
                     Outcome::CancelTurn => self.cancel(session, silence.as_mut(), settings),
                     Outcome::Refused(refusal) => self.refused(refusal, settings)?,

@@ -4,21 +4,25 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
+use serde_json::Value;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::policy;
-use crate::agent::PendingPermission;
+use super::refusal::{Refusal, RefusedBy};
+use crate::agent::{PendingPermission, RunningAgent};
 use crate::config::Settings;
-use crate::types::{Activity, ActivityKind, Decision, Error, ErrorKind, PermissionRequest, Signal};
+use crate::policy::{self, Verdict};
+use crate::types::{Activity, ActivityKind, Decision, PermissionRequest, Signal, list_at, text_at};
+use crate::util::offload;
 
 const MAX_WAITING_REQUESTS: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Permissions {
     waiting: VecDeque<(Box<PendingPermission>, Arc<Activity>)>,
-    /// The callback, at work on the first that waits.
-    asking: Option<(JoinHandle<Option<Decision>>, DropGuard)>,
+    /// The policy and the callback, at work on the first that waits.
+    asking: Option<(JoinHandle<Opinions>, DropGuard)>,
     always: HashMap<ActivityKind, bool>,
 }
 
@@ -28,17 +32,14 @@ pub(super) enum Outcome {
     CancelTurn,
 }
 
-pub(super) struct Refusal {
-    activity: Arc<Activity>,
-    by: RefusedBy,
+/// Where a request comes from.
+pub(super) struct Asker<'a> {
+    pub session_id: &'a str,
+    pub agent: Arc<RunningAgent>,
 }
 
-#[derive(PartialEq)]
-enum RefusedBy {
-    Policy,
-    Callback,
-    NoOptionForOnce,
-}
+/// What the policy says, and what the callback does.
+type Opinions = (Verdict, Option<Decision>);
 
 impl Permissions {
     pub(super) fn push(&mut self, question: Box<PendingPermission>, activity: Arc<Activity>) {
@@ -58,7 +59,7 @@ impl Permissions {
     }
 
     /// Drops a request that the agent has taken back, and tells the callback if it has that one.
-    pub(super) fn withdraw(&mut self, id: &serde_json::Value) {
+    pub(super) fn withdraw(&mut self, id: &Value) {
         if let Some(at) = self.waiting.iter().position(|(request, _)| request.has_id(id)) {
             self.asking.take_if(|_| at == 0);
             self.waiting.remove(at);
@@ -66,95 +67,87 @@ impl Permissions {
     }
 
     /// Answers the first request that waits. It may be dropped and called again.
-    pub(super) async fn answer_next(&mut self, settings: &Settings, session_id: &str) -> Outcome {
+    pub(super) async fn answer_next(
+        &mut self,
+        settings: &Arc<Settings>,
+        asker: &Asker<'_>,
+    ) -> Outcome {
         let Some((question, activity)) = self.waiting.front() else {
             return std::future::pending().await;
         };
-        let mut decision = self.always.get(&activity.kind).map(|allow| match allow {
-            true => Decision::AllowAlways,
-            false => Decision::RejectAlways,
-        });
-        if let (None, Some(callback)) = (decision, &settings.call.on_permission) {
-            let (task, _) = self.asking.get_or_insert_with(|| {
-                let signal = CancellationToken::new();
-                let request = PermissionRequest {
-                    session_id: session_id.into(),
-                    activity: Activity::clone(activity),
-                    approved_by_policy: policy::approves(settings, activity),
-                    raw: question.params.clone(),
-                    signal: Signal(signal.clone()),
-                };
-                // In a task of its own, a panic or a long wait leaves the turn running.
-                let callback = callback.clone();
-                (tokio::spawn(async move { callback(request).await }), signal.drop_guard())
-            });
-            decision = task.await.unwrap_or(Some(Decision::RejectOnce));
-            self.asking.take().map(|(_, signal)| signal.disarm());
-        }
-        match self.waiting.pop_front() {
-            Some((question, activity)) => self.answer(*question, activity, decision, settings),
-            None => Outcome::Allowed,
-        }
-    }
-
-    fn answer(
-        &mut self,
-        question: PendingPermission,
-        activity: Arc<Activity>,
-        decision: Option<Decision>,
-        settings: &Settings,
-    ) -> Outcome {
-        let allow = match decision {
+        let (verdict, decision) = match self.always.get(&activity.kind) {
+            Some(true) => (Ok(()), Some(Decision::AllowAlways)),
+            Some(false) => (Ok(()), Some(Decision::RejectAlways)),
+            None => {
+                let (task, _) =
+                    self.asking.get_or_insert_with(|| consult(settings, asker, question, activity));
+                let opinions = task.await.unwrap_or((Ok(()), Some(Decision::RejectOnce)));
+                self.asking.take().map(|(_, signal)| signal.disarm());
+                opinions
+            }
+        };
+        let Some((question, activity)) = self.waiting.pop_front() else { return Outcome::Allowed };
+        let refusal = match decision {
             Some(Decision::Cancel) => return Outcome::CancelTurn,
-            Some(decision) => matches!(decision, Decision::AllowOnce | Decision::AllowAlways),
-            None => policy::approves(settings, &activity),
+            Some(Decision::AllowOnce | Decision::AllowAlways) => None,
+            Some(_) => Some(RefusedBy::Callback),
+            None => verdict.err().map(RefusedBy::Policy),
         };
         if matches!(decision, Some(Decision::AllowAlways | Decision::RejectAlways)) {
-            self.always.insert(activity.kind.clone(), allow);
+            self.always.insert(activity.kind.clone(), refusal.is_none());
         }
-        let by = match (allow, decision) {
-            (true, _) => RefusedBy::NoOptionForOnce,
-            (false, Some(_)) => RefusedBy::Callback,
-            (false, None) => RefusedBy::Policy,
-        };
-        if grant(question, allow) {
-            Outcome::Allowed
-        } else {
-            Outcome::Refused(Refusal { activity, by })
+        let noted = || policy::note_approval(settings, &asker.agent.files(), &activity).err();
+        let refusal = refusal.or_else(|| noted().map(RefusedBy::Policy));
+        if grant(*question, refusal.is_none()) {
+            return Outcome::Allowed;
         }
+        Outcome::Refused(Refusal { activity, by: refusal.unwrap_or(RefusedBy::NoOptionForOnce) })
     }
+}
+
+/// In a task of its own, a panic or a long wait leaves the turn running.
+fn consult(
+    settings: &Arc<Settings>,
+    asker: &Asker<'_>,
+    question: &PendingPermission,
+    activity: &Activity,
+) -> (JoinHandle<Opinions>, DropGuard) {
+    let signal = CancellationToken::new();
+    let mut request = PermissionRequest {
+        session_id: asker.session_id.into(),
+        activity: activity.clone(),
+        approved_by_policy: false,
+        raw: question.params.clone(),
+        signal: Signal(signal.clone()),
+    };
+    let files = settings.process.streams.is_none().then(|| asker.agent.files());
+    let settings = settings.clone();
+    let task = offload::spawn(async move {
+        let verdict = policy::judge(&settings, files.as_deref(), &request.activity).await;
+        request.approved_by_policy = verdict.is_ok();
+        let callback = settings.call.on_permission.as_ref().filter(|_| !request.signal.has_fired());
+        (verdict, OptionFuture::from(callback.map(|ask| ask(request))).await.flatten())
+    });
+    (task, signal.drop_guard())
 }
 
 /// Answers the agent. Tells whether it was allowed.
 pub(super) fn grant(question: PendingPermission, allow: bool) -> bool {
-    let allowing = allow.then(|| policy::option(&question.params, true)).flatten();
+    let allowing = allow.then(|| option(&question.params, true)).flatten();
     let allowed = allowing.is_some();
-    let option = allowing.or_else(|| policy::option(&question.params, false));
-    question.answer(option);
+    let chosen = allowing.or_else(|| option(&question.params, false));
+    question.answer(chosen);
     allowed
 }
 
-impl Refusal {
-    /// Names the tool and the way to allow it.
-    pub(super) fn describe(&self, settings: &Settings) -> String {
-        let Activity { kind, title, name, id, .. } = &*self.activity;
-        let tool = Some(title).filter(|title| !title.is_empty()).or(name.as_ref()).unwrap_or(id);
-        let hints = settings.call.hints;
-        let why = match self.by {
-            RefusedBy::Callback => "the request was declined".into(),
-            RefusedBy::NoOptionForOnce => "it offered no way to allow that only once".into(),
-            RefusedBy::Policy if settings.workspace().is_none() => {
-                format!("a plain model is granted nothing; give it a workspace ({})", hints.cwd)
-            }
-            RefusedBy::Policy => format!(
-                "the policy is {}; to allow it, use approve-all ({})",
-                settings.session.policy, hints.approve_all
-            ),
-        };
-        format!("{} was refused {tool:?} ({kind}): {why}", settings.agent())
-    }
-
-    pub(super) fn error(&self, settings: &Settings) -> Error {
-        Error::new(ErrorKind::PermissionRefused, self.describe(settings))
-    }
+/// The option that allows or refuses this once. "Always" would outlive the turn, in the agent's
+/// own settings, so it is never chosen.
+pub(super) fn option(request: &Value, allow: bool) -> Option<String> {
+    // Of two options of one kind, one with such a word also ends the turn or changes the mode.
+    const SIDE_EFFECTS: [&str; 5] = ["cancel", "abort", "stop", "switch", "mode"];
+    let kind = if allow { "allow_once" } else { "reject_once" };
+    let of_kind = list_at(request, "options").iter().filter(|option| option["kind"] == kind);
+    of_kind
+        .filter_map(|option| text_at(option, "optionId"))
+        .min_by_key(|id| SIDE_EFFECTS.iter().any(|word| id.to_lowercase().contains(word)))
 }

@@ -1,5 +1,7 @@
 //! Takes in what the agent sends during a turn, and passes its outcome on.
 
+use serde_json::Value;
+
 use super::events::Step;
 use super::retries::RetryWatch;
 use super::{Turn, permissions};
@@ -65,15 +67,23 @@ impl Turn {
         }
         let mut call = question.params["toolCall"].clone();
         // Some agents ask with less than they have already said, and the paths must not be lost.
+        let known = call["toolCallId"].as_str().and_then(|id| self.reader.activities.title(id));
+        let is_shortened = call["kind"] == "other"
+            && known
+                .zip(call["title"].as_str())
+                .is_some_and(|(known, title)| known.ends_with(title));
         if let Some(fields) = call.as_object_mut() {
+            fields.retain(|key, _| key != "title" || !is_shortened);
             fields.retain(|_, it| *it != serde_json::json!([]) && *it != serde_json::json!({}));
         }
         let id_at = session.spec.settings.profile().permission_call_id.as_ref();
         if let Some(id) =
             id_at.and_then(|pointer| call.pointer(pointer)).filter(|id| id.is_string())
         {
-            call = serde_json::json!({"toolCallId": id});
+            let whole = id.as_str().and_then(|text| serde_json::from_str(text).ok());
+            call = whole.filter(Value::is_object).unwrap_or(serde_json::json!({"toolCallId": id}));
         }
+        session.spec.settings.profile().policy.complete(&mut call);
         if session.spec.settings.profile().tools.never_asks {
             self.reader.take_for_activity(&call);
         }

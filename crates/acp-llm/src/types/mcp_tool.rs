@@ -1,3 +1,4 @@
+use std::fmt;
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -39,5 +40,11 @@ impl FromStr for McpTool {
                  the tools of that MCP server"
             ))),
         }
+    }
+}
+
+impl fmt::Display for McpTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.server, self.tool.as_deref().unwrap_or("*"))
     }
 }

@@ -25,6 +25,7 @@ mod named;
 #[cfg(feature = "schema")]
 mod objects;
 mod permissions;
+mod policy;
 mod pool;
 mod processes;
 mod profiles;

@@ -11,7 +11,7 @@ fn permit(call: Value) -> String {
 }
 
 fn permit_kind(kind: &str) -> String {
-    permit(json!({"kind": kind, "title": "the tool"}))
+    permit(json!({"kind": kind, "title": "the tool", "locations": [{"path": "notes.txt"}]}))
 }
 
 async fn verdict(client: &Client, script: String) -> String {
@@ -32,9 +32,12 @@ fn deciding(agent: &ScriptedAgent, decision: Decision) -> (Client, Arc<AtomicUsi
 async fn each_policy_approves_what_it_says() {
     let agent = ScriptedAgent::new();
     let script = ["read", "search", "edit", "execute", "fetch"].map(permit_kind).concat();
-    for (policy, allowed) in
-        [(Policy::DenyAll, 0), (Policy::ApproveReads, 2), (Policy::ApproveAll, 5)]
-    {
+    for (policy, allowed) in [
+        (Policy::DenyAll, 0),
+        (Policy::ApproveReads, 2),
+        (Policy::ApproveEdits, 3),
+        (Policy::ApproveAll, 5),
+    ] {
         let client = builder(&agent).permissions(policy).build().unwrap();
         let answer = text(&client, &script).await;
         let expected = [vec!["allow_once"; allowed], vec!["reject_once"; 5 - allowed]].concat();
@@ -52,7 +55,10 @@ async fn options_are_chosen_by_kind_and_once_is_never_widened() {
             .iter()
             .map(|(id, kind)| json!({"optionId": id, "kind": kind, "name": ""}))
             .collect();
-        format!("@@permit {}", json!({"toolCall": {"kind": kind}, "options": options}))
+        format!(
+            "@@permit {}",
+            json!({"toolCall": {"kind": kind, "rawInput": {"path": "a"}}, "options": options})
+        )
     };
     let shuffled = [("allow", "reject_once"), ("a", "allow_always"), ("deny", "allow_once")];
     assert_eq!(verdict(&client, offer("read", &shuffled)).await, "deny");
@@ -69,7 +75,7 @@ async fn the_policy_goes_by_the_merged_kind_and_never_the_title() {
     let earlier = |kind: &str| {
         format!(
             "@@update {}\n",
-            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "kind": kind})
+            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "kind": kind, "rawInput": {"path": "a"}})
         )
     };
     let again = permit(json!({"toolCallId": "1", "title": "Read the list"}));

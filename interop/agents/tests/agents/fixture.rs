@@ -45,6 +45,16 @@ pub(crate) struct Fixture {
     pub project: Texts,
     /// Those of a project that the agent cannot be kept from running.
     pub unstoppable: Texts,
+    pub guarded: Guarded,
+}
+
+/// Settings with rules that forbid reads, and the files that those cover. The first is the user's.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Guarded {
+    pub user: Texts,
+    pub project: Texts,
+    pub files: Vec<String>,
 }
 
 impl Fixture {

@@ -30,10 +30,17 @@ impl Inventory {
     }
 }
 
-/// Text is written as it is, and anything else as JSON.
+/// Text is written as it is, and anything else as JSON, or as TOML if the name says so.
 pub(crate) fn write(directory: &Path, files: &Map<String, Value>) -> Result<()> {
     files.iter().try_for_each(|(name, content)| {
-        let text = plain_text(content);
+        let text = match content {
+            Value::Object(_) if name.ends_with(".toml") => {
+                toml::to_string(content).map_err(|cause| {
+                    Error::invalid(format!("the profile's file {name:?} is no TOML: {cause}"))
+                })?
+            }
+            _ => plain_text(content),
+        };
         create(directory, name, |path| {
             let mut options = places::private_file();
             #[cfg(unix)]

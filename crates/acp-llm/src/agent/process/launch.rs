@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use futures_util::future::OptionFuture;
 use serde_json::Value;
 
 use super::command::{Command, Group};
 use super::{Ending, PoolLink, Process, Scratch, proxy, temporary_in};
-use crate::agent::{Confinement, ProcessSpec, Progress, install};
+use crate::agent::{Confinement, Git, ProcessSpec, Progress, install};
 use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
@@ -36,7 +37,12 @@ impl<'a> Launcher<'a> {
     ) -> Result<(Process, Streams, Option<Scratch>)> {
         let scratch = offload::blocking(|| Scratch::for_agent(self.spec))?;
         let files = scratch.as_ref().map(Scratch::files).unwrap_or_default();
-        let launch = self.launch(&files, scratch.as_ref()).await?;
+        let git = Git::new(&self.settings, Some(&files));
+        let git_setup =
+            async { OptionFuture::from(git.as_ref().map(Git::setup)).await.transpose() };
+        let (mut launch, git_setup) =
+            tokio::try_join!(self.launch(&files, scratch.as_ref()), git_setup)?;
+        git.zip(git_setup).into_iter().for_each(|(git, text)| git.add_to(&mut launch, text));
         offload::blocking(|| self.spawn_as(launch, scratch, pool_link))
     }
 

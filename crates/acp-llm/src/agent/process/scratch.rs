@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::directories::Directories;
 use super::files::{self, Inventory};
-use crate::agent::{Confinement, ProcessSpec};
+use crate::agent::{Confinement, GitGuard, ProcessSpec};
 use crate::config::places;
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result};
@@ -36,6 +36,7 @@ impl Scratch {
             && settings.profile().setup.is_empty()
             && settings.process.streams.is_none()
             && Confinement::of(settings).is_none()
+            && GitGuard::of(settings).is_none()
         {
             return Ok(None);
         }
