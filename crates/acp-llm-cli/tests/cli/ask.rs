@@ -190,7 +190,7 @@ fn a_command_may_have_quotes_and_spaces_in_its_path() {
         .or_else(|_| std::fs::copy(agent_program(), &program).map(drop))
         .unwrap();
     let line = format!("{} -- 'a \"b\"'", shlex::try_quote(program.to_str().unwrap()).unwrap());
-    let state = user.run(&["ask", "--command", &line, "@@state"]).json();
+    let state = user.run(&["ask", "--command", &line, "--sandbox", "off", "@@state"]).json();
     assert_eq!(state["args"].as_array().unwrap().last().unwrap(), "a \"b\"");
 }
 

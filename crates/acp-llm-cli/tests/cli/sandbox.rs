@@ -1,6 +1,7 @@
 use acp_llm_testkit::{agent_program, has_landlock, without_landlock};
 
-use crate::user::User;
+use crate::pty::Terminal;
+use crate::user::{User, permit_command};
 
 /// An unknown agent that fails unless it can write in the user's folder `bin`.
 pub(crate) fn needy_agent(user: &User) -> String {
@@ -58,6 +59,19 @@ fn the_doctor_says_what_holds_the_policy() {
     );
     let always = user.run(&["doctor", "demo", "--sandbox", "always", "--plain", "--json"]);
     assert_eq!((always.status, &always.json()["held_by"]), (Some(0), &"sandbox".into()));
+}
+
+#[test]
+fn a_yes_that_the_kernel_would_defeat_is_an_error() {
+    let user = User::new();
+    if is_refused_here(&user) {
+        return;
+    }
+    let mut terminal =
+        Terminal::run(&user.command(&["ask", "--sandbox", "always", &permit_command()]));
+    assert_eq!(terminal.wait_for("Allow?").press("y\r").finish(), 1, "{}", terminal.text());
+    let text = terminal.text().replace('\n', "");
+    assert!(text.contains("--writable") && text.contains("--sandbox"), "{text}");
 }
 
 #[test]

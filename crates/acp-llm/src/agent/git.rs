@@ -119,6 +119,10 @@ impl<'a> Git<'a> {
             return Err(self.unchecked("acp-llm did not start this agent"));
         };
         let add = || {
+            // A confined agent could put a link there, and have us write where it cannot.
+            if dunce::canonicalize(file)? != *file {
+                return Err(std::io::Error::other(format!("{} is a link", file.display())));
+            }
             let written = fs::read_to_string(file)?;
             let missing: String =
                 overrides.into_iter().filter(|it| !written.contains(it)).collect();

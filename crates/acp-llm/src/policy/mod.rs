@@ -2,6 +2,7 @@
 //! its title, which the model writes. What cannot be shown to be safe is not approved.
 
 mod commands;
+mod confinement;
 mod edits;
 mod flags;
 mod git;
@@ -11,6 +12,7 @@ mod workspace;
 
 use std::path::Path;
 
+pub(crate) use self::confinement::is_defeated;
 use self::input::Input;
 pub(crate) use self::objection::Objection;
 use self::workspace::Workspace;

@@ -78,7 +78,7 @@ impl Workspace<'_> {
 }
 
 /// Follows the links in the part that exists. None if that cannot be done.
-fn real(path: &Path) -> Option<PathBuf> {
+pub(super) fn real(path: &Path) -> Option<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
     let mut real = dunce::canonicalize(existing).ok()?;
     for part in path.components().skip(existing.components().count()) {

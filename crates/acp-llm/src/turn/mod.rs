@@ -209,7 +209,7 @@ impl Turn {
     }
 
     fn refused(&mut self, refusal: Refusal, settings: &Settings) -> Result<()> {
-        if settings.call.fail_on_refusal {
+        if settings.call.fail_on_refusal || refusal.goes_against_the_caller() {
             return Err(refusal.error(settings));
         }
         self.reader.notice(refusal.describe(settings));

@@ -38,8 +38,8 @@ pub(super) struct Asker<'a> {
     pub agent: Arc<RunningAgent>,
 }
 
-/// What the policy says, and what the callback does.
-type Opinions = (Verdict, Option<Decision>);
+/// What the policy says, what the callback does, and whether the sandbox would defeat a yes.
+type Opinions = (Verdict, Option<Decision>, bool);
 
 impl Permissions {
     pub(super) fn push(&mut self, question: Box<PendingPermission>, activity: Arc<Activity>) {
@@ -75,17 +75,15 @@ impl Permissions {
         let Some((question, activity)) = self.waiting.front() else {
             return std::future::pending().await;
         };
-        let (verdict, decision) = match self.always.get(&activity.kind) {
-            Some(true) => (Ok(()), Some(Decision::AllowAlways)),
-            Some(false) => (Ok(()), Some(Decision::RejectAlways)),
-            None => {
-                let (task, _) =
-                    self.asking.get_or_insert_with(|| consult(settings, asker, question, activity));
-                let opinions = task.await.unwrap_or((Ok(()), Some(Decision::RejectOnce)));
-                self.asking.take().map(|(_, signal)| signal.disarm());
-                opinions
-            }
-        };
+        let remembered = self.always.get(&activity.kind).map(|allow| match allow {
+            true => Decision::AllowAlways,
+            false => Decision::RejectAlways,
+        });
+        let start = || consult(settings, asker, question, activity, remembered);
+        let (task, _) = self.asking.get_or_insert_with(start);
+        let (verdict, decision, is_defeated) =
+            task.await.unwrap_or((Ok(()), Some(Decision::RejectOnce), false));
+        self.asking.take().map(|(_, signal)| signal.disarm());
         let Some((question, activity)) = self.waiting.pop_front() else { return Outcome::Allowed };
         let refusal = match decision {
             Some(Decision::Cancel) => return Outcome::CancelTurn,
@@ -96,6 +94,7 @@ impl Permissions {
         if matches!(decision, Some(Decision::AllowAlways | Decision::RejectAlways)) {
             self.always.insert(activity.kind.clone(), refusal.is_none());
         }
+        let refusal = refusal.or(is_defeated.then_some(RefusedBy::Sandbox));
         let noted = || policy::note_approval(settings, &asker.agent.files(), &activity).err();
         let refusal = refusal.or_else(|| noted().map(RefusedBy::Policy));
         if grant(*question, refusal.is_none()) {
@@ -111,6 +110,7 @@ fn consult(
     asker: &Asker<'_>,
     question: &PendingPermission,
     activity: &Activity,
+    remembered: Option<Decision>,
 ) -> (JoinHandle<Opinions>, DropGuard) {
     let signal = CancellationToken::new();
     let mut request = PermissionRequest {
@@ -123,10 +123,15 @@ fn consult(
     let files = settings.process.streams.is_none().then(|| asker.agent.files());
     let settings = settings.clone();
     let task = offload::spawn(async move {
+        let is_defeated =
+            Box::pin(policy::is_defeated(&settings, files.as_deref(), &request.activity)).await;
+        if remembered.is_some() {
+            return (Ok(()), remembered, is_defeated);
+        }
         let verdict = policy::judge(&settings, files.as_deref(), &request.activity).await;
         request.approved_by_policy = verdict.is_ok();
         let callback = settings.call.on_permission.as_ref().filter(|_| !request.signal.has_fired());
-        (verdict, OptionFuture::from(callback.map(|ask| ask(request))).await.flatten())
+        (verdict, OptionFuture::from(callback.map(|ask| ask(request))).await.flatten(), is_defeated)
     });
     (task, signal.drop_guard())
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::config::Settings;
+use crate::config::{Hints, Settings};
 use crate::policy::Objection;
-use crate::types::{Activity, Error, ErrorKind};
+use crate::types::{Activity, Error, ErrorKind, Policy};
 
 pub(super) struct Refusal {
     pub activity: Arc<Activity>,
@@ -15,6 +15,8 @@ pub(super) enum RefusedBy {
     Policy(Objection),
     Callback,
     NoOptionForOnce,
+    /// It was approved, and the kernel would have refused it.
+    Sandbox,
 }
 
 impl Refusal {
@@ -26,8 +28,24 @@ impl Refusal {
             RefusedBy::Policy(objection) => objection.describe(settings),
             RefusedBy::Callback => "the request was declined".into(),
             RefusedBy::NoOptionForOnce => "it offered no way to allow that only once".into(),
+            RefusedBy::Sandbox => {
+                let Hints { writable, sandbox_off, approve_edits, .. } = settings.call.hints;
+                let for_workspace = match settings.session.policy {
+                    Policy::ApproveEdits => String::new(),
+                    _ => format!("open the workspace with {approve_edits}, "),
+                };
+                format!(
+                    "it was approved, but the agent is confined in the sandbox, which would refuse \
+                     its writes; {for_workspace}name the folder with {writable}, or use {sandbox_off}"
+                )
+            }
         };
         format!("{} was refused {tool:?} ({kind}): {why}", settings.agent())
+    }
+
+    /// The caller meant to allow it, and would take the turn's end for a success.
+    pub(super) fn goes_against_the_caller(&self) -> bool {
+        matches!(self.by, RefusedBy::Sandbox)
     }
 
     pub(super) fn error(&self, settings: &Settings) -> Error {

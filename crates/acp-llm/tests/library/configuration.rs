@@ -22,7 +22,11 @@ async fn a_file_as_people_save_it_adds_and_overrides_agents() {
             Config::default().profile("kiro").unwrap().title()
         );
         for (name, expected) in [("mine", "me"), ("KIRO", "(unset)")] {
-            let client = Client::builder(name).config(config.clone()).build().unwrap();
+            let client = Client::builder(name)
+                .config(config.clone())
+                .sandbox(acp_llm::Sandbox::Off)
+                .build()
+                .unwrap();
             assert_eq!(text(&client, "@@env WHO").await, expected);
         }
     }

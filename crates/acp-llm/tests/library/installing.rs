@@ -36,6 +36,8 @@ impl Machine {
         Client::builder(Agent::with_profile("packaged", Profile::from_toml(profile).unwrap()))
             .env("PATH", self.bin.to_str().unwrap())
             .cache_dir(self.agent.dir().join("cache"))
+            // These tests are to pass without Landlock too.
+            .sandbox(acp_llm::Sandbox::Off)
     }
 
     fn client(&self) -> Client {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use acp_llm::{HeldBy, McpServer, Sandbox};
+use acp_llm::{Decision, HeldBy, McpServer, Sandbox};
 use acp_llm_testkit::{agent_program, has_landlock, without_landlock};
 use tempfile::TempDir;
 
@@ -299,6 +299,73 @@ async fn a_confined_agents_failure_names_both_ways_out() {
         [failure(&client, "@@error 429 slow down").await, failure(&unconfined, "@@exit 1").await]
     {
         assert!(!error.to_string().contains("sandbox"), "{error}");
+    }
+}
+
+fn edit(path: &Path) -> String {
+    format!(
+        "@@permit {}",
+        json!({"toolCall": {"kind": "edit", "title": "Write", "locations": [{"path": path}]}})
+    )
+}
+
+fn run(command: &str) -> String {
+    format!(
+        "@@permit {}",
+        json!({"toolCall": {"kind": "execute", "title": "Run", "rawInput": {"command": command}}})
+    )
+}
+
+#[tokio::test]
+async fn an_approval_that_the_kernel_would_defeat_is_an_error() {
+    if is_refused_here().await {
+        return;
+    }
+    let machine = Machine::new();
+    machine.file("home/work/target/built", "");
+    let yes = || machine.client().on_permission(|_| async { Ok(Some(Decision::AllowOnce)) });
+    let (inside, outside) =
+        (edit(&machine.path("home/work/new")), edit(&machine.path("elsewhere/new")));
+    let read = format!(
+        "@@permit {}",
+        json!({"toolCall": {"kind": "read", "locations": [{"path": "/etc/passwd"}]}})
+    );
+    let touch_outside = run(&format!("touch {}", machine.path("elsewhere/new").display()));
+    let target = machine.path("home/work/target");
+    let defeated = [
+        (yes(), &inside),
+        (yes(), &run("touch new")),
+        (yes().writable(machine.path("elsewhere")), &run("touch new")),
+        (yes().writable(&target), &inside),
+        (yes().permissions(Policy::ApproveEdits), &outside),
+        (machine.client().allow_command("cargo test"), &run("cargo test")),
+    ];
+    for (builder, script) in defeated {
+        let error = failure(&builder.build().unwrap(), &**script).await;
+        assert_error(&error, ErrorKind::PermissionRefused, &BOTH_STEPS);
+    }
+    let always = machine.client().on_permission(|_| async { Ok(Some(Decision::AllowAlways)) });
+    let always = always.permissions(Policy::ApproveEdits).build().unwrap();
+    let error = failure(&always, format!("{inside}\n{outside}")).await;
+    assert_error(&error, ErrorKind::PermissionRefused, &BOTH_STEPS);
+    assert_eq!(error.partial().unwrap().text, "allow_once ");
+
+    let honoured = [
+        (yes(), &read),
+        (yes(), &run("ls")),
+        (yes().sandbox(Sandbox::Off), &inside),
+        (yes().writable(machine.path("home/work")), &inside),
+        (yes().writable(machine.path("elsewhere")), &outside),
+        (yes().writable(machine.path("elsewhere")), &touch_outside),
+        (machine.client().permissions(Policy::ApproveEdits), &inside),
+        (machine.client().allow_command("cargo test").writable(&target), &run("cargo test")),
+        (
+            machine.client().allow_command("cargo test").permissions(Policy::ApproveEdits),
+            &run("cargo test"),
+        ),
+    ];
+    for (builder, script) in honoured {
+        assert_eq!(text(&builder.build().unwrap(), &**script).await, "allow_once ", "{script}");
     }
 }
 

@@ -24,8 +24,8 @@ impl<'a> Launcher<'a> {
     pub(crate) async fn find(spec: &'a ProcessSpec, progress: &Progress) -> Result<Self> {
         #[cfg(unix)]
         super::command::check_shell()?;
-        Confinement::check_system(&spec.settings)?;
         let located = install::find_or_install(&spec.settings, progress).await?;
+        Confinement::check_system(&spec.settings)?;
         let mut settings = Settings::clone(&spec.settings);
         settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
         Ok(Self { spec, settings, located })
