@@ -11,7 +11,9 @@ pub(crate) use self::history::{AnswerText, History};
 pub(crate) use self::limits::check_message;
 pub(crate) use self::prompt::{Prompt, WORD_JOINER};
 use crate::schema::may_describe_arguments;
-use crate::types::{Error, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices};
+use crate::types::{
+    Error, Media, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices,
+};
 
 /// The messages after the system prompt.
 pub(crate) struct Conversation {
@@ -81,16 +83,20 @@ impl Conversation {
 
     /// The media type of each attachment that does not go as text.
     pub(crate) fn media_types(&self) -> BTreeSet<&str> {
-        let all = parts(&self.messages).flat_map(|part| match part {
-            Part::ToolResult(result) => &result.content[..],
-            other => std::slice::from_ref(other),
-        });
-        let media = all.filter_map(|part| match part {
+        let media = contents(&self.messages).filter_map(|part| match part {
             Part::Image(media) | Part::Audio(media) => Some(media),
             Part::File(file) => matches!(file.text(), Ok(None)).then_some(&file.media),
             _ => None,
         });
         media.map(|media| media.mime_type.as_str()).collect()
+    }
+
+    /// The images that came after the last answer.
+    pub(crate) fn new_images(&self) -> impl Iterator<Item = &Media> {
+        contents(self.unanswered()).filter_map(|part| match part {
+            Part::Image(image) => Some(image),
+            _ => None,
+        })
     }
 
     pub(crate) fn brings_only_results(&self) -> bool {
@@ -126,6 +132,14 @@ impl Conversation {
 
 pub(crate) fn nothing_to_ask() -> Error {
     Error::invalid("there is nothing to ask: give a message that is not empty")
+}
+
+/// The parts, with those of a tool's result in its place.
+fn contents(messages: &[Message]) -> impl Iterator<Item = &Part> {
+    parts(messages).flat_map(|part| match part {
+        Part::ToolResult(result) => &result.content[..],
+        other => std::slice::from_ref(other),
+    })
 }
 
 fn parts(messages: &[Message]) -> impl Iterator<Item = &Part> + Clone {

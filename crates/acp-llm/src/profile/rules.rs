@@ -309,6 +309,7 @@ pub(crate) struct SchemaRules {
     pub size_limit: Option<usize>,
     pub sorts_properties: bool,
     pub forbids_other_arguments: bool,
+    pub enums_become_strings: bool,
     pub any_argument_name: bool,
     pub added_arguments: Vec<String>,
 }
@@ -326,12 +327,15 @@ impl SchemaRules {
 pub(crate) struct Limits {
     pub message_bytes: usize,
     pub prompt_chars: Option<usize>,
+    /// Beyond either of these, it may scale an image down or compress it.
+    pub image_side: Option<usize>,
+    pub image_bytes: Option<usize>,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         // At a longer line, ACP's own SDK ends the connection.
-        Self { message_bytes: 32 << 20, prompt_chars: None }
+        Self { message_bytes: 32 << 20, prompt_chars: None, image_side: None, image_bytes: None }
     }
 }
 

@@ -46,6 +46,12 @@ impl Fitter<'_> {
         }
         self.open_the_rest(&mut fields, given);
         spell_out_types(&mut fields);
+        let listed = fields.get("enum").and_then(Value::as_array);
+        if self.rules.enums_become_strings
+            && listed.is_some_and(|it| !it.iter().all(Value::is_string))
+        {
+            lost.extend(fields.shift_remove_entry("enum").filter(|_| tells));
+        }
         if !lost.is_empty() {
             describe(&mut fields, &format!("Its schema also has: {}", Value::from(lost)));
         }

@@ -86,8 +86,9 @@ impl Turn {
     }
 
     /// Hands the agent the results that it waits for. False if they must go by transcript.
-    pub(crate) fn resume(&mut self, session: &AgentSession, results: &[&ToolResult]) -> bool {
+    pub(crate) fn resume(&mut self, session: &mut AgentSession, results: &[&ToolResult]) -> bool {
         self.reader.begin_response();
+        session.notices.drain(..).for_each(|notice| self.reader.notice(notice));
         // The agent's reports that they are done are still to come.
         let announced = &mut self.reader.announced_calls;
         announced.drain(..results.len().min(announced.len()));

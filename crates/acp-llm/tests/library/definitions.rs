@@ -35,6 +35,17 @@ async fn a_plain_schema_is_offered_as_it_is() {
 }
 
 #[tokio::test]
+async fn an_enum_that_an_agent_would_turn_into_strings_is_put_in_words() {
+    let given = object(json!({"level": {"enum": [1, 2]}, "word": {"enum": ["a"]}}));
+    let expected = object(json!({
+        "level": {"type": "integer", "description": r#"Its schema also has: {"enum":[1,2]}"#},
+        "word": {"enum": ["a"], "type": "string"},
+    }));
+    let tool = offered("tools.schema.enums-become-strings = true", given).await;
+    assert_eq!(tool["inputSchema"], expected);
+}
+
+#[tokio::test]
 async fn what_an_agent_would_choke_on_is_rewritten_or_put_in_words() {
     let given = json!({"type": "OBJECT", "required": null, "properties": {
         "any": true,

@@ -4,6 +4,7 @@ use acp_llm::{
     Client, ErrorKind, FinishReason, McpServer, Message, Pool, PoolLimits, Request, Tool,
     ToolResult,
 };
+use acp_llm_testkit::Api;
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -124,6 +125,9 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
         "Warning: this erases the disk.\n\n",
         "Error: 42",
         "API Error: 500",
+        "<analysis>a</analysis><summary>b</summary>",
+        r#"<invoke name="glob"><parameter name="pattern">*</parameter></invoke>"#,
+        "Left open: <oai-mem-citation> and the rest.",
         &"A line that the model says again and again, and that is of some length.\n".repeat(2),
     ] {
         // The model sends two halves, and each is then one whole chunk of those words.
@@ -147,10 +151,14 @@ async fn a_content_filter_is_never_a_whole_answer(lab: &Lab) {
 
 for_agents!(a_call_that_the_output_limit_cuts_is_never_made: with_mcp);
 async fn a_call_that_the_output_limit_cuts_is_never_made(lab: &Lab) {
+    assert_no_cut_call_is_made(&plain(lab)).await;
+}
+
+async fn assert_no_cut_call_is_made(client: &Client) {
     let schema = json!({"type": "object", "properties": {"path": {"type": "string"}}});
     let script = "@@half-tool remove {\"path\":\"/home/me/project/build/tmp/cache\"}\n@@length";
     let request = Request::from(script).tools([Tool::new("remove", "Removes.", schema)]);
-    match plain(lab).generate(request).await {
+    match client.generate(request).await {
         Ok(response) => assert_eq!(response.tool_calls, []),
         Err(error) => assert_ne!(error.kind(), ErrorKind::TimedOut, "{error}"),
     }
@@ -186,6 +194,46 @@ async fn a_server_that_cannot_start_is_a_notice(lab: &Lab) {
     let response = client.generate("@@sleep 500\n@@echo whole").await.unwrap();
     assert_eq!((&*response.text, response.activity.len()), ("whole", 0));
     assert!(response.notices.iter().any(|it| it.contains("ledger")), "{:?}", response.notices);
+}
+
+for_agents!(text_that_the_agent_removes_for_good_is_an_error: codex);
+async fn text_that_the_agent_removes_for_good_is_an_error(lab: &Lab) {
+    let script = "@@echo a <oai-mem-citation>b</oai-mem-citation> c";
+    let client = lab.client().build().unwrap();
+    let in_new_session = client.generate(script).await.unwrap_err();
+    client.session("named").generate("hello").await.unwrap();
+    client.close().await;
+    let client = lab.client().build().unwrap();
+    let in_resumed_session = client.session("named").generate(script).await.unwrap_err();
+    for error in [in_new_session, in_resumed_session] {
+        assert!(error.to_string().contains("removed an <oai-mem-citation>"), "{error}");
+    }
+}
+
+for_agents!(faults_are_seen_with_its_other_providers_too: qwen);
+async fn faults_are_seen_with_its_other_providers_too(lab: &Lab) {
+    let providers = [
+        ("openai-responses", "/v1", Api::Responses),
+        ("anthropic", "", Api::Messages),
+        ("gemini", "", Api::Gemini),
+    ];
+    for (provider, prefix, api) in providers {
+        let address = format!("{}{prefix}", lab.model.url());
+        let settings = json!({
+            "security": {"auth": {"selectedType": provider}},
+            "model": {"name": "mock"},
+            "modelProviders": {provider: [{"id": "mock", "baseUrl": address, "envKey": "MOCK_KEY"}]},
+        });
+        lab.file("home/.qwen/settings.json", &settings.to_string());
+        let client = plain(lab);
+        assert_eq!(client.generate("@@echo 112").await.unwrap().text, "112", "{provider}");
+        assert_eq!(lab.last_call().api, Some(api));
+        let filtered = client.generate("@@echo half\n@@filter").await.unwrap();
+        assert_eq!(filtered.finish_reason, FinishReason::Refusal, "{provider}");
+        let whole = client.generate(cut_in_text("clean", provider)).await.unwrap();
+        assert_eq!(whole.text, format!("{provider}-first-second"));
+        assert_no_cut_call_is_made(&client).await;
+    }
 }
 
 for_agents!(faults_are_seen_under_a_google_login_too: gemini);

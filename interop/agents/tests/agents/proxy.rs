@@ -36,7 +36,7 @@ impl Proxy {
     /// The requests for loopback that came to it.
     pub(crate) fn misdirected(&self) -> Vec<String> {
         let asked = self.asked.lock().unwrap();
-        let is_local = |line: &&String| line.contains("127.0.0.1") || line.contains("localhost");
+        let is_local = |line: &&String| line.contains("127.0.0.") || line.contains("localhost");
         asked.iter().filter(is_local).cloned().collect()
     }
 }

@@ -46,6 +46,7 @@ async fn the_model_gets_what_was_sent_and_only_the_listed_additions(lab: &Lab) {
         invisible_characters_in_a_result_arrive(lab, &client).await;
     }
     an_image_arrives_or_is_refused(lab, &client).await;
+    an_image_is_unchanged_or_there_is_a_notice(lab, &client).await;
     too_much_is_refused(lab, &client).await;
 }
 
@@ -97,8 +98,12 @@ fn texts_in(body: &Value) -> Vec<String> {
 }
 
 fn image() -> Part {
+    png(PNG)
+}
+
+fn png(base64: &str) -> Part {
     let mut image = Media::new("image/png", "");
-    image.base64 = PNG.into();
+    image.base64 = base64.into();
     Part::Image(image)
 }
 
@@ -174,7 +179,9 @@ fn tools() -> Vec<Tool> {
 fn the_call_is_in_the_callers_terms(lab: &Lab, response: &acp_llm::Response) {
     let [call] = &response.tool_calls[..] else { panic!("{response:?}") };
     let rounds = lab.fixture.rounds_numbers;
-    let id: u64 = if rounds { 1234567890123456800 } else { 1234567890123456789 };
+    // Claude rounds too, but its stream has the digits.
+    let id: u64 =
+        if rounds && lab.agent != "claude" { 1234567890123456800 } else { 1234567890123456789 };
     let mut expected = json!({"quantity": 3, "id": id, "wait_for_previous": true});
     let added = Additions::of(lab.agent).arguments;
     expected.as_object_mut().unwrap().retain(|name, _| !added.contains(&&**name));
@@ -262,6 +269,39 @@ async fn an_image_arrives_or_is_refused(lab: &Lab, client: &Client) {
         answer.unwrap();
         assert!(lab.last_call_holds("Look.") && lab.last_call_holds(PNG));
     }
+}
+
+/// 7,000 by 8 black pixels.
+const WIDE_PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAG1gAAAAIAQAAAADYt0bhAAAAHklEQVR42u3BgQAAAADDoPlTX+EAVQEAAAAAAACvARtgAAEqm5m2AAAAAElFTkSuQmCC";
+
+async fn an_image_is_unchanged_or_there_is_a_notice(lab: &Lab, client: &Client) {
+    let response = client.generate(Message::user("Look.").with(png(WIDE_PNG))).await.unwrap();
+    let is_told = response.notices.iter().any(|it| it.contains("scale down"));
+    assert_ne!(lab.last_call_holds(WIDE_PNG), is_told, "{:?}", response.notices);
+}
+
+for_agents!(an_image_that_the_agent_would_leave_out_is_an_error: codex pi);
+async fn an_image_that_the_agent_would_leave_out_is_an_error(lab: &Lab) {
+    let assert_fails = async |image: Part, cause: &str| {
+        let client = lab.client().plain().build().unwrap();
+        let error = client.generate(Message::user("Look.").with(image)).await.unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+        assert_eq!(client.generate("hello").await.unwrap().text, "ok");
+    };
+    assert_fails(png(&PNG[..52]), "could not read an image").await;
+    if lab.agent == "pi" {
+        let settings = json!({".pi/agent/settings.json": {"images": {"blockImages": true}}});
+        lab.write("home", settings.as_object().unwrap());
+        assert_fails(image(), "images.blockImages").await;
+    }
+}
+
+for_agents!(rules_that_cannot_be_kept_from_a_plain_model_are_an_error: codex);
+async fn rules_that_cannot_be_kept_from_a_plain_model_are_an_error(lab: &Lab) {
+    lab.file("home/.codex/AGENTS.md", "USER-RULES");
+    lab.file("home/.codex/config.toml", "cli_auth_credentials_store = 'auto'");
+    let error = lab.client().plain().build().unwrap().generate("hello").await.unwrap_err();
+    assert!(error.to_string().contains("would get your AGENTS.md"), "{error}");
 }
 
 async fn too_much_is_refused(lab: &Lab, client: &Client) {

@@ -15,6 +15,10 @@ use crate::proxy::Proxy;
 
 /// A plain client whose agent has only these files and variables.
 fn client_with(lab: &Lab, settings: &Value, proxy: &Proxy) -> ClientBuilder {
+    in_workspace_with(lab, settings, proxy).plain()
+}
+
+fn in_workspace_with(lab: &Lab, settings: &Value, proxy: &Proxy) -> ClientBuilder {
     let text = settings.to_string().replace("{proxy}", &proxy.url);
     let text = text.replace("{model}", &proxy.model_url).replace("{url}", &proxy.model_url);
     let settings: Offline = serde_json::from_str(&text).unwrap();
@@ -23,7 +27,7 @@ fn client_with(lab: &Lab, settings: &Value, proxy: &Proxy) -> ClientBuilder {
     lab.write("home", &settings.files);
     let offline = Offline::of(lab.agent).env;
     let unset = offline.keys().filter(|name| !settings.env.contains_key(*name));
-    let builder = unset.fold(lab.client().plain(), ClientBuilder::env_remove);
+    let builder = unset.fold(lab.client(), ClientBuilder::env_remove);
     settings.env.iter().fold(builder, |builder, (name, value)| {
         builder.env(name, value.as_str().map_or_else(|| value.to_string(), Into::into))
     })
@@ -100,6 +104,37 @@ async fn the_users_own_provider_model_and_proxy(lab: &Lab) {
     assert_the_request_arrives(lab, &client, &proxy).await;
     let call = lab.last_call();
     assert!(call.body["model"] == "own-model" || call.path.contains("own-model"));
+}
+
+for_agents!(the_users_own_exceptions_to_their_proxy: claude codex qwen);
+async fn the_users_own_exceptions_to_their_proxy(lab: &Lab) {
+    let all = fs::read_to_string(fixture::path("own-settings.toml")).unwrap();
+    let (all, proxy) = (toml::from_str::<Value>(&all).unwrap(), Proxy::start(lab).await);
+    for spelling in ["NO_PROXY", "no_proxy"] {
+        let mut settings = all[lab.agent].clone();
+        for (name, content) in settings["files"].as_object_mut().unwrap() {
+            match content {
+                Value::String(text) if name.ends_with(".env") => {
+                    *text += &format!("{spelling}=127.0.0.2\n");
+                }
+                Value::Object(keys) if keys.contains_key("env") => {
+                    keys["env"][spelling] = "127.0.0.2".into();
+                }
+                _ => {}
+            }
+        }
+        let client = client_with(lab, &settings, &proxy);
+        let listed = json!({"url": "http://127.0.0.2:1/mcp"});
+        let client = client.mcp_server("ledger", serde_json::from_value(listed).unwrap());
+        let client = client.build().unwrap();
+        assert_the_request_arrives(lab, &client, &proxy).await;
+        client.close().await;
+        if lab.agent == "claude" {
+            // In a workspace, it reads the user's settings itself.
+            let client = in_workspace_with(lab, &settings, &proxy).build().unwrap();
+            assert_the_request_arrives(lab, &client, &proxy).await;
+        }
+    }
 }
 
 const CONTAINER: [&str; 4] = ["--map-root-user", "--pid", "--fork", "--mount-proc"];

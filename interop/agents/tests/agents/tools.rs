@@ -63,7 +63,25 @@ async fn calls_reach_their_caller_and_results_the_model(lab: &Lab) {
     conversations_stay_apart(&client).await;
     a_large_result_arrives_whole(lab, &client).await;
     a_result_that_is_a_bare_number_arrives(&client).await;
+    // Gemini refuses a call that misses its schema.
+    if lab.agent != "gemini" {
+        arguments_arrive_as_the_model_wrote_them(&client).await;
+    }
     a_result_outlives_the_agent(&client).await;
+}
+
+async fn arguments_arrive_as_the_model_wrote_them(client: &Client) {
+    let schema = json!({"type": "object", "required": ["absent"], "properties": {
+        "absent": {"type": "string"},
+        "count": {"type": "integer"},
+        "either": {"anyOf": [{"type": "string"}, {"type": "object"}]},
+        "code": {"type": "string"},
+    }});
+    let arguments = json!({"count": "5", "either": r#"{"a": 1}"#, "code": r"'\u00e9'"});
+    let request = Request::from(format!("@@tool take {arguments}"));
+    let response = client.generate(request.tools([Tool::new("take", "Takes", schema)])).await;
+    let calls = response.unwrap().tool_calls;
+    assert_eq!(Vec::from_iter(calls.iter().map(|call| &call.arguments)), [&arguments]);
 }
 
 async fn a_result_that_is_a_bare_number_arrives(client: &Client) {
