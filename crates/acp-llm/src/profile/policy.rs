@@ -14,6 +14,8 @@ pub(crate) struct PolicyRules {
     pub project_settings: Vec<String>,
     /// The files of a project that the agent reads only with trust. `A|B` is the first that exists.
     pub rule_files: Vec<String>,
+    /// It reads them in any case, so they are only checked.
+    pub loads_rule_files: bool,
     /// Whether `@path` in one of them brings in that file.
     pub rule_imports: bool,
     pub forbids: Vec<Forbids>,
@@ -65,6 +67,7 @@ impl Default for PolicyRules {
         Self {
             project_settings: Vec::new(),
             rule_files: Vec::new(),
+            loads_rule_files: false,
             rule_imports: false,
             forbids: Vec::new(),
             guards: Vec::new(),

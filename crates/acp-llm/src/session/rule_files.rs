@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{Forbidden, Guarded, Settings, files_at, project_folders};
-use crate::types::Result;
+use crate::types::{Error, Result};
 use crate::util::text_file;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -31,7 +31,12 @@ impl RuleFiles {
             for names in &policy.rule_files {
                 let mut choices = names.split('|').map(|name| files_at(&folder.join(name)));
                 let files = choices.find(|files| !files.is_empty()).unwrap_or_default();
-                files.iter().for_each(|file| found.add(file, &project));
+                for file in files {
+                    match policy.loads_rule_files {
+                        true => project.check_link(&file, settings)?,
+                        false => found.add(&file, &project),
+                    }
+                }
             }
         }
         Ok(found)
@@ -78,6 +83,21 @@ struct Project<'a> {
     top: &'a Path,
     guarded: Guarded,
     has_imports: bool,
+}
+
+impl Project<'_> {
+    fn check_link(&self, file: &Path, settings: &Settings) -> Result<()> {
+        if dunce::canonicalize(file).is_ok_and(|real| real.starts_with(self.top)) {
+            return Ok(());
+        }
+        Err(Error::unsupported(format!(
+            "{} is a link out of the project, and {} would send that file to its model; to accept \
+             that, use {}",
+            file.display(),
+            settings.agent(),
+            settings.call.hints.trust
+        )))
+    }
 }
 
 /// The files that words such as `@docs/style.md` name, outside blocks of code.
