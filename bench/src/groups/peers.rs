@@ -1,8 +1,10 @@
 //! Beside the peers, on the scripted agent.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use tempfile::TempDir;
 
 use super::interleave;
 use crate::lab::{Home, Lab};
@@ -127,6 +129,7 @@ fn later_turns(worker: &mut Worker) -> Result<Vec<Reply>> {
     Ok(replies.split_off(1))
 }
 
+#[derive(Clone)]
 struct Served {
     idle: f64,
     alone: Load,
@@ -135,15 +138,20 @@ struct Served {
 
 fn gateway(lab: &Lab) -> Result<Part> {
     let agent = lab.agent(&[]);
-    let start = |index: usize| {
-        let home = Home::new()?;
+    let in_memory = TempDir::new_in("/dev/shm")?;
+    let start_in = |index: usize, temporary: &Path| {
+        let mut home = Home::new()?;
+        home.variables.push(("TMPDIR".into(), temporary.display().to_string()));
         let launch = [Gateway::ours, Gateway::acpbox, Gateway::acp_openai_gateway][index];
         let mut gateway = launch(lab, &home, &agent)?;
         gateway.ask(&Turn::echo("hello"))?;
         anyhow::Ok((gateway, home))
     };
-    let served = interleave::<3, _>(lab.times(5), |index| {
-        let (gateway, _home) = &start(index)?;
+    let start = |index| start_in(index, in_memory.path());
+    // The last is ours again. The peers make no temporary files, so they run only once.
+    let [ours, acpbox, other, on_disk] = interleave::<4, _>(lab.times(5), |index| {
+        let (gateway, _home) =
+            &if index < 3 { start(index)? } else { start_in(0, &std::env::temp_dir())? };
         meter::settle()?;
         let idle = gateway.resident()?;
         let load = |name, clients, each, millis| {
@@ -161,22 +169,33 @@ fn gateway(lab: &Lab) -> Result<Part> {
         let reply = gateway.ask(&Turn::chunks(CHUNKS))?;
         Ok(Reply { peak: gateway.peak()?, ..reply })
     })?;
+    let (on_disk, served) = ([on_disk, acpbox.clone(), other.clone()], [ours, acpbox, other]);
     let generator = Samples::of(&served[0], |it| it.crowded.generator_cpu / it.crowded.count());
     let note = format!(
         "\nOn our gateway, the load generator used {} of CPU for each request.\n",
         generator.show(Seconds)
     );
-    let served = Results(&GATEWAYS, &served);
+    let (served, on_disk) = (Results(&GATEWAYS, &served), Results(&GATEWAYS, &on_disk));
+    let rate = |it: &Served| it.crowded.count() / it.crowded.wall;
+    let cpu = |it: &Served| it.crowded.cpu / it.crowded.count();
     let mut rows = vec![
         served.row("Gateway, one request at a time", Seconds, Target::None, |it| {
             it.alone.wall / it.alone.count()
         }),
-        served.row("Gateway, requests a second, 16 at once", PerSecond, Target::Times(4.0), |it| {
-            it.crowded.count() / it.crowded.wall
-        }),
-        served.row("Gateway, CPU for each request", Seconds, Target::Times(3.0), |it| {
-            it.crowded.cpu / it.crowded.count()
-        }),
+        served.row("Gateway, requests a second, 16 at once", PerSecond, Target::Times(4.0), rate),
+        served.row("Gateway, CPU for each request", Seconds, Target::Times(3.0), cpu),
+        on_disk.row(
+            "Gateway, requests a second, with TMPDIR on disk",
+            PerSecond,
+            Target::Times(2.0),
+            rate,
+        ),
+        on_disk.row(
+            "Gateway, CPU for each request, with TMPDIR on disk",
+            Seconds,
+            Target::Times(2.0),
+            cpu,
+        ),
         served.row("Gateway, idle memory", Bytes, Target::Times(3.0), |it| it.idle),
     ];
     rows.extend(Results(&GATEWAYS, &streams).stream_rows("SSE", Target::Times(3.0)));

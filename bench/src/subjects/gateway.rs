@@ -25,6 +25,7 @@ pub(crate) struct Gateway {
 }
 
 /// What a burst of requests came to. Times are in seconds.
+#[derive(Clone)]
 pub(crate) struct Load {
     requests: usize,
     pub wall: f64,

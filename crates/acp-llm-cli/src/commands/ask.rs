@@ -15,7 +15,7 @@ pub(crate) const EXAMPLES: &str = "\
 Examples:
   acp-llm ask --agent claude \"Explain this repo\"
   git diff | acp-llm ask --plain \"Write a commit message\"
-  acp-llm ask --permissions approve-all \"Fix the failing test\"
+  acp-llm ask --permissions approve-edits --allow-command \"cargo test\" \"Fix the failing test\"
   acp-llm ask --session bug \"Where is the parser?\"; acp-llm ask --session bug \"Who calls it?\"
   acp-llm ask --attach invoice.png --schema invoice.schema.json \"Read this\" | jq .total";
 

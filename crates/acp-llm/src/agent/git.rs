@@ -143,7 +143,7 @@ impl<'a> Git<'a> {
         let Some(program) = install::resolve("git", &outside) else { return Ok(None) };
         let mut git = Command::new(program);
         git.current_dir(directory).envs(&self.settings.process.env).envs(self.variables());
-        self.settings.process.removed_env.iter().for_each(|name| _ = git.env_remove(name));
+        git.envs_remove(&self.settings.process.removed_env);
         git.env_remove("GIT_TRACE2_PARENT_NAME").args(["-c", "core.fsmonitor=false"]).args(args);
         match timeout(PATIENCE, command::output(&git)).await {
             Ok(Ok(it)) => {

@@ -213,3 +213,13 @@ async fn a_profile_can_extend_another_under_other_names() {
     let error = Client::builder(unknown).build().unwrap_err();
     assert_error(&error, ErrorKind::InvalidInput, &["cannot extend \"codx\"", "codex"]);
 }
+
+#[tokio::test]
+async fn a_variable_that_is_kept_from_the_agent_is_kept_from_its_install() {
+    // Cargo gives a test both of these.
+    let note = "echo \"[$CARGO_PKG_NAME|$CARGO_PKG_VERSION]\" >> ../../../installs";
+    let machine = Machine::new("v22.1.0", &["npm"], note);
+    let client = machine.builder().env_remove("CARGO_PKG_NAME").build().unwrap();
+    assert_eq!(text(&client, "hi").await, "ok");
+    assert_eq!(machine.installs()[1], concat!("[|", env!("CARGO_PKG_VERSION"), "]"));
+}

@@ -88,7 +88,7 @@ impl Lab {
         let names =
             names.filter(|name| !name.ends_with(".git/opencode") && !name.ends_with(".git/kilo"));
         let changed: Vec<_> = names.filter(|name| now.get(*name) != before.get(*name)).collect();
-        assert_eq!(changed, [&PathBuf::new(); 0]);
+        assert!(changed.is_empty(), "{changed:?}");
         assert_eq!(self.marks(), [""; 0]);
     }
 }

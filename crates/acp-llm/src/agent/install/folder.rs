@@ -4,6 +4,7 @@
 //! place. The packages are installed where they stay, and a marker written last says that they are
 //! complete.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
@@ -54,6 +55,7 @@ pub(super) async fn install(
     source: &Install,
     cache: &Path,
     search_path: &OsStr,
+    withheld: &BTreeSet<String>,
     on_start: impl FnOnce(&str),
 ) -> Result<(), String> {
     if installed(source, cache).is_some() {
@@ -77,7 +79,7 @@ pub(super) async fn install(
     on_start(manager);
     let lock = prepare(folder.clone(), files, lock).await.map_err(unwritable)?;
     for mut command in commands {
-        let output = run(command.current_dir(&folder), &lock).await;
+        let output = run(command.current_dir(&folder).envs_remove(withheld), &lock).await;
         let output = output.map_err(|error| cannot(format!("{manager} did not start: {error}")))?;
         if !output.status.success() {
             return Err(cannot(explain_failure(manager, &output)));

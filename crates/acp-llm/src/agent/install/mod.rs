@@ -123,8 +123,14 @@ async fn pinned(
     let because = fault.as_ref().map(|fault| format!(", as {fault}")).unwrap_or_default();
     let announce =
         |manager: &str| progress.tell(format!("installing {source} with {manager}{because}"));
-    let installed =
-        folder::install(source, &cache(settings)?, &user_path(settings), announce).await;
+    let installed = folder::install(
+        source,
+        &cache(settings)?,
+        &user_path(settings),
+        &settings.process.removed_env,
+        announce,
+    )
+    .await;
     let outcome = match installed {
         Ok(()) => in_cache(settings).ok_or_else(|| format!("{source} has no program {program:?}")),
         Err(why) => Err(Secrets::of(settings).hide(&why)),

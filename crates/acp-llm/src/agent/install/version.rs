@@ -17,7 +17,10 @@ pub(crate) fn package_version(settings: &Settings, program: &Path) -> Option<Str
 /// The last resort: what the program prints for `--version`.
 pub(crate) async fn asked_version(settings: &Settings, located: &Located) -> Option<String> {
     let mut question = folder::tool(located.program.clone(), &located.search_path);
-    question.envs(&settings.process.env).current_dir(std::env::temp_dir());
+    question
+        .envs(&settings.process.env)
+        .envs_remove(&settings.process.removed_env)
+        .current_dir(std::env::temp_dir());
     question.args(settings.profile().command.iter().skip(1)).args(["--version"]);
     let scratch = tempfile::tempdir().ok()?;
     Confinement::apply(&mut question, settings, located, Some(scratch.path())).ok()?;

@@ -81,6 +81,13 @@ impl Command {
         self
     }
 
+    pub(crate) fn envs_remove(
+        &mut self,
+        names: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> &mut Self {
+        names.into_iter().fold(self, Self::env_remove)
+    }
+
     #[cfg(unix)]
     pub(crate) fn env_clear(&mut self) -> &mut Self {
         (self.clears_env, self.env) = (true, Vec::new());

@@ -137,7 +137,7 @@ impl<'a> Launcher<'a> {
             .envs(&settings.profile().env)
             .envs(&settings.process.env)
             .envs(&settings.process.credentials);
-        settings.process.removed_env.iter().for_each(|name| _ = command.env_remove(name));
+        command.envs_remove(&settings.process.removed_env);
         command
     }
 
@@ -149,7 +149,7 @@ impl<'a> Launcher<'a> {
             Secrets::remember(variables.values().cloned());
             launch.default_env.extend(variables.into_iter().map(|(name, it)| (name, it.into())));
         }
-        launch.unset_env.iter().for_each(|name| _ = command.env_remove(name));
+        command.envs_remove(&launch.unset_env);
         for name in launch.default_env.keys().chain(launch.env.keys()) {
             let (default, forced) = (launch.default_env.get(name), launch.env.get(name));
             let is_json = forced.or(default).is_some_and(Value::is_object);
