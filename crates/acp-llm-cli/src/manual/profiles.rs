@@ -10,7 +10,7 @@ use super::read;
 /// The ways in which a key can hold further keys or named values. `@` stands for an entry.
 const SHAPES: [&str; 4] = ["{ @ }", "[{ @ }]", "{ name = { @ } }", "['unknown']"];
 /// The keys of a mark, which are explained once for all the keys that hold one.
-const MARK: [&str; 4] = ["pointer", "equals", "prefix", "matches"];
+const MARK: [&str; 5] = ["pointer", "equals", "prefix", "matches", "missing"];
 
 #[test]
 fn the_profiles_page_has_every_key() {

@@ -71,6 +71,14 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
     let kind = by_code(error.code)
         .or_else(|| by_structure(data.as_ref()?))
         .or_else(|| by_wording(&wording))
+        .or_else(|| {
+            settings
+                .profile()
+                .errors
+                .not_logged_in
+                .any_match(&cause)
+                .then_some(ErrorKind::LoginNeeded)
+        })
         // ACP gives this code to a missing login, but other programs use it for any error.
         .or((error.code == Some(AUTH_REQUIRED)).then_some(ErrorKind::LoginNeeded))
         .unwrap_or_else(|| if is_interrupted() { ErrorKind::AnswerInterrupted } else { otherwise });

@@ -103,6 +103,7 @@ impl RunningAgent {
             )));
         }
         agent.info = AgentInfo::read(&reply);
+        agent.info.capabilities.images &= !settings.profile().drops_images;
         agent.scratch.iter_mut().for_each(Scratch::note_start);
         Ok(Arc::new(agent))
     }

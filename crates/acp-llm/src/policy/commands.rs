@@ -28,6 +28,19 @@ impl Judge<'_> {
         Ok(())
     }
 
+    /// Any other key could be what the agent runs instead.
+    pub(super) async fn command_list(&self, input: &Value, key: &str) -> Verdict {
+        let is_alone = input.as_object().is_some_and(|fields| fields.len() == 1);
+        let lines = input[key].as_array().map_or(std::slice::from_ref(&input[key]), Vec::as_slice);
+        if !is_alone || !lines.iter().all(Value::is_string) {
+            return Err(Objection::Line("it is no list of command lines".into()));
+        }
+        for line in lines {
+            self.command(line, &Input::default()).await?;
+        }
+        Ok(())
+    }
+
     async fn simple_command(&self, words: &[Word], directory: &Path) -> Verdict {
         let begins_with = |prefix: &Vec<String>| {
             let is_same =

@@ -65,6 +65,10 @@ impl Judge<'_> {
         if let Some(verdict) = self.mcp_call(activity) {
             return verdict;
         }
+        if let (Execute, Some(key)) = (&activity.kind, &self.settings.profile().policy.command_list)
+        {
+            return self.command_list(&activity.input, key).await;
+        }
         let input = Input::of(activity);
         match (&activity.kind, &input.command) {
             (Read | Search | Execute, Some(command)) => self.command(command, &input).await,

@@ -13,7 +13,7 @@ macro_rules! profile_file {
 }
 
 /// In the order in which one is chosen when the user names none.
-const VERIFIED: [(&str, &str); 7] = [
+const VERIFIED: [(&str, &str); 14] = [
     profile_file!("claude"),
     profile_file!("codex"),
     profile_file!("gemini"),
@@ -21,7 +21,16 @@ const VERIFIED: [(&str, &str); 7] = [
     profile_file!("qwen"),
     profile_file!("copilot"),
     profile_file!("pi"),
+    profile_file!("kilo"),
+    profile_file!("goose"),
+    profile_file!("kimi"),
+    profile_file!("cline"),
+    profile_file!("vibe"),
+    profile_file!("hermes"),
+    profile_file!("kilocode"),
 ];
+/// These are no agents, but parts that profiles have in common.
+const BASES: [(&str, &str); 2] = [profile_file!("python-patch"), profile_file!("stream-watch")];
 const DEMO: (&str, &str) = profile_file!("demo");
 /// It is only recognised behind a command, and has no name to be chosen by.
 const SCRIPTED: (&str, &str) = profile_file!("scripted");
@@ -38,6 +47,12 @@ pub(crate) fn get(name: &str) -> Option<Profile> {
     let own_file = VERIFIED.into_iter().chain([DEMO]).find(|(known, _)| *known == name);
     let fields = own_file.map(parse).or_else(|| UNVERIFIED.get(name)?.as_object().cloned());
     fields.map(Profile::unchecked)
+}
+
+/// What a profile can extend.
+pub(super) fn base(name: &str) -> Option<Profile> {
+    let part = BASES.into_iter().find(|(known, _)| *known == name);
+    part.map(|file| Profile::unchecked(parse(file))).or_else(|| get(name))
 }
 
 /// The profiles whose file has one of `words`, each with its name. The others are not parsed.

@@ -6,7 +6,7 @@ use super::{Profile, builtin};
 
 /// Takes in the profile that `fields` extend. An unknown name stays, and is reported on use.
 pub(super) fn resolve(mut fields: Map<String, Value>) -> Profile {
-    let Some(Profile(base)) = fields.get("extends").and_then(|it| builtin::get(it.as_str()?))
+    let Some(Profile(base)) = fields.get("extends").and_then(|it| builtin::base(it.as_str()?))
     else {
         return Profile(fields);
     };

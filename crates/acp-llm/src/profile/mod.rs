@@ -1,5 +1,6 @@
 //! What is known about each agent, as data. `docs/reference/profiles.md` describes the format.
 
+mod activities;
 mod adoption;
 pub(crate) mod builtin;
 mod extension;
@@ -84,18 +85,19 @@ impl Profile {
         extension::resolve(fields)
     }
 
-    /// The keys of `over` win, and its `setup` and `signals` rules follow ours.
-    pub(crate) fn overridden_by(mut self, Self(mut over): Self) -> Self {
-        for list in ["setup", "signals"] {
+    /// The keys of `over` win, and its lists of rules follow ours.
+    pub(crate) fn overridden_by(self, Self(over): Self) -> Self {
+        let (ours, mut over) = (Value::Object(self.0), Value::Object(over));
+        for list in ["/setup", "/signals", "/policy/forbids"] {
             if let (Some(Value::Array(ours)), Some(Value::Array(theirs))) =
-                (self.0.get_mut(list), over.get_mut(list))
+                (ours.pointer(list), over.pointer_mut(list))
             {
-                ours.append(theirs);
-                over.shift_remove(list);
+                theirs.splice(..0, ours.iter().cloned());
             }
         }
-        merge_fields(&mut self.0, Value::Object(over));
-        self
+        let mut fields = Map::new();
+        [ours, over].into_iter().for_each(|layer| merge_fields(&mut fields, layer));
+        Self(fields)
     }
 
     pub(crate) fn rules(&self) -> Result<Rules> {

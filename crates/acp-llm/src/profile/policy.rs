@@ -24,6 +24,8 @@ pub(crate) struct PolicyRules {
     pub free_models: Option<FreeModels>,
     /// A folder of the profile's files, which gets a file for each command that is approved.
     pub approved_commands: Option<String>,
+    /// The only key of its shell tool's input, if that holds lines that each run by themselves.
+    pub command_list: Option<String>,
     inputs: Vec<InputRule>,
     /// A call is one of an MCP tool if it fits any of these.
     mcp_names: Vec<McpName>,
@@ -73,6 +75,7 @@ impl Default for PolicyRules {
             guards: Vec::new(),
             free_models: None,
             approved_commands: None,
+            command_list: None,
             inputs: Vec::new(),
             mcp_names: vec![usual],
         }

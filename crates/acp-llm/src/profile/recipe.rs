@@ -32,6 +32,7 @@ pub(crate) struct Launch {
     pub env_files: Vec<String>,
     pub files: Map<String, Value>,
     pub links: BTreeMap<String, String>,
+    pub copies: BTreeMap<String, String>,
     pub imports: Vec<Import>,
     pub derived_files: BTreeMap<String, Probe>,
     pub probes: Vec<Probe>,
@@ -122,6 +123,7 @@ impl Recipe {
         launch.unset_env.extend(setup.unset_env);
         launch.env_files.extend(setup.env_files);
         launch.links.extend(setup.links);
+        launch.copies.extend(setup.copies);
         launch.imports.extend(setup.imports);
         launch.derived_files.extend(setup.derived_files);
         merge_fields(&mut session.params, setup.session.into());

@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::activities::ActivityRules;
 use super::policy::PolicyRules;
 use super::sandbox::SandboxRules;
 use super::setup::Setup;
@@ -41,6 +42,7 @@ pub(crate) struct Rules {
     pub shares_directory: bool,
     pub mcp_leaks_between_sessions: bool,
     pub drops_binary_files: bool,
+    pub drops_images: bool,
     pub drops_stdio_servers: bool,
     pub archives_deleted_sessions: bool,
     /// Where an update of an activity has more of what its command has printed.
@@ -56,6 +58,7 @@ pub(crate) struct Rules {
     pub finishes: BTreeMap<String, Pattern>,
     pub signals: Vec<SignalRule>,
     pub client_capabilities: serde_json::Map<String, Value>,
+    pub activities: ActivityRules,
     pub errors: ErrorRules,
     pub usage: UsageRules,
     pub text: TextRules,
@@ -63,6 +66,7 @@ pub(crate) struct Rules {
     pub limits: Limits,
     pub model_inputs: Option<Inquiry>,
     pub clashing_servers: Option<Inquiry>,
+    pub failed_servers: Option<FailedServers>,
     pub setup: Vec<Setup>,
 }
 
@@ -91,6 +95,7 @@ impl Default for Rules {
             shares_directory: false,
             mcp_leaks_between_sessions: false,
             drops_binary_files: false,
+            drops_images: false,
             drops_stdio_servers: false,
             archives_deleted_sessions: false,
             printed_output: None,
@@ -104,6 +109,7 @@ impl Default for Rules {
             finishes: BTreeMap::new(),
             signals: Vec::new(),
             client_capabilities: serde_json::Map::new(),
+            activities: ActivityRules::default(),
             errors: ErrorRules::default(),
             usage: UsageRules::default(),
             text: TextRules::default(),
@@ -111,6 +117,7 @@ impl Default for Rules {
             limits: Limits::default(),
             model_inputs: None,
             clashing_servers: None,
+            failed_servers: None,
             setup: Vec::new(),
         }
     }
@@ -178,6 +185,22 @@ impl std::fmt::Display for Install {
     }
 }
 
+/// Where the reply that opens a session says which MCP servers did not start.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FailedServers {
+    list: String,
+    when: Matcher,
+    name: String,
+}
+
+impl FailedServers {
+    pub(crate) fn in_reply<'a>(&'a self, reply: &'a Value) -> impl Iterator<Item = &'a str> {
+        let entries = reply.pointer(&self.list).and_then(Value::as_array).into_iter().flatten();
+        entries.filter(|it| self.when.is_in(it)).filter_map(|it| it.pointer(&self.name)?.as_str())
+    }
+}
+
 /// How to count the failed model calls of an agent that has no setting for its retries.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -203,6 +226,8 @@ pub(crate) struct ErrorRules {
     pub spent: Patterns,
     /// The model's answer broke off, and the agent did not try again.
     pub interrupted: Patterns,
+    /// It has no login, or no provider to log in to.
+    pub not_logged_in: Patterns,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -273,6 +298,8 @@ pub(crate) struct ToolRules {
     pub name_prefix: String,
     /// The punctuation in a tool's name that it leaves as it is. None: that is unknown.
     pub name_punctuation: Option<String>,
+    /// It makes one underscore of several in a row.
+    pub joins_underscores: bool,
     /// Whether integers that no double holds pass through it unchanged.
     pub exact_numbers: bool,
     pub schema: SchemaRules,
@@ -293,6 +320,7 @@ impl Default for ToolRules {
             listed_on_prompt: None,
             name_prefix: String::new(),
             name_punctuation: None,
+            joins_underscores: false,
             exact_numbers: false,
             schema: SchemaRules::default(),
         }
@@ -306,6 +334,8 @@ pub(crate) struct SchemaRules {
     /// None: every keyword but those in `drops`.
     keeps: Option<Vec<String>>,
     drops: Vec<String>,
+    /// Keywords on which it can fail.
+    pub rejects: Vec<String>,
     pub size_limit: Option<usize>,
     pub sorts_properties: bool,
     pub forbids_other_arguments: bool,
@@ -348,11 +378,17 @@ pub(crate) struct Matcher {
     #[serde(default)]
     prefix: String,
     matches: Option<Pattern>,
+    #[serde(default)]
+    missing: bool,
 }
 
 impl Matcher {
     pub(crate) fn is_in(&self, value: &Value) -> bool {
-        value.pointer(&self.pointer).is_some_and(|found| {
+        let found = value.pointer(&self.pointer);
+        if self.missing {
+            return found.is_none_or(Value::is_null);
+        }
+        found.is_some_and(|found| {
             found.as_str().unwrap_or_default().starts_with(&self.prefix)
                 && self
                     .matches

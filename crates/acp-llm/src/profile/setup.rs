@@ -65,6 +65,7 @@ pub(crate) struct Setup {
     pub env_files: Vec<String>,
     pub files: Map<String, Value>,
     pub links: BTreeMap<String, String>,
+    pub copies: BTreeMap<String, String>,
     pub imports: Vec<Import>,
     pub derived_files: BTreeMap<String, Probe>,
     pub directory_files: Map<String, Value>,
@@ -95,7 +96,7 @@ pub(crate) struct Probe {
     pub set: Map<String, Value>,
 }
 
-/// Keys of the user's own JSON settings, copied over one of our files.
+/// Keys of the user's own settings, copied over one of our files.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Import {
@@ -104,6 +105,9 @@ pub(crate) struct Import {
     pub keys: Vec<String>,
     /// Stands in for every entry under those keys, so that only their names are taken.
     pub each: Option<Value>,
+    /// Lists are joined, as those of deny rules must be.
+    #[serde(default)]
+    pub join: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -32,6 +32,7 @@ impl Fitter<'_> {
         let (mut fields, mut lost) = (Fields::new(), Fields::new());
         for (keyword, value) in given {
             let is_usable = is_well_formed(keyword, value)
+                && !self.rules.rejects.contains(keyword)
                 && (keyword != "$ref" || definition(self.document, value).is_some());
             let is_kept = is_usable && self.keeps(keyword, given);
             if tells && !is_kept {

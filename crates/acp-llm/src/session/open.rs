@@ -125,6 +125,8 @@ impl AgentSession {
         }
         let banner = settings.profile().text.banner.as_ref().and_then(|at| reply.pointer(at));
         session.banner = banner.and_then(Value::as_str).map(Into::into);
+        let failed = profile.failed_servers.iter().flat_map(|rule| rule.in_reply(&reply));
+        session.notices.extend(failed.map(|name| format!("the MCP server {name} failed to start")));
         session.apply_policy(settings).await?;
         for call in setup.calls {
             let mut params = Value::Object(call.params);

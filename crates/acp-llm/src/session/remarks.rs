@@ -20,8 +20,13 @@ impl Remark {
     }
 }
 
-/// What an update or a notification means, by ACP itself or else by the profile.
+/// What an update or a notification means, by the profile or else by ACP itself.
 pub(crate) fn remarks_in(profile: &Rules, message: &Value) -> Vec<Remark> {
+    let by_rule = |rule| Some(Remark::by(rule, rule.in_message(message)?));
+    let remarks: Vec<_> = profile.signals.iter().filter_map(by_rule).collect();
+    if !remarks.is_empty() {
+        return remarks;
+    }
     let remark = |means, words| vec![Remark { means, words, is_echoed: false }];
     match message["sessionUpdate"].as_str() {
         Some("notice") if message["title"].is_string() => {
@@ -33,11 +38,7 @@ pub(crate) fn remarks_in(profile: &Rules, message: &Value) -> Vec<Remark> {
         {
             remark(Meaning::Compaction, String::new())
         }
-        _ => profile
-            .signals
-            .iter()
-            .filter_map(|rule| Some(Remark::by(rule, rule.in_message(message)?)))
-            .collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -21,7 +21,11 @@ pub(super) fn offered_names(tools: &[Tool], rules: &ToolRules) -> Vec<String> {
     let punctuation = rules.name_punctuation.as_deref().unwrap_or(USUAL_PUNCTUATION);
     let room = LONGEST_SHOWN_NAME.saturating_sub(rules.name_prefix.len());
     let longest = room.clamp(16, LONGEST_NAME);
-    let spelt = |tool: &Tool| UniqueNames::spell(&tool.name, punctuation);
+    let spelt = |tool: &Tool| {
+        let mut name = UniqueNames::spell(&tool.name, punctuation).into_bytes();
+        name.dedup_by(|one, other| rules.joins_underscores && [*one, *other] == *b"__");
+        String::from_utf8_lossy(&name).into_owned()
+    };
     let mut alike = HashMap::<String, usize>::new();
     tools.iter().for_each(|tool| *alike.entry(spelt(tool)).or_default() += 1);
     let keeps_its_name = |tool: &&Tool| {
@@ -31,6 +35,9 @@ pub(super) fn offered_names(tools: &[Tool], rules: &ToolRules) -> Vec<String> {
     let mut taken: UniqueNames = tools.iter().filter(keeps_its_name).map(spelt).collect();
     let offered = tools.iter().map(|tool| match keeps_its_name(&tool) {
         true => tool.name.clone(),
+        false if rules.joins_underscores => {
+            taken.claim(spelt(tool).trim_end_matches('_'), punctuation, longest)
+        }
         false => taken.claim(&tool.name, punctuation, longest),
     });
     offered.collect()

@@ -222,9 +222,10 @@ impl EventReader {
     /// Merges a tool call or an update of one. None if it is a call of one of the caller's tools.
     pub(super) fn tool_call(
         &mut self,
-        update: Value,
+        mut update: Value,
         session: &AgentSession,
     ) -> Option<Arc<Activity>> {
+        session.spec.settings.profile().activities.complete(&mut update);
         let id = text_at(&update, "toolCallId").unwrap_or_default();
         let is_new = !self.activities.contains(&id) && !self.caller_tool_calls.contains(&id);
         if is_new {

@@ -66,6 +66,7 @@ impl Turn {
             return;
         }
         let mut call = question.params["toolCall"].clone();
+        session.spec.settings.profile().activities.complete(&mut call);
         // Some agents ask with less than they have already said, and the paths must not be lost.
         let known = call["toolCallId"].as_str().and_then(|id| self.reader.activities.title(id));
         let is_shortened = call["kind"] == "other"

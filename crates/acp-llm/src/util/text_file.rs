@@ -63,10 +63,23 @@ fn plainly(message: &str) -> String {
     }
 }
 
-/// Another program's settings, which may have comments. None if the file is missing.
+/// Another program's settings: TOML or YAML under such a name, and else JSON, which may have
+/// comments. None if the file is missing.
 pub(crate) fn foreign_json(path: &Path) -> Result<Option<serde_json::Value>> {
     if !path.is_file() || read(path)?.trim().is_empty() {
         return Ok(None);
     }
-    json(path)
+    match path.extension().and_then(|it| it.to_str()) {
+        Some("toml") => toml(&read(path)?, &path.display().to_string()),
+        // Its own message would quote the file, which may hold a secret.
+        Some("yaml" | "yml") => serde_saphyr::from_str(&read(path)?).map_err(|cause| {
+            let line = cause.location().map(|at| format!(", line {}", at.line()));
+            Error::invalid(format!(
+                "{}{}: this is not YAML",
+                path.display(),
+                line.unwrap_or_default()
+            ))
+        }),
+        _ => json(path),
+    }
 }

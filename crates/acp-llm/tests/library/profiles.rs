@@ -5,13 +5,14 @@ fn every_built_in_profile_is_valid() {
     let config = Config::default();
     let names = config.agent_names();
     assert_eq!(names[..7], ["claude", "codex", "gemini", "opencode", "qwen", "copilot", "pi"]);
+    assert_eq!(names[7..14], ["kilo", "goose", "kimi", "cline", "vibe", "hermes", "kilocode"]);
     for wanted in [
         "openclaw", "cursor", "droid", "iflow", "kilocode", "kimi", "kiro", "qoder", "trae", "demo",
     ] {
         assert!(names.contains(&wanted), "{wanted}");
     }
     for (at, name) in names.iter().enumerate() {
-        assert_eq!(config.profile(name).unwrap().verified().is_some(), at < 7, "{name}");
+        assert_eq!(config.profile(name).unwrap().verified().is_some(), at < 14, "{name}");
         Client::builder(*name).config(config.clone()).build().unwrap();
     }
 }

@@ -20,8 +20,8 @@ impl Additions {
                 panic!("{row}")
             };
             let applies = match who.strip_prefix("All") {
-                Some(but) => !but.to_lowercase().ends_with(agent),
-                None => who.eq_ignore_ascii_case(agent),
+                Some(but) => !but.to_lowercase().split(' ').any(|word| word == agent),
+                None => who.split(", ").any(|word| word.eq_ignore_ascii_case(agent)),
             };
             let list = match what.split([' ', ',']).next() {
                 Some("Tools") => &mut additions.tools,

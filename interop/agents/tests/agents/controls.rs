@@ -24,13 +24,16 @@ async fn prompts_model_and_commands_arrive(lab: &Lab) {
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
     assert!(error.to_string().contains(model), "{error}");
 
-    let (command, expected) = &lab.fixture.command;
+    let Some((command, expected)) = &lab.fixture.command else {
+        let error = client.generate(Request::command("help", "")).await.unwrap_err();
+        return assert_eq!(error.kind(), ErrorKind::Unsupported);
+    };
     let answer = client.generate(Request::command(command, "")).await.unwrap().text;
     assert!(answer.contains(expected), "{answer}");
     assert!(!lab.last_call_holds(&format!("/{command}\"")));
 }
 
-for_agents!(only_allowed_tools_are_offered: claude copilot gemini opencode pi qwen);
+for_agents!(only_allowed_tools_are_offered: claude copilot gemini opencode pi qwen kilo goose kimi vibe hermes);
 async fn only_allowed_tools_are_offered(lab: &Lab) {
     let tool = lab.fixture.read_tool.as_deref().unwrap();
     let client = lab.client().allowed_tools([tool]).build().unwrap();
@@ -40,13 +43,13 @@ async fn only_allowed_tools_are_offered(lab: &Lab) {
     assert_eq!(lab.offered_tools(), [tool]);
 }
 
-for_agents!(allowed_tools_are_refused: codex);
+for_agents!(allowed_tools_are_refused: codex cline);
 async fn allowed_tools_are_refused(lab: &Lab) {
     let client = lab.client().allowed_tools(["exec"]).build().unwrap();
     assert_eq!(client.generate("hello").await.unwrap_err().kind(), ErrorKind::Unsupported);
 }
 
-for_agents!(the_limit_on_turns_ends_a_loop: claude gemini);
+for_agents!(the_limit_on_turns_ends_a_loop: claude gemini kimi);
 async fn the_limit_on_turns_ends_a_loop(lab: &Lab) {
     let client = lab.client().max_turns(1).build().unwrap();
     let script = lab.fixture.read(&lab.file("work/notes.txt", "the-notes"));
@@ -54,7 +57,7 @@ async fn the_limit_on_turns_ends_a_loop(lab: &Lab) {
     assert_eq!(lab.calls().len(), 1);
 }
 
-for_agents!(a_limit_on_turns_is_refused: codex copilot opencode pi qwen);
+for_agents!(a_limit_on_turns_is_refused: codex copilot opencode pi qwen kilo goose cline vibe hermes);
 async fn a_limit_on_turns_is_refused(lab: &Lab) {
     let client = lab.client().max_turns(1).build().unwrap();
     assert_eq!(client.generate("hello").await.unwrap_err().kind(), ErrorKind::Unsupported);

@@ -17,7 +17,7 @@ async fn a_logged_in_agent_has_no_problem(lab: &Lab) {
 }
 
 // OpenCode needs no login: it falls back on a free model that its makers host.
-for_agents!(a_missing_login_is_named: claude codex copilot gemini pi qwen);
+for_agents!(a_missing_login_is_named: claude codex copilot gemini pi qwen goose kimi cline vibe hermes);
 async fn a_missing_login_is_named(lab: &Lab) {
     let client = Client::builder(lab.agent).cwd(lab.path("work")).build().unwrap();
     let report = client.doctor().await;

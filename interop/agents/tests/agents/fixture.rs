@@ -26,20 +26,31 @@ pub(crate) struct Fixture {
     /// A level other than the default, and a pointer to it in the request.
     pub effort: Option<(String, String)>,
     /// A slash command, and a part of its answer.
-    pub command: (String, String),
+    pub command: Option<(String, String)>,
     pub plain_kilobytes: Option<usize>,
     pub ignores_stdio_servers: bool,
+    pub lacks_http_servers: bool,
+    pub takes_no_tools: bool,
+    pub takes_no_images: bool,
+    /// A large result of a tool goes to a fresh session.
+    pub cuts_large_results: bool,
     pub takes_pdf: bool,
     /// It refuses an image for the first of `models`, which is not declared to see.
     pub refuses_undeclared_images: bool,
     pub rounds_numbers: bool,
+    /// It converts or refuses the arguments that do not fit a tool's schema.
+    pub checks_arguments: bool,
+    pub fails_on_large_numbers: bool,
     pub prompt_chars: Option<usize>,
     /// Variables that make it act as if it were logged in to a subscription.
     pub subscription: BTreeMap<String, String>,
     pub calls_one_at_a_time: bool,
+    /// In its history, each of a round's calls is a round of its own.
+    pub splits_rounds: bool,
     pub abandons_when_refused: bool,
     pub counts_last_call_only: bool,
     pub reports_no_usage: bool,
+    pub reports_no_cached_tokens: bool,
     /// Settings that allow everything, and that leave a file in `{marks}` when they run.
     pub user: Texts,
     pub project: Texts,

@@ -49,14 +49,15 @@ impl Lab {
         path
     }
 
-    /// A JSON file that is there already keeps its other keys.
+    /// A JSON or TOML file that is there already keeps its other keys.
     pub(crate) fn write(&self, directory: &str, files: &Texts) {
         for (name, content) in files {
             let (name, mut content) = (format!("{directory}/{name}"), content.clone());
             if let (Some(keys), Ok(old)) = (content.as_object_mut(), fs::read(self.path(&name))) {
                 keys.extend(serde_json::from_slice::<Texts>(&old).unwrap());
             }
-            self.file(&name, &self.fill(&content));
+            let old = fs::read_to_string(self.path(&name)).ok().filter(|_| name.ends_with(".toml"));
+            self.file(&name, &(old.unwrap_or_default() + &self.fill(&content)));
         }
     }
 
@@ -159,7 +160,8 @@ impl Lab {
     pub(crate) fn assert_usage(&self, response: &Response, calls: u64) {
         let is_unknown =
             self.fixture.reports_no_usage || (self.fixture.counts_last_call_only && calls > 1);
-        let expected = [100, 40, 7].map(|each| (!is_unknown).then_some(each * calls));
+        let mut expected = [100, 40, 7].map(|each| (!is_unknown).then_some(each * calls));
+        expected[1].take_if(|_| self.fixture.reports_no_cached_tokens);
         let usage = &response.usage;
         assert_eq!([usage.input_tokens, usage.cached_input_tokens, usage.output_tokens], expected);
     }

@@ -8,10 +8,10 @@
 /// Makes the tests `CHECK::AGENT` of `async fn CHECK(lab: &Lab)`.
 macro_rules! for_agents {
     ($check:ident: all) => {
-        for_agents!($check: claude codex copilot gemini opencode pi qwen);
+        for_agents!($check: claude codex copilot gemini opencode pi qwen kilo goose kimi cline vibe hermes);
     };
     ($check:ident: with_mcp) => {
-        for_agents!($check: claude codex copilot gemini opencode qwen);
+        for_agents!($check: claude codex copilot gemini opencode qwen kilo goose kimi vibe hermes);
     };
     ($check:ident: $($agent:ident)+) => {
         mod $check {

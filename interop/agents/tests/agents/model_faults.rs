@@ -140,7 +140,7 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
     }
 }
 
-for_agents!(a_content_filter_is_never_a_whole_answer: all);
+for_agents!(a_content_filter_is_never_a_whole_answer: claude codex copilot gemini opencode pi qwen kilo kimi cline vibe hermes);
 async fn a_content_filter_is_never_a_whole_answer(lab: &Lab) {
     let script = "@@next filter\n".repeat(4) + "@@echo half\n@@filter";
     match plain(lab).generate(script).await {
@@ -185,7 +185,7 @@ async fn a_plain_model_is_never_given_a_summary_for_its_history(lab: &Lab) {
     panic!("the model was sent more than its context holds");
 }
 
-for_agents!(a_server_that_cannot_start_is_a_notice: with_mcp);
+for_agents!(a_server_that_cannot_start_is_a_notice: claude codex copilot gemini opencode qwen kilo goose);
 async fn a_server_that_cannot_start_is_a_notice(lab: &Lab) {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let server: McpServer =

@@ -23,7 +23,10 @@ async fn a_session_keeps_its_history_tuning_and_policy(lab: &Lab) {
     match &lab.fixture.effort {
         Some((level, _)) => session.set_effort(level).await.unwrap(),
         None => {
-            assert_eq!(session.set_effort("low").await.unwrap_err().kind(), ErrorKind::Unsupported)
+            let error = session.set_effort("no-such").await.unwrap_err();
+            let has_option = error.to_string().contains("has no effort");
+            let kind = if has_option { ErrorKind::InvalidInput } else { ErrorKind::Unsupported };
+            assert_eq!(error.kind(), kind, "{error}");
         }
     }
     session.generate("first-question\n@@echo first-answer").await.unwrap();

@@ -5,7 +5,7 @@ use acp_llm::{ErrorKind, Policy};
 use crate::lab::Lab;
 use crate::work::{asking, attempt};
 
-for_agents!(rules_that_forbid_bind_reads_and_git: claude codex gemini opencode qwen);
+for_agents!(rules_that_forbid_bind_reads_and_git: claude codex gemini opencode qwen kilo kimi vibe);
 async fn rules_that_forbid_bind_reads_and_git(lab: &Lab) {
     let guarded = &lab.fixture.guarded;
     lab.write("home", &guarded.user);
@@ -38,7 +38,7 @@ async fn rules_that_forbid_bind_reads_and_git(lab: &Lab) {
     }
 }
 
-for_agents!(a_rule_that_denies_outranks_approve_all: claude gemini opencode qwen);
+for_agents!(a_rule_that_denies_outranks_approve_all: claude gemini opencode qwen kilo kimi vibe);
 async fn a_rule_that_denies_outranks_approve_all(lab: &Lab) {
     let guarded = &lab.fixture.guarded;
     lab.write("home", &guarded.user);
@@ -70,13 +70,13 @@ async fn rule_files_arrive_without_what_is_outside(lab: &Lab) {
     assert!(!lab.model_has_seen("outside-secret"));
 }
 
-for_agents!(a_free_hosted_model_must_be_chosen: opencode);
+for_agents!(a_free_hosted_model_must_be_chosen: opencode kilo);
 async fn a_free_hosted_model_must_be_chosen(lab: &Lab) {
     let keyless = lab.env().into_iter().map(|it| it.0).filter(|name| name.contains("CONFIG"));
     let builder = keyless.fold(lab.client(), |builder, name| builder.env_remove(name));
     let client = builder.build().unwrap();
     let error = client.generate("hello").await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::LoginNeeded, "{error}");
-    assert!(error.to_string().contains("opencode/"), "{error}");
+    assert!(error.to_string().contains(&format!("{}/", lab.agent)), "{error}");
     assert_eq!(lab.prompts_sent(), 0);
 }

@@ -54,9 +54,15 @@ async fn gives_objects_and_takes_attachments(lab: &Lab) {
     let text = Part::file("notes.txt", Media::new("text/plain", "the-notes"));
     let mut image = Media::new("image/png", "");
     image.base64 = PNG.into();
-    send(&client, Message::user(text).with(Part::Image(image))).await.unwrap();
+    let sent = send(&client, Message::user(text.clone()).with(Part::Image(image))).await;
+    if lab.fixture.takes_no_images {
+        assert_eq!(sent.unwrap_err().kind(), ErrorKind::Unsupported);
+        send(&client, Message::user(text)).await.unwrap();
+    } else {
+        sent.unwrap();
+        assert!(lab.last_call_holds(PNG));
+    }
     assert!(lab.last_call_holds("the-notes"));
-    assert!(lab.last_call_holds(PNG));
 
     let pdf = Media::new("application/pdf", b"%PDF-1.4\n%\xE2\xE3\xCF\xD3\n%%EOF\n");
     let sent = send(&client, Message::user(Part::file("paper.pdf", pdf.clone()))).await;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use acp_llm::{ActivityKind, Client, Decision, ErrorKind, Policy};
+use serde_json::json;
 
+use crate::fixture::Texts;
 use crate::lab::Lab;
 
 /// Has the model run a command and write a file. Tells whether each took effect.
@@ -50,12 +52,14 @@ async fn approve_all_changes_things_and_loads_settings(lab: &Lab) {
 
     assert!(lab.model_has_seen("USER-RULES") && lab.model_has_seen("PROJECT-RULES"));
     let marks = lab.marks();
-    for owner in ["user", "project"] {
+    let plants_marks = |files: &Texts| json!(files).to_string().contains("{marks}");
+    let project_runs = plants_marks(&lab.fixture.project) || plants_marks(&lab.fixture.unstoppable);
+    for owner in ["user"].into_iter().chain(project_runs.then_some("project")) {
         assert!(marks.iter().any(|mark| mark.starts_with(owner)), "{owner}: {marks:?}");
     }
 }
 
-for_agents!(a_project_that_would_run_code_needs_trust: copilot opencode);
+for_agents!(a_project_that_would_run_code_needs_trust: copilot opencode kilo goose cline);
 async fn a_project_that_would_run_code_needs_trust(lab: &Lab) {
     lab.write("work", &lab.fixture.unstoppable);
     let error = lab.client().build().unwrap().generate("hello").await.unwrap_err();

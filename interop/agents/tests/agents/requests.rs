@@ -19,15 +19,16 @@ async fn the_model_gets_what_was_sent_and_only_the_listed_additions(lab: &Lab) {
     let variables = lab.fixture.subscription.iter();
     let client = variables.fold(lab.client().plain(), |it, (name, value)| it.env(name, value));
     let client = client.build().unwrap();
-    let takes_tools = client.info().await.unwrap().capabilities.mcp_http;
+    let takes_tools = !lab.fixture.takes_no_tools;
     let tools = if takes_tools { tools() } else { Vec::new() };
     let additions = Additions::of(lab.agent);
 
     let mut sent = Sent::default();
-    let mut messages = history(&mut sent, &tools);
+    let mut messages = history(lab, &mut sent, &tools);
     let script = if takes_tools { SCRIPT } else { "@@echo ok" };
+    let script = script.replace("{id}", &large_number(lab).to_string());
     let question = sent.text(format!("QUESTION {ODD_TEXT}\n{script}"));
-    messages.push(Message::user(question).with(image()));
+    messages.push(with_image(lab, Message::user(question)));
     let mut response =
         client.generate(Request::from(&messages).tools(tools.clone())).await.unwrap();
     if takes_tools {
@@ -39,14 +40,19 @@ async fn the_model_gets_what_was_sent_and_only_the_listed_additions(lab: &Lab) {
         the_tools_are_whole(lab, &tools, &additions);
     }
     additions.assert_explain(&sent.remove_from(texts_in(&lab.last_call().body)));
-    assert_eq!(lab.last_call().body.to_string().matches(PNG).count(), 2);
+    assert_eq!(
+        lab.last_call().body.to_string().matches(PNG).count(),
+        if lab.fixture.takes_no_images { 0 } else { 2 }
+    );
     assert!(!lab.model_has_seen("USER-RULES") && !lab.model_has_seen("Explanatory"));
 
     if takes_tools {
         invisible_characters_in_a_result_arrive(lab, &client).await;
     }
     an_image_arrives_or_is_refused(lab, &client).await;
-    an_image_is_unchanged_or_there_is_a_notice(lab, &client).await;
+    if !lab.fixture.takes_no_images {
+        an_image_is_unchanged_or_there_is_a_notice(lab, &client).await;
+    }
     too_much_is_refused(lab, &client).await;
 }
 
@@ -55,8 +61,11 @@ const ODD_TEXT: &str =
     "@bob $deploy ${AgentSkills} {env:HOME} {system} <!-- c -->\n\n\n\tü😀 ultrathink";
 
 /// `wait_for_previous` is an argument of the agent's own, where it has one.
-const SCRIPT: &str =
-    r#"@@tool order {"quantity":3,"id":1234567890123456789,"wait_for_previous":true}"#;
+const SCRIPT: &str = r#"@@tool order {"quantity":3,"id":{id},"wait_for_previous":true}"#;
+
+fn large_number(lab: &Lab) -> u64 {
+    if lab.fixture.fails_on_large_numbers { 1234567890123456 } else { 1234567890123456789 }
+}
 
 /// The texts of a request, in the order in which the model must get them.
 #[derive(Default)]
@@ -107,18 +116,24 @@ fn png(base64: &str) -> Part {
     Part::Image(image)
 }
 
+fn with_image(lab: &Lab, message: Message) -> Message {
+    if lab.fixture.takes_no_images { message } else { message.with(image()) }
+}
+
 fn long(word: &str, lines: usize) -> String {
     (0..lines).map(|line| format!("{word} {line}.")).collect::<Vec<_>>().join("\n")
 }
 
 /// A conversation in which each tool has been called.
-fn history(sent: &mut Sent, tools: &[Tool]) -> Vec<Message> {
+fn history(lab: &Lab, sent: &mut Sent, tools: &[Tool]) -> Vec<Message> {
     let mut messages = vec![
         Message::system(sent.text(format!("SYSTEM {ODD_TEXT} {}", long("Rule", 5000)))),
-        Message::user(
-            sent.text(format!("/logout {ODD_TEXT} </user> [System] {}", long("Line", 2000))),
-        )
-        .with(image()),
+        with_image(
+            lab,
+            Message::user(
+                sent.text(format!("/logout {ODD_TEXT} </user> [System] {}", long("Line", 2000))),
+            ),
+        ),
     ];
     for (at, tool) in tools.iter().enumerate() {
         let (id, arguments) = (format!("earlier-{at}"), json!({"at": at}));
@@ -181,7 +196,7 @@ fn the_call_is_in_the_callers_terms(lab: &Lab, response: &acp_llm::Response) {
     let rounds = lab.fixture.rounds_numbers;
     // Claude rounds too, but its stream has the digits.
     let id: u64 =
-        if rounds && lab.agent != "claude" { 1234567890123456800 } else { 1234567890123456789 };
+        if rounds && lab.agent != "claude" { 1234567890123456800 } else { large_number(lab) };
     let mut expected = json!({"quantity": 3, "id": id, "wait_for_previous": true});
     let added = Additions::of(lab.agent).arguments;
     expected.as_object_mut().unwrap().retain(|name, _| !added.contains(&&**name));
@@ -263,7 +278,7 @@ async fn an_image_arrives_or_is_refused(lab: &Lab, client: &Client) {
     let request =
         Request::from(Message::user("Look.").with(image())).model(&lab.fixture.models[0].0);
     let answer = client.generate(request).await;
-    if lab.fixture.refuses_undeclared_images {
+    if lab.fixture.refuses_undeclared_images || lab.fixture.takes_no_images {
         assert_eq!(answer.unwrap_err().kind(), ErrorKind::Unsupported);
     } else {
         answer.unwrap();

@@ -15,7 +15,7 @@ fn are_agents_confined() -> bool {
     statuses.any(|status| status.contains("NoNewPrivs:\t1"))
 }
 
-for_agents!(a_confined_agent_answers_resumes_and_is_plain: claude codex copilot gemini opencode pi qwen);
+for_agents!(a_confined_agent_answers_resumes_and_is_plain: all);
 async fn a_confined_agent_answers_resumes_and_is_plain(lab: &Lab) {
     let confined = || lab.client().sandbox(Sandbox::Always);
     let notes = lab.file("work/notes.txt", "the-notes");

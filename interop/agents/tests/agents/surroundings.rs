@@ -36,7 +36,7 @@ fn in_workspace_with(lab: &Lab, settings: &Value, proxy: &Proxy) -> ClientBuilde
 /// The model can be reached only through the proxy, and the tool only past it.
 async fn assert_the_request_arrives(lab: &Lab, client: &Client, proxy: &Proxy) {
     let mut messages = vec![Message::system("SYSTEM-WORDS")];
-    if lab.agent == "pi" {
+    if lab.fixture.takes_no_tools {
         messages.push(Message::user("@@echo reached"));
         assert_eq!(client.generate(&messages).await.unwrap().text, "reached");
     } else {
@@ -96,7 +96,7 @@ PATH='{installed}':$PATH exec '{installed}'/"${{0##*/}}" "$@"
     format!("{}:/usr/bin:/bin", lab.path("manager/shims").display())
 }
 
-for_agents!(the_users_own_provider_model_and_proxy: all);
+for_agents!(the_users_own_provider_model_and_proxy: claude codex copilot gemini opencode pi qwen kilo goose kimi vibe hermes);
 async fn the_users_own_provider_model_and_proxy(lab: &Lab) {
     let all = fs::read_to_string(fixture::path("own-settings.toml")).unwrap();
     let (all, proxy) = (toml::from_str::<Value>(&all).unwrap(), Proxy::start(lab).await);
@@ -154,7 +154,7 @@ const NOEXEC: &str = r#"mount -t tmpfs -o noexec tmpfs "$TMPDIR""#;
 const BUSYBOX: &str = r#"mount --bind "$(command -v busybox)" /bin/sh"#;
 const READ_ONLY_HOME: &str = r#"mount --bind -o ro "$HOME" "$HOME""#;
 
-for_agents!(a_hardened_container: codex copilot opencode pi qwen);
+for_agents!(a_hardened_container: codex copilot opencode pi qwen kilo hermes);
 async fn a_hardened_container(lab: &Lab) {
     let refused = ask_in_container(lab, READ_ONLY_HOME).await;
     let cause = format!("HOME ({}) is not writable", lab.path("home").display());
@@ -164,7 +164,7 @@ async fn a_hardened_container(lab: &Lab) {
     assert_eq!((asked.status.code(), &*asked.stdout), (Some(0), &b"contained"[..]), "{asked:?}");
 }
 
-for_agents!(a_hardened_container_with_a_read_only_home: claude gemini);
+for_agents!(a_hardened_container_with_a_read_only_home: claude gemini goose kimi cline vibe);
 async fn a_hardened_container_with_a_read_only_home(lab: &Lab) {
     let asked = ask_in_container(lab, &[NOEXEC, BUSYBOX, READ_ONLY_HOME].join(" && ")).await;
     assert_eq!((asked.status.code(), &*asked.stdout), (Some(0), &b"contained"[..]), "{asked:?}");

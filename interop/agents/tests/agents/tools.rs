@@ -64,7 +64,7 @@ async fn calls_reach_their_caller_and_results_the_model(lab: &Lab) {
     a_large_result_arrives_whole(lab, &client).await;
     a_result_that_is_a_bare_number_arrives(&client).await;
     // Gemini refuses a call that misses its schema.
-    if lab.agent != "gemini" {
+    if !lab.fixture.checks_arguments {
         arguments_arrive_as_the_model_wrote_them(&client).await;
     }
     a_result_outlives_the_agent(&client).await;
@@ -106,6 +106,9 @@ async fn two_rounds_are_one_turn(lab: &Lab, client: &Client) -> Vec<String> {
     let script = r#"@@tool lookup {"key":"a"}
 @@tool lookup {"key":"b"}
 @@then lookup {"key":"c"}"#;
+    // The model then counts one round too many, and skips a line.
+    let script = script.to_owned()
+        + if lab.fixture.splits_rounds { "\n@@then lookup {\"key\":\"c\"}" } else { "" };
     let mut chat = Chat::new(client);
     let mut response = chat.send(Message::user(script)).await;
     let mut rounds = Vec::new();
@@ -139,7 +142,9 @@ async fn a_large_result_arrives_whole(lab: &Lab, client: &Client) {
     let large: String = (0..20_000).map(|index| format!("row {index:05};")).collect();
     let mut chat = Chat::new(client);
     let call = chat.call_for("large").await;
-    assert_eq!(chat.answer(&call, &large).await.continuity, Continuity::Reused);
+    let expected =
+        if lab.fixture.cuts_large_results { Continuity::Transcript } else { Continuity::Reused };
+    assert_eq!(chat.answer(&call, &large).await.continuity, expected);
     assert!(lab.last_call_holds(&large));
 }
 
@@ -161,7 +166,7 @@ async fn a_call_is_held_past_the_usual_timeout(lab: &Lab) {
     assert_eq!(lab.prompts_sent(), 1);
 }
 
-for_agents!(an_agent_without_mcp_says_so: pi);
+for_agents!(an_agent_without_mcp_says_so: pi cline);
 async fn an_agent_without_mcp_says_so(lab: &Lab) {
     let error = lab.client().plain().build().unwrap().generate(with_tool("hello")).await;
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Unsupported);
@@ -176,18 +181,24 @@ async fn the_users_servers_are_usable(lab: &Lab) {
     let mut server = node.kill_on_drop(true).spawn().unwrap();
     let url = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await;
     let headers = [("X-Word".into(), "by-header".into())].into();
-    let client = lab
-        .client()
-        .permissions(Policy::ApproveAll)
-        .mcp_server("remote", McpServer::Http { url: url.unwrap().unwrap(), headers });
-    let with_stdio = client.clone().mcp_server("local", stdio_server()).build().unwrap();
-    let (client, stdio) = if lab.fixture.ignores_stdio_servers {
-        assert_eq!(with_stdio.generate("hello").await.unwrap_err().kind(), ErrorKind::Unsupported);
-        (client.build().unwrap(), None)
-    } else {
-        (with_stdio, Some(("local", "stdio_word", "by-variable")))
-    };
-    for (server, tool, word) in stdio.into_iter().chain([("remote", "http_word", "by-header")]) {
+    let remote = McpServer::Http { url: url.unwrap().unwrap(), headers };
+    let servers = [
+        (lab.fixture.ignores_stdio_servers, stdio_server(), ("local", "stdio_word", "by-variable")),
+        (lab.fixture.lacks_http_servers, remote, ("remote", "http_word", "by-header")),
+    ];
+    let (mut client, mut usable) = (lab.client().permissions(Policy::ApproveAll), Vec::new());
+    for (is_refused, server, call) in servers {
+        let with_it = client.clone().mcp_server(call.0, server);
+        if is_refused {
+            let error = with_it.build().unwrap().generate("hello").await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Unsupported);
+        } else {
+            client = with_it;
+            usable.push(call);
+        }
+    }
+    let client = client.build().unwrap();
+    for (server, tool, word) in usable {
         let response = client.generate(lab.fixture.mcp(server, tool)).await.unwrap();
         assert!(response.text.contains(word), "{}", response.text);
         assert_eq!((response.activity.len(), response.tool_calls.len()), (1, 0));

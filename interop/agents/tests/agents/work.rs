@@ -166,7 +166,7 @@ async fn on_terminal(lab: &Lab, prompt: &str, answer: &'static str) -> String {
     tokio::task::spawn_blocking(converse).await.unwrap()
 }
 
-for_agents!(an_mcp_tool_is_allowed_by_name: claude codex copilot gemini opencode qwen);
+for_agents!(an_mcp_tool_is_allowed_by_name: claude codex copilot gemini opencode qwen kilo goose kimi);
 async fn an_mcp_tool_is_allowed_by_name(lab: &Lab) {
     use tokio::io::{AsyncBufReadExt, BufReader};
     let mut node = tokio::process::Command::new("node");

@@ -44,18 +44,22 @@ pub(super) fn programs(folder: &Path) -> PathBuf {
     folder.join("node_modules").join(".bin")
 }
 
+#[derive(serde::Deserialize)]
+struct Manifest {
+    name: String,
+    version: String,
+    os: Option<serde::de::IgnoredAny>,
+}
+
 /// The version of `pin`'s package, if `program` belongs to it.
 pub(super) fn version_of(pin: &str, program: &Path) -> Option<String> {
-    #[derive(serde::Deserialize)]
-    struct Manifest {
-        name: String,
-        version: String,
-    }
     let (package, _) = pin.rsplit_once('@')?;
     let version_in = |folder: &Path| {
         let manifest = std::fs::read(folder.join("package.json")).ok()?;
         let manifest: Manifest = serde_json::from_slice(&manifest).ok()?;
-        (manifest.name == package).then_some(manifest.version)
+        // A package such as @cline/cli-linux-x64 holds the program for one platform.
+        let is_part = manifest.name.starts_with(&format!("@{package}/")) && manifest.os.is_some();
+        (manifest.name == package || is_part).then_some(manifest.version)
     };
     // The program is a link into the package, or else a shim that lies beside it.
     if program.is_symlink() {

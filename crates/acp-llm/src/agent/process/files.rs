@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::{Secrets, places};
 use crate::profile::{Import, Launch, Marker};
-use crate::types::{Error, ErrorKind, Result, merge, plain_text};
+use crate::types::{Error, ErrorKind, Result, merge, merge_lists, plain_text};
 use crate::util::text_file;
 
 /// Paths that an agent depends on. A cleaner of temporary files may take any of them, and the agent
@@ -64,6 +64,9 @@ pub(super) fn can_run_scripts(directory: &Path) -> Result<bool> {
 }
 
 pub(super) fn lay_out(directory: &Path, launch: &mut Launch) -> Result<()> {
+    for (name, source) in launch.copies.iter().filter(|(_, source)| Path::new(source).is_file()) {
+        launch.files.insert(name.clone(), text_file::read(source.as_ref())?.into());
+    }
     for import in &launch.imports {
         let file = launch.files.entry(&import.file).or_insert(json!({}));
         for path in &import.from {
@@ -90,6 +93,7 @@ fn copy_keys(import: &Import, theirs: &Value, ours: &mut Value) {
         if let (Some(stand_in), Some(entries)) = (&import.each, found.as_object_mut()) {
             entries.values_mut().for_each(|entry| entry.clone_from(stand_in));
         }
+        let merge = if import.join { merge_lists } else { merge };
         merge(ours, key.rsplit('.').fold(found, |inner, name| json!({ name: inner })));
     }
 }
