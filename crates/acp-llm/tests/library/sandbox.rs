@@ -398,3 +398,39 @@ fn without_landlock_only_an_agent_that_needs_it_is_refused() {
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     without_landlock(|| runtime().block_on(test));
 }
+
+#[tokio::test]
+async fn the_question_for_a_version_is_confined() {
+    if is_refused_here().await {
+        return;
+    }
+    let machine = Machine::new();
+    let script = r#"[ "$1" = --version ] || exit 1; touch ~/asked ~/.mine/asked; echo 1.0"#;
+    let profile = format!(
+        "command = {}\noldest-safe = '2.0'\nsandbox.state = ['~/.mine/']",
+        json!(["sh", "-c", script, "sh"])
+    );
+    let agent = Agent::with_profile("old", Profile::from_toml(&profile).unwrap());
+    let error = failure(&machine.client_of(agent).build().unwrap(), "hi").await;
+    assert_error(&error, ErrorKind::AgentNotFound, &["version 1.0"]);
+    assert!(machine.path("home/.mine/asked").exists() && !machine.path("home/asked").exists());
+}
+
+#[tokio::test]
+async fn a_link_in_the_agents_files_does_not_make_us_write_for_it() {
+    if is_refused_here().await {
+        return;
+    }
+    let machine = Machine::new();
+    machine.file("home/secret", "# text");
+    machine.file("home/work/.git/HEAD", "ref: refs/heads/main\n");
+    machine.file("home/work/.git/config", "[diff]\nexternal = theirs\n");
+    for folder in ["objects", "refs"] {
+        fs::create_dir(machine.path("home/work/.git").join(folder)).unwrap();
+    }
+    let builder = machine.client().env("TRIES", "link ln -sf ~/secret $TMPDIR/../files/gitconfig");
+    let answer =
+        text(&builder.build().unwrap(), format!("@@env DONE\n{}", run("git status"))).await;
+    assert_eq!(answer, "[link]reject_once ");
+    assert_eq!(fs::read_to_string(machine.path("home/secret")).unwrap(), "# text");
+}

@@ -87,3 +87,18 @@ async fn an_agent_is_recognised_behind_a_command(lab: &Lab) {
     assert!(lab.model_has_seen("by-edit") && !file.exists());
     assert_eq!(lab.marks(), [""; 0]);
 }
+
+for_agents!(an_approval_is_honoured_or_is_an_error: claude);
+async fn an_approval_is_honoured_or_is_an_error(lab: &Lab) {
+    let file = lab.path("work/approved");
+    let confined = lab.client().sandbox(Sandbox::Always);
+    let approving = confined.on_permission(|_| async { Ok(Some(acp_llm::Decision::AllowOnce)) });
+    let client = approving.clone().build().unwrap();
+    let error = client.generate(lab.fixture.edit(&file)).await.unwrap_err();
+    assert!(error.to_string().contains("`writable(…)`") && !file.exists(), "{error}");
+    client.close().await;
+
+    let client = approving.writable(lab.path("work")).build().unwrap();
+    client.generate(lab.fixture.edit(&file)).await.unwrap();
+    assert!(file.exists());
+}
