@@ -431,6 +431,6 @@ async fn a_link_in_the_agents_files_does_not_make_us_write_for_it() {
     let builder = machine.client().env("TRIES", "link ln -sf ~/secret $TMPDIR/../files/gitconfig");
     let answer =
         text(&builder.build().unwrap(), format!("@@env DONE\n{}", run("git status"))).await;
-    assert_eq!(answer, "[link]reject_once ");
+    assert_eq!(answer, "[link]\n\nreject_once ");
     assert_eq!(fs::read_to_string(machine.path("home/secret")).unwrap(), "# text");
 }
