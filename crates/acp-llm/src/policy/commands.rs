@@ -1,6 +1,6 @@
 //! Which command lines may run: those made of allowed commands and of commands that only look.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use super::{Input, Judge, Objection, Verdict};
 use crate::util::offload;
 use crate::util::shell::{self, Word};
 
+const MAX_DIRECTORIES: usize = 8;
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
@@ -22,10 +23,44 @@ impl Judge<'_> {
         if commands.is_empty() {
             return Err(Objection::OtherKind);
         }
+        // A `cd` may fail or run in a pipe, so what follows it is judged for each place.
+        let mut directories = vec![directory];
         for words in &commands {
-            self.simple_command(words, &directory).await?;
+            for directory in directories.clone() {
+                match words.as_slice() {
+                    [program, args @ ..] if program.text == "cd" => {
+                        let next = self.change_of_directory(args, &directory)?;
+                        directories.extend(next.filter(|it| !directories.contains(it)));
+                    }
+                    _ => self.simple_command(words, &directory).await?,
+                }
+            }
+            if directories.len() > MAX_DIRECTORIES {
+                return Err(Objection::Line("it changes its directory too often".into()));
+            }
         }
         Ok(())
+    }
+
+    /// Where `cd` leads, if anywhere.
+    fn change_of_directory(
+        &self,
+        args: &[Word],
+        from: &Path,
+    ) -> Result<Option<PathBuf>, Objection> {
+        let refused = || Objection::Line("it changes its directory".into());
+        let to = match args {
+            [to] if !to.is_pattern && !to.text.starts_with(['-', '+']) => &to.text,
+            _ => return Err(refused()),
+        };
+        let real = self.workspace.resolve(from, to)?;
+        // Some shells stay there for the next command, whose paths would then be misread.
+        let may_move = self.settings.profile().policy.forgets_directory
+            && !self.settings.has_variable("CDPATH");
+        match real == from || may_move {
+            true => Ok(real.is_dir().then_some(real)),
+            false => Err(refused()),
+        }
     }
 
     /// Any other key could be what the agent runs instead.
@@ -67,19 +102,10 @@ impl Judge<'_> {
         if (reader.is_some() || program == "git") && self.is_projects_own(program, directory) {
             return Err(refusal(words, Some(format!("the project has a {program} of its own"))));
         }
-        match (program.as_str(), args, reader) {
-            ("git", ..) => self.git_command(words, directory).await,
-            ("echo", ..) if args.iter().all(|word| !word.is_pattern) => Ok(()),
-            // Some shells stay there for the next command, whose paths would then be misread.
-            ("cd", [to], _)
-                if !to.is_pattern
-                    && !to.text.starts_with(['-', '+'])
-                    && self.workspace.resolve(directory, &to.text)? == directory =>
-            {
-                Ok(())
-            }
-            ("cd", ..) => Err(Objection::Line("it changes its directory".into())),
-            (_, _, Some((flags, shows))) => {
+        match (program.as_str(), reader) {
+            ("git", _) => self.git_command(words, directory).await,
+            ("echo", _) if args.iter().all(|word| !word.is_pattern) => Ok(()),
+            (_, Some((flags, shows))) => {
                 let operands = flags.operands(args).map_err(|word| unknown_word(words, word))?;
                 for operand in operands {
                     match self.operand(directory, operand) {
@@ -101,7 +127,10 @@ impl Judge<'_> {
     pub(super) fn operand(&self, directory: &Path, word: &str) -> Verdict {
         let path = Path::new(word);
         let top = path.ancestors().take_while(|it| it.parent().is_some()).last();
-        if path.has_root() && top.is_some_and(|top| top.symlink_metadata().is_err()) {
+        if path.has_root()
+            && !word.contains("..")
+            && top.is_some_and(|top| top.symlink_metadata().is_err())
+        {
             return Ok(());
         }
         self.workspace.resolve(directory, word).map(drop)

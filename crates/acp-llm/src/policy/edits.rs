@@ -36,7 +36,7 @@ const RUN_LATER: [&str; 20] = [
 static AGENTS_SETTINGS: LazyLock<Vec<String>> = LazyLock::new(builtin::project_settings);
 
 impl Judge<'_> {
-    pub(super) async fn edit(&self, input: &Input<'_>) -> Verdict {
+    pub(super) async fn edit(&self, input: &Input<'_>, may_be_folder: bool) -> Verdict {
         if input.paths.is_empty() {
             return Err(Objection::NoPath);
         }
@@ -47,13 +47,12 @@ impl Judge<'_> {
             if has_other_names(&real) {
                 return Err(Objection::Outside(name.into()));
             }
-            // To move or delete a folder is to change all that is in it.
-            let is_gits = |it: &PathBuf| real.starts_with(it) || it.starts_with(&real);
-            let is_declared = input.paths.contains(&name);
-            if self.runs_later(&named)
-                || self.runs_later(&real)
-                || (is_declared && git_places.iter().any(is_gits))
-            {
+            // What a folder holds is not known, and would change its place with it.
+            if may_be_folder && real.is_dir() && input.directory != Some(name) {
+                return Err(Objection::Line("it moves or deletes a whole folder".into()));
+            }
+            let is_gits = git_places.iter().any(|it| real.starts_with(it));
+            if is_gits || self.runs_later(&named) || self.runs_later(&real) {
                 return Err(Objection::RunsLater(name.into()));
             }
         }

@@ -14,6 +14,11 @@ const CONTENT_FLAGS: [&str; 6] =
     ["--patch", "--unified", "--word-diff", "--color-words", "--check", "--function-context"];
 const CONTENT_LETTERS: [char; 7] = ['p', 'u', 'G', 'L', 'S', 'U', 'W'];
 
+/// With one of these in place of a patch, only names and counts are shown.
+const SUMMARY_FLAGS: [&str; 7] =
+    ["--stat", "--name-only", "--name-status", "--numstat", "--shortstat", "--no-patch", "-s"];
+const STAGE_FLAGS: [&str; 2] = ["--cached", "--staged"];
+
 impl Judge<'_> {
     pub(super) async fn git_command(&self, words: &[Word], directory: &Path) -> Verdict {
         let (mut directory, mut rest) = (directory.to_owned(), &words[1..]);
@@ -43,11 +48,15 @@ impl Judge<'_> {
                 ))
             };
             flags.operands(args).map_err(unlisted)?;
-            // They follow a file through its other names.
-            let follows = |it: &&&str| **it == "--follow" || short_flags(it).contains('L');
-            texts.iter().find(follows).map_or(Ok(()), |word| Err(unlisted(word)))?;
-            self.check_objects(git, &directory, root, &texts).await?;
+            // With these, the names that git lists would not be those of the files.
+            let hides_names =
+                |it: &&&str| it.starts_with("--relative=") || short_flags(it).contains('L');
+            texts.iter().find(hides_names).map_or(Ok(()), |word| Err(unlisted(word)))?;
             self.check_changes(git, &directory, root, subcommand, &texts).await?;
+        }
+        // Whatever its flags, `show` prints a file that it is given.
+        if !self.workspace.guarded.is_empty() && subcommand != "status" {
+            self.check_objects(git, &directory, root, &texts).await?;
         }
         operands?.into_iter().try_for_each(|operand| match self.operand(&directory, operand) {
             Err(Objection::Guarded(_)) if !shows_content(subcommand, &texts) => Ok(()),
@@ -130,40 +139,20 @@ impl Judge<'_> {
         subcommand: &str,
         args: &[&str],
     ) -> Verdict {
-        const FOR_NAMES: [&str; 5] =
-            ["--name-only", "--no-renames", "--no-relative", "--no-color", "-z"];
-        // These would hide a name, change how it is printed, or make the command fail.
-        const LEFT_OUT: [&str; 9] = [
-            "--graph",
-            "--name-status",
-            "--check",
-            "--exit-code",
-            "--quiet",
-            "--no-patch",
-            "-s",
-            "--diff-filter",
-            "--relative",
-        ];
-        let is_kept = |arg: &&&str| !LEFT_OUT.contains(&arg.split('=').next().unwrap_or(arg));
-        let (options, paths) =
-            args.split_at(args.iter().position(|it| *it == "--").unwrap_or(args.len()));
-        let flags_end = options.iter().rposition(|it| it.starts_with('-')).map_or(0, |at| at + 1);
-        let is_path = |word: &&str| directory.join(word).symlink_metadata().is_ok();
-        let at = options[flags_end..]
-            .iter()
-            .position(is_path)
-            .map_or(options.len(), |at| flags_end + at);
-        let mut line = vec![subcommand];
-        line.extend(options[..at].iter().filter(is_kept));
-        line.extend(FOR_NAMES.into_iter().chain((subcommand != "diff").then_some("--format=")));
-        line.extend(options[at..].iter().chain(paths));
-        let names = git.output(directory, &line).await?.ok_or_else(|| {
+        // Its own flags stay, as any of them may decide which commits are shown.
+        let format = (subcommand != "diff").then_some("--format=");
+        let line = [subcommand, "--name-status", "-z"].into_iter().chain(format);
+        let line: Vec<_> = line.chain(args.iter().copied()).collect();
+        let listing = git.output(directory, &line).await?;
+        let is_patch =
+            |listing: &String| listing.split(['\n', '\0']).any(|it| it.contains("diff --"));
+        let listing = listing.filter(|it| !is_patch(it)).ok_or_else(|| {
             Objection::Unchecked("git could not list the files that it would show".into())
         })?;
-        let names = names.split('\0').map(|name| name.trim_start_matches('\n'));
-        names
-            .filter(|name| !name.is_empty())
-            .try_for_each(|name| self.check_file(&root.join(name), name))
+        // With `--relative`, the names begin at the directory.
+        changed_files(&listing).into_iter().try_for_each(|name| {
+            [root, directory].iter().try_for_each(|base| self.check_file(&base.join(name), name))
+        })
     }
 
     fn check_file(&self, path: &Path, name: &str) -> Verdict {
@@ -174,6 +163,20 @@ impl Judge<'_> {
     }
 }
 
+/// The names that follow each status, such as `M` or `R100`, in a listing by `--name-status -z`.
+fn changed_files(listing: &str) -> Vec<&str> {
+    let fields: Vec<_> = listing.split('\0').collect();
+    let names_after = |(at, field): (usize, &&str)| {
+        let count = match field.trim_end_matches(|c: char| c.is_ascii_digit()).chars().last() {
+            Some('R' | 'C') => 2,
+            Some('A'..='Z') => 1,
+            _ => 0,
+        };
+        fields.iter().skip(at + 1).take(count).copied()
+    };
+    fields.iter().enumerate().flat_map(names_after).filter(|name| !name.is_empty()).collect()
+}
+
 fn shows_content(subcommand: &str, args: &[&str]) -> bool {
     let is_content_flag = |arg: &&str| {
         CONTENT_FLAGS.iter().any(|flag| arg.starts_with(flag))
@@ -182,15 +185,15 @@ fn shows_content(subcommand: &str, args: &[&str]) -> bool {
     let is_listed = |arg: &&str| {
         GIT_HISTORY.operands(&[Word { text: (*arg).into(), is_pattern: false }]).is_ok()
     };
-    let is_summary = |arg: &&str| {
-        ["--stat", "--name-only", "--name-status", "--numstat", "--shortstat"].contains(arg)
-    };
     let options: Vec<_> = args.iter().copied().take_while(|it| *it != "--").collect();
+    // Further on, such a word may be the value of another flag.
+    let first_flag =
+        options.iter().copied().find(|it| it.starts_with('-') && !STAGE_FLAGS.contains(it));
     match subcommand {
         "status" => args.iter().any(|arg| arg.starts_with("--v") || short_flags(arg).contains('v')),
         _ if options.iter().any(is_content_flag) || !options.iter().all(is_listed) => true,
-        "diff" => !options.first().is_some_and(is_summary),
-        subcommand => subcommand == "show",
+        "log" => false,
+        _ => !first_flag.is_some_and(|flag| SUMMARY_FLAGS.contains(&flag)),
     }
 }
 

@@ -77,7 +77,7 @@ impl Judge<'_> {
             (Read | Search, None) => {
                 input.all_texts().try_for_each(|path| self.workspace.readable(path))
             }
-            (Edit | Delete | Move, None) => self.edit(&input).await,
+            (Edit | Delete | Move, None) => self.edit(&input, activity.kind != Edit).await,
             _ => Err(Objection::OtherKind),
         }
     }

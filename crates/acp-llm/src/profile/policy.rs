@@ -26,6 +26,8 @@ pub(crate) struct PolicyRules {
     pub approved_commands: Option<String>,
     /// The only key of its shell tool's input, if that holds lines that each run by themselves.
     pub command_list: Option<String>,
+    /// Each command begins in its own directory, wherever the last one went.
+    pub forgets_directory: bool,
     inputs: Vec<InputRule>,
     /// A call is one of an MCP tool if it fits any of these.
     mcp_names: Vec<McpName>,
@@ -76,6 +78,7 @@ impl Default for PolicyRules {
             free_models: None,
             approved_commands: None,
             command_list: None,
+            forgets_directory: false,
             inputs: Vec::new(),
             mcp_names: vec![usual],
         }
@@ -102,7 +105,12 @@ impl PolicyRules {
         // The model chooses a command, and often with it the title.
         let is_own = activity.kind == ActivityKind::Execute && !activity.input["command"].is_null();
         let whole = serde_json::to_value(activity).ok().filter(|_| !is_own)?;
-        let tool = self.mcp_names.iter().find_map(|name| name.tool_in(&whole, server))?;
+        // The title of an agent's own tool can be a file's name.
+        let has_own_title =
+            activity.kind != ActivityKind::Other || !activity.input["command"].is_null();
+        let is_by_title = |name: &&McpName| name.at.iter().any(|pointer| pointer == "/title");
+        let mut names = self.mcp_names.iter().filter(|name| !(has_own_title && is_by_title(name)));
+        let tool = names.find_map(|name| name.tool_in(&whole, server))?;
         Some(McpTool { server: server.into(), tool: Some(tool) })
     }
 }

@@ -23,7 +23,13 @@ pub(crate) fn commands(line: &str) -> Result<Vec<Vec<Word>>, &'static str> {
     check_characters(line)?;
     let options = TokenizerOptions { enable_extended_globbing: false, ..Default::default() };
     let (mut commands, mut words) = (Vec::new(), Vec::new());
-    for token in uncached_tokenize_str(line, &options).map_err(|_| UNREADABLE)? {
+    let tokens = uncached_tokenize_str(line, &options).map_err(|_| UNREADABLE)?;
+    // An interactive zsh runs what the others take for a comment.
+    let in_words: usize = tokens.iter().map(|it| it.to_str().matches('#').count()).sum();
+    if in_words < line.matches('#').count() {
+        return Err("it has a comment");
+    }
+    for token in tokens {
         match token {
             Token::Word(text, _) => words.push(literal(&text)?),
             Token::Operator(operator, _) => match operator.as_str() {
@@ -75,6 +81,13 @@ fn literal(source: &str) -> Result<Word, &'static str> {
 fn add_piece(text: &mut String, piece: WordPiece) -> Result<(), &'static str> {
     match piece {
         WordPiece::SingleQuotedText(more) => text.push_str(&more),
+        // An interactive shell would put an earlier command there.
+        WordPiece::Text(more)
+            if more.split('!').skip(1).any(|it| it.starts_with(|c| c != ' ' && c != '='))
+                || more.contains("!!") =>
+        {
+            return Err(SUBSTITUTION);
+        }
         // Only a `$` that nothing can follow, as at the end of a regular expression, is literal.
         WordPiece::Text(more)
             if !more.contains('`') && !more.trim_end_matches('$').contains('$') =>

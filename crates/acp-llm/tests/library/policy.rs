@@ -144,6 +144,8 @@ async fn an_allowed_command_allows_nothing_beside_it() {
         "cargo test <<E\nx\nE",
         "cargo test 'a\\' ' ; rm x #'",
         "cargo test 'open",
+        "cargo test #; rm x",
+        "cargo test !rm",
         "LD_PRELOAD=x cargo test",
         &deep,
     ];
@@ -188,6 +190,7 @@ async fn edits_stay_inside_and_spare_what_would_run_later() {
     ];
     let others = [
         call("edit", json!({"content": "a"})),
+        call("move", json!({"source": ".", "destination": "b"})),
         call("move", json!({"source": "/etc/hosts", "destination": "b"})),
         call("edit", json!({"path": "a", "command": "rm b"})),
         patch("*** Move to: .git/config"),
@@ -278,4 +281,24 @@ async fn a_narrower_setting_is_never_lost_beside_a_wider_one() {
     }
     let planning = all().mode("plan").build().unwrap();
     assert_error(&failure(&planning, "hello").await, ErrorKind::InvalidInput, &["approve-reads"]);
+}
+
+#[tokio::test]
+async fn a_line_may_enter_a_folder_where_the_next_command_begins_afresh() {
+    let agent = ScriptedAgent::new();
+    fs::create_dir(agent.dir().join("sub")).unwrap();
+    symlink("/etc/hosts", agent.dir().join("sub/link")).unwrap();
+    let builder = with_profile(&agent, "policy.forgets-directory = true");
+    let client = builder.allow_command("make").allow_command("cd").build().unwrap();
+    let refused = ["cd sub && cat link", "cd .. && ls", "cd && ls", "cd -", "cd sub | cat ../a"];
+    judge(&client, &["cd sub && make", "cd sub; ls"].map(run), &refused.map(run)).await;
+}
+
+#[tokio::test]
+async fn a_file_cannot_pass_for_an_mcp_tool_by_its_title() {
+    let agent = ScriptedAgent::new();
+    let profile = "policy.mcp-names = [{ at = ['/title'], is = '{server}_{tool}' }]";
+    let client = with_profile(&agent, profile).allow_tool("db/*").build().unwrap();
+    let titled = |kind| json!({"kind": kind, "title": "db_a", "rawInput": {"path": "db_a"}});
+    judge(&client, &[titled("other")], &[titled("edit")]).await;
 }

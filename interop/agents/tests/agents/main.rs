@@ -36,6 +36,7 @@ mod answers;
 mod command_line;
 mod controls;
 mod doctor;
+mod git;
 mod installed;
 mod model_faults;
 mod named;
