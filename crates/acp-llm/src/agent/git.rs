@@ -12,8 +12,8 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::install;
 use super::process::command::{self, Command};
+use super::{Confinement, install};
 use crate::config::Settings;
 use crate::profile::Launch;
 use crate::types::{Error, Policy, Result};
@@ -145,6 +145,7 @@ impl<'a> Git<'a> {
         git.current_dir(directory).envs(&self.settings.process.env).envs(self.variables());
         git.envs_remove(&self.settings.process.removed_env);
         git.env_remove("GIT_TRACE2_PARENT_NAME").args(["-c", "core.fsmonitor=false"]).args(args);
+        Confinement::forbid_writes(&mut git, self.settings);
         match timeout(PATIENCE, command::output(&git)).await {
             Ok(Ok(it)) => {
                 Ok(it.status.success().then(|| String::from_utf8_lossy(&it.stdout).into()))

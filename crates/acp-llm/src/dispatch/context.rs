@@ -35,9 +35,13 @@ impl Context {
         Self { limit: request.timeout.unwrap_or(self.settings.call.deadlines.turn), ..self }
     }
 
-    /// Runs `work` until the call's deadline.
-    pub(super) async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let left = self.limit.saturating_sub(self.began.elapsed());
+    /// Runs `work` until the call's deadline, or for `at_least` if that is longer.
+    pub(super) async fn in_time<T>(
+        &self,
+        at_least: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let left = self.limit.saturating_sub(self.began.elapsed()).max(at_least);
         let timed_out = |_| Err(self.settings.timed_out("turn", self.limit, "finish"));
         patient_timeout(left, work).await.unwrap_or_else(timed_out)
     }
@@ -48,7 +52,7 @@ impl Context {
         work: impl Future<Output = Result<T>>,
     ) -> impl Future<Output = Result<T>> {
         // Boxed at once, or each future around it would hold a copy.
-        self.in_time(self.pool.while_open(Box::pin(work)))
+        self.in_time(Duration::ZERO, self.pool.while_open(Box::pin(work)))
     }
 
     /// Like [`bounded`](Self::bounded), for work before anything is sent. None if the caller

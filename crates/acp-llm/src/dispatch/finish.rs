@@ -1,5 +1,7 @@
 //! Stores a named conversation, and keeps its session for the next call.
 
+use std::time::Duration;
+
 use super::attempt::Answered;
 use super::context::Context;
 use super::job::Job;
@@ -7,6 +9,9 @@ use super::persistence::LockedSession;
 use crate::output::Output;
 use crate::types::{Error, ErrorKind, Message, Result};
 use crate::util::offload;
+
+/// An answer that came at the last moment, or while this program was suspended, is still stored.
+const TIME_TO_STORE: Duration = Duration::from_secs(10);
 
 pub(super) async fn answered(
     context: &Context,
@@ -33,7 +38,7 @@ pub(super) async fn answered(
         let resumable = lease.waiting.is_none() && spec.is_resumable();
         let messages = conversation.with_answer(output.message());
         let store = stored.end_turn(messages, is_intact.then_some((&lease.session, resumable)));
-        context.in_time(store).await.map_err(|error| error.after_prompt(true))?;
+        context.in_time(TIME_TO_STORE, store).await.map_err(|error| error.after_prompt(true))?;
     }
     if is_intact {
         context.pool.keep(lease, Some(history));

@@ -124,6 +124,13 @@ impl Confinement {
         Ok(())
     }
 
+    /// For a command of ours whose settings a confined agent could have changed.
+    pub(super) fn forbid_writes(command: &mut Command, settings: &Settings) {
+        if Self::of(settings).is_some() {
+            command.confine(Grants { writable: Vec::new(), readable: None });
+        }
+    }
+
     /// Creates a state folder, since only what exists can be granted, and checks its reach.
     fn prepare_state(&self, path: &Path, settings: &Settings) -> Result<()> {
         let (agent, hints) = (settings.agent(), settings.call.hints);
