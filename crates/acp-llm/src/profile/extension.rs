@@ -21,7 +21,12 @@ pub(super) fn resolve(mut fields: Map<String, Value>) -> Profile {
 type Respell<'a> = &'a dyn Fn(String) -> String;
 
 fn respell_fields(fields: Map<String, Value>, respell: Respell<'_>) -> Map<String, Value> {
-    fields.into_iter().map(|(key, value)| (respell(key), respell_value(value, respell))).collect()
+    let respell_field = |(key, value): (String, Value)| match key.as_str() {
+        // A fork runs its original's scripts, under their own names.
+        "scripts" | "preload" => (key, value),
+        _ => (respell(key), respell_value(value, respell)),
+    };
+    fields.into_iter().map(respell_field).collect()
 }
 
 fn respell_value(value: Value, respell: Respell<'_>) -> Value {

@@ -11,6 +11,7 @@ mod policy;
 mod recipe;
 mod rules;
 mod sandbox;
+mod scripts;
 mod setup;
 mod signal;
 mod template;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::scripts::{self, Preload};
 use super::setup::{Awaited, Condition, Import, Marker, Probe, SessionRequest, Setup};
 use super::template::Template;
 use super::{Facts, Host, Rules};
@@ -60,7 +61,7 @@ impl Rules {
     }
 
     pub(crate) fn recipe(&self, facts: &Facts, host: &Host<'_>) -> Recipe {
-        let mut recipe = Recipe::default();
+        let (mut recipe, mut preload) = (Recipe::default(), Preload::default());
         let applies = |setup: &&Setup| {
             setup
                 .when
@@ -79,15 +80,26 @@ impl Rules {
                 recipe.launch.probes.push(probe);
                 whole = parse(all);
             }
+            for (name, script) in std::mem::take(&mut whole.scripts) {
+                match scripts::text_of(&script) {
+                    Ok(text) => drop(whole.files.insert(name, text.into())),
+                    Err(cause) => recipe.refusals.push((wrong_rule(cause), Vec::new())),
+                }
+            }
             if whole.system_by_mcp {
                 recipe.session.by_mcp.extend(&met);
             }
             let tables = [&whole.env, &whole.default_env, &whole.files];
-            if !whole.args.is_empty() || tables.iter().any(|table| !table.is_empty()) {
+            let has_list = !whole.args.is_empty() || !whole.preload.is_empty();
+            if has_list || tables.iter().any(|table| !table.is_empty()) {
                 recipe.handled_at_launch.extend(&met);
             }
             recipe.handled.extend(met);
+            preload.add(&whole);
             recipe.add(whole);
+        }
+        if let Err(cause) = preload.apply(&mut recipe.launch, host) {
+            recipe.refusals.push((wrong_rule(cause), Vec::new()));
         }
         recipe
     }
@@ -104,10 +116,12 @@ fn wanted_by(setup: &Setup) -> impl Iterator<Item = Condition> {
 
 /// A list or a number can have been filled in where text belongs.
 fn parse(filled: Value) -> Setup {
-    serde_json::from_value(filled).unwrap_or_else(|cause| Setup {
-        refuse: Some(format!("a setup rule of the agent's profile is wrong: {cause}")),
-        ..Setup::default()
-    })
+    serde_json::from_value(filled)
+        .unwrap_or_else(|cause| Setup { refuse: Some(wrong_rule(cause)), ..Setup::default() })
+}
+
+fn wrong_rule(cause: impl std::fmt::Display) -> String {
+    format!("a setup rule of the agent's profile is wrong: {cause}")
 }
 
 impl Recipe {

@@ -64,6 +64,10 @@ pub(crate) struct Setup {
     pub unset_env: Vec<String>,
     pub env_files: Vec<String>,
     pub files: Map<String, Value>,
+    /// By the name that each gets among the files.
+    pub scripts: BTreeMap<String, String>,
+    pub preload: Vec<String>,
+    pub preload_until: Option<String>,
     pub links: BTreeMap<String, String>,
     pub copies: BTreeMap<String, String>,
     pub imports: Vec<Import>,

@@ -147,3 +147,26 @@ async fn limits_reach_the_agent_or_are_refused() {
         );
     }
 }
+
+#[tokio::test]
+async fn preloads_add_up_across_rules_and_keep_the_users_options() {
+    let agent = ScriptedAgent::new();
+    let profile = "[[setup]]\npreload = ['codex/ask.cjs']\nenv.FILES = '{files}'
+        [[setup]]\npreload = ['mine.cjs']\nfiles.'mine.cjs' = '// Mine.'\nscripts.pi = 'pi/version.sh'";
+    let client =
+        with_profile(&agent, profile).env("NODE_OPTIONS", "--no-warnings").build().unwrap();
+    let files = std::path::PathBuf::from(text(&client, "@@env FILES").await);
+    let read = |name| std::fs::read_to_string(files.join(name)).unwrap();
+    let plan: Value = serde_json::from_str(&read("node/preload.json")).unwrap();
+    assert_eq!(plan["scripts"], json!(["codex/ask.cjs", "mine.cjs"]));
+    let options = format!("--require {} --no-warnings", json!(files.join("node/preload.cjs")));
+    assert_eq!(text(&client, "@@env NODE_OPTIONS").await, options);
+    assert_eq!(read("codex/ask.cjs"), include_str!("../../profiles/scripts/codex/ask.cjs"));
+    assert_eq!(read("pi"), include_str!("../../profiles/scripts/pi/version.sh"));
+
+    for rule in ["preload = ['codex/aks.cjs']", "scripts.ask = 'codex/aks.cjs'"] {
+        let client = with_profile(&agent, &format!("[[setup]]\n{rule}")).build().unwrap();
+        let words = ["no script \"codex/aks.cjs\"", "codex/ask.cjs"];
+        assert_error(&failure(&client, "hi").await, ErrorKind::Unsupported, &words);
+    }
+}

@@ -128,6 +128,8 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
         "<analysis>a</analysis><summary>b</summary>",
         r#"<invoke name="glob"><parameter name="pattern">*</parameter></invoke>"#,
         "Left open: <oai-mem-citation> and the rest.",
+        r#"See :codex-file-citation{path="/tmp/a.txt"} here. "#,
+        "Done.<heartbeat><automation_id>a</automation_id><decision>NOTIFY</decision></heartbeat>",
         &"A line that the model says again and again, and that is of some length.\n".repeat(2),
     ] {
         // The model sends two halves, and each is then one whole chunk of those words.

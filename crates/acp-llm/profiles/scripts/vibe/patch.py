@@ -1,0 +1,98 @@
+import dataclasses
+import os
+
+from acp_llm_tools import SETTINGS, around
+from mistralai_vibe_local_harness import protocol
+from mistralai_vibe_local_harness.vibe import _completion, _host, _local_actions
+from vibe.acp.agent import VibeAcpAgent
+from vibe.app_server import _runtime, _workspace
+from vibe.app_server._unified_permissions import UnifiedPermissionResolver
+from vibe.core.agents import models
+from vibe.core.config import ModelConfig
+
+OWN_TOOLS = (
+    "search_tool_functions run_typescript wait read_file write_file edit bash skill todo "
+    "unified_harness_scratchpad cron"
+).split()
+HARMLESS = ("vibe.todo", "skill.read")
+
+
+@around(UnifiedPermissionResolver, "resolve")
+async def _(resolve, self, tool, arguments):
+    outcome = await resolve(self, tool, arguments)
+    asks = outcome.decision == "allow" and tool not in HARMLESS
+    return dataclasses.replace(outcome, decision="ask") if asks else outcome
+
+
+@around(_host, "_integration_tool_groups")
+def _(list_groups, *arguments, **options):
+    groups = list_groups(*arguments, **options)
+    for group in groups:
+        for tool in group.tools if group.name == "mcp_caller" or "tools" in SETTINGS else []:
+            tool.exposure = "direct" if group.name.startswith("mcp_") else tool.exposure
+    return groups
+
+
+# It would put the file in the prompt for each "@path".
+@around(_workspace, "build_path_prompt_payload")
+def _(find_mentions, message, **options):
+    return find_mentions("", **options)
+
+
+BEGIN, END = "<acp-llm-system>", "</acp-llm-system>"
+
+
+@around(_runtime, "_build_unified_system_instructions")
+def _(build, *arguments, **options):
+    if SETTINGS.get("plain"):
+        return BEGIN + SETTINGS["system"] + END
+    options["base"] = SETTINGS.get("system") or options.get("base")
+    return "\n\n".join(filter(None, [build(*arguments, **options), SETTINGS.get("addition")]))
+
+
+@around(_local_actions, "execute_completion")
+def _(call_model, action, messages, tools, *arguments, **options):
+    if "tools" in SETTINGS:
+        tools = [it for it in tools if it.name in SETTINGS["tools"] or it.name not in OWN_TOOLS]
+    if SETTINGS.get("plain") and action.purpose == "agent":
+        text = "".join(block.text for block in messages[0].content)
+        prompt = protocol.RustTextContentBlock(text=text[text.index(BEGIN) + len(BEGIN) : text.rindex(END)])
+        messages = [protocol.RustSystemMessage(content=[prompt]), *messages[1:]]
+    return call_model(action, messages, tools, *arguments, **options)
+
+
+spent_before = dict()
+
+
+# The counts of a session that is loaded include its earlier turns.
+@around(VibeAcpAgent, "load_session")
+async def _(load, self, *arguments, session_id, **options):
+    reply = await load(self, *arguments, session_id=session_id, **options)
+    spent_before.update(self._usage(self.sessions[session_id]).model_dump(exclude_none=True))
+    return reply
+
+
+@around(VibeAcpAgent, "_usage")
+def _(count, self, session):
+    usage = count(self, session)
+    return usage.model_copy(update=dict((key, getattr(usage, key) - it) for key, it in spent_before.items()))
+
+
+async def fail_if_filtered(call_model, *arguments, **options):
+    result = await call_model(*arguments, **options)
+    if result.finish_reason == "content_filter":
+        raise RuntimeError("acp-llm: content_filter")
+    return result
+
+
+# It would end the turn as if the answer were whole.
+around(_completion, "execute_generic_completion")(fail_if_filtered)
+around(_completion, "execute_mistral_completion")(fail_if_filtered)
+# It would swap an image for a remark, unless the model is declared to see. Let its provider decide.
+ModelConfig.supports_images = property(lambda _: True, lambda *_: None)
+# It would swap a long result for a file's name.
+if SETTINGS.get("has_tools"):
+    around(protocol, "RustFilesystemLargeOutputPolicy")(lambda *_, **__: protocol.RustDisabledLargeOutputPolicy())
+
+models.BUILTIN_AGENTS["acp-llm"] = dataclasses.replace(models.ASK, name="acp-llm", display_name="acp-llm")
+os.environ["VIBE_DEFAULT_AGENT"] = "acp-llm"
