@@ -55,7 +55,7 @@ impl Question {
     /// Asks, and passes the decision on. Without one the policy refuses.
     pub(super) async fn put(self, signals: &mut Signals) -> Option<Decision> {
         let decision = tokio::select! {
-            decision = ask(&self.request.activity) => Ok(decision.ok()),
+            decision = ask(&self.request) => Ok(decision.ok()),
             () = signals.next() => Err(Some(Decision::Cancel)),
             () = self.request.signal.fired() => Err(None),
         };
@@ -65,7 +65,8 @@ impl Question {
     }
 }
 
-async fn ask(activity: &Activity) -> io::Result<Decision> {
+async fn ask(request: &PermissionRequest) -> io::Result<Decision> {
+    let activity = &request.activity;
     let mut keyboard = Keyboard::open()?;
     // What was typed before the question was shown is no answer to it.
     keyboard.discard_typed_keys()?;
@@ -73,6 +74,7 @@ async fn ask(activity: &Activity) -> io::Result<Decision> {
     let heading = format!("The agent asks for permission ({kind}):");
     tell(&format!("{} {}", paint.with(style::WARNING, &heading), paint.plain(title(activity))));
     details(activity, paint).iter().for_each(|line| tell(line));
+    request.guard.iter().for_each(|guard| tell(&paint.with(style::WARNING, guard)));
     let choices = format!("Allow? [y]es, [N]o, [a]ll \"{kind}\" in this turn, [c]ancel the turn: ");
     loop {
         io::stderr().write_all(paint.with(style::STRONG, &choices).as_bytes())?;

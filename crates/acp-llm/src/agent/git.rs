@@ -30,7 +30,7 @@ const PLAIN_DIFF: &str =
     r#"compare() { diff -u -L "a/$1" -L "b/$1" -- "$2" "$5"; return 0; }; compare"#;
 /// A filter may encrypt, so whatever stores a file must fail rather than go without it.
 const NO_FILTER: &str = "case $GIT_TRACE2_PARENT_NAME in \
-    status|status/*|diff|diff/*|log|show) cat;; \
+    status|status/*|diff|diff/*|log|show|blame|grep|ls-files) cat;; \
     *) echo 'acp-llm runs the filters of a repository only if it is trusted' >&2; exit 1;; esac";
 
 /// How far git is held back.
@@ -71,7 +71,9 @@ impl GitGuard {
             // Git LFS writes these for itself, and is the user's program.
             ("filter", ..) if LFS_FILTERS.contains(&value) => return None,
             ("filter", Some(_), "clean" | "smudge") => {
-                set(name, NO_FILTER) + &set("required", &self.may_change.to_string())
+                set("clean", NO_FILTER)
+                    + &set("smudge", NO_FILTER)
+                    + &set("required", &self.may_change.to_string())
             }
             ("filter", Some(_), "process") => {
                 set(name, "") + &set("required", &self.may_change.to_string())
@@ -102,8 +104,11 @@ impl<'a> Git<'a> {
 
     /// The text of our file, for the workspace as it is now.
     pub(super) async fn setup(&self) -> Result<String> {
-        let overrides = self.overrides(self.settings.workspace().unwrap_or(".".as_ref())).await?;
-        Ok(ALWAYS.to_owned() + &overrides.concat())
+        let workspace = self.settings.workspace().unwrap_or(".".as_ref());
+        // Otherwise a patch would also show the files of the repository that are outside.
+        let relative =
+            if workspace.join(".git").exists() { "" } else { "[diff]\nrelative = true\n" };
+        Ok([ALWAYS, relative, &self.overrides(workspace).await?.concat()].concat())
     }
 
     pub(super) fn add_to(&self, launch: &mut Launch, setup: String) {

@@ -1,4 +1,4 @@
-//! The files that an agent's own rules keep from its model. No I/O.
+//! The files and commands that an agent's own rules keep from its model. No I/O.
 //!
 //! Agents differ in what a pattern means, so each is read in the widest of their ways.
 
@@ -13,6 +13,8 @@ pub(crate) struct Guarded {
     /// A list for each file of settings. In a list the last rule that fits decides, so one file's
     /// exception does not lift another's ban.
     lists: Vec<Vec<Rule>>,
+    /// Likewise for commands: each pattern, and whether it bans.
+    commands: Vec<Vec<(Pattern, bool)>>,
     workspace: PathBuf,
 }
 
@@ -33,18 +35,35 @@ impl Guarded {
             is_exception,
         };
         let rule = |guard: &Guard| match guard {
-            Guard::Glob(text) => glob(text, false),
-            Guard::Except(text) => glob(text, true),
-            Guard::Arguments(text) => Rule::Arguments(Regex::new(text).ok()),
+            Guard::Glob(text) => Some(glob(text, false)),
+            Guard::Except(text) => Some(glob(text, true)),
+            Guard::Arguments(text) => Some(Rule::Arguments(Regex::new(text).ok())),
+            Guard::Command { .. } => None,
         };
-        let has_ban = |list: &&Vec<Guard>| list.iter().any(|it| !matches!(it, Guard::Except(_)));
-        let lists = guards.iter().filter(has_ban).map(|list| list.iter().map(rule).collect());
+        let command = |guard: &Guard| match guard {
+            Guard::Command { pattern, is_ban } => {
+                Some((compile(&pattern.replace(":*", " *"))?, *is_ban))
+            }
+            _ => None,
+        };
+        let is_ban = |guard: &Guard| matches!(guard, Guard::Glob(_) | Guard::Arguments(_));
+        let with_bans = guards.iter().filter(|list| list.iter().any(is_ban));
         Self {
-            lists: lists.collect(),
+            lists: with_bans.map(|list| list.iter().filter_map(rule).collect()).collect(),
+            commands: guards.iter().map(|list| list.iter().filter_map(command).collect()).collect(),
             workspace: folders.last().map(Into::into).unwrap_or_default(),
         }
     }
 
+    /// A pattern such as `git log *` also stands for the bare command.
+    pub(crate) fn bans(&self, line: &str) -> bool {
+        let fits = |(pattern, _): &&(Pattern, bool)| {
+            pattern.matches(line) || pattern.matches(&format!("{line} "))
+        };
+        self.commands.iter().any(|list| list.iter().rfind(fits).is_some_and(|(_, is_ban)| *is_ban))
+    }
+
+    /// Whether no file is guarded.
     pub(crate) fn is_empty(&self) -> bool {
         self.lists.is_empty()
     }
@@ -90,9 +109,10 @@ fn readings(text: &str, folders: &[&Path], home: &Path) -> Vec<Pattern> {
             readings.extend(folders.first().map(|top| under(top, &format!("**/{relative}"))));
         }
     }
-    let compile = |text: &String| {
-        let forms = [text.clone(), text.replace("**", "*"), Pattern::escape(text)];
-        forms.iter().find_map(|form| Pattern::new(form).ok())
-    };
-    readings.iter().filter_map(compile).collect()
+    readings.iter().filter_map(|text| compile(text)).collect()
+}
+
+fn compile(text: &str) -> Option<Pattern> {
+    let forms = [text.into(), text.replace("**", "*"), Pattern::escape(text)];
+    forms.iter().find_map(|form| Pattern::new(form).ok())
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::flags::{self, Shows};
-use super::{Input, Judge, Objection, Verdict};
+use super::{Input, Judge, Objection, Verdict, globs};
 use crate::util::offload;
 use crate::util::shell::{self, Word};
 
@@ -83,10 +83,15 @@ impl Judge<'_> {
             words.len() >= prefix.len() && words.iter().zip(prefix).all(is_same)
         };
         let is_allowed = self.settings.session.allowed_commands.iter().any(begins_with);
+        let expanded = offload::blocking(|| globs::expand(words, directory));
+        // Git reads a pattern that the shell has left, in its own way, and its arguments have places.
+        let is_git = words.first().is_some_and(|it| it.text == "git");
+        let words = if is_git { words } else { &expanded };
+        self.check_ban(words.iter().map(|word| word.text.as_str()))?;
         match self.looking(words, directory).await {
             // A rule that forbids outranks the caller's leave.
             Err(guarded @ (Objection::Guarded(_) | Objection::Unchecked(_))) => Err(guarded),
-            Err(_) if is_allowed => words.iter().try_for_each(|word| {
+            Err(_) if is_allowed => expanded.iter().try_for_each(|word| {
                 match self.workspace.resolve(directory, &word.text) {
                     Err(guarded @ Objection::Guarded(_)) => Err(guarded),
                     _ => Ok(()),
@@ -94,6 +99,11 @@ impl Judge<'_> {
             }),
             verdict => verdict,
         }
+    }
+
+    pub(super) fn check_ban<'w>(&self, words: impl Iterator<Item = &'w str>) -> Verdict {
+        let line = words.collect::<Vec<_>>().join(" ");
+        if self.workspace.guarded.bans(&line) { Err(Objection::Guarded(line)) } else { Ok(()) }
     }
 
     async fn looking(&self, words: &[Word], directory: &Path) -> Verdict {
@@ -106,18 +116,27 @@ impl Judge<'_> {
             ("git", _) => self.git_command(words, directory).await,
             ("echo", _) if args.iter().all(|word| !word.is_pattern) => Ok(()),
             (_, Some((flags, shows))) => {
-                let operands = flags.operands(args).map_err(|word| unknown_word(words, word))?;
-                for operand in operands {
+                let operands = flags.operands(args).map_err(|word| {
+                    match shows == Shows::Names || self.workspace.guarded.is_empty() {
+                        true => unknown_word(words, word),
+                        false => unlisted(program, word),
+                    }
+                })?;
+                let mut outside = Ok(());
+                for operand in &operands {
                     match self.operand(directory, operand) {
                         Err(Objection::Guarded(_)) if shows == Shows::Names => {}
-                        verdict => verdict?,
+                        Err(guarded @ Objection::Guarded(_)) => return Err(guarded),
+                        verdict => outside = outside.and(verdict),
                     }
                 }
-                // Which operands are patterns is not known, so it may search the whole workspace.
-                match shows {
-                    Shows::Trees => offload::blocking(|| self.workspace.all_readable()),
-                    Shows::Names | Shows::Content => Ok(()),
+                if shows == Shows::Trees {
+                    let named =
+                        operands.iter().filter_map(|it| self.workspace.resolve(directory, it).ok());
+                    let here = (!flags.names_a_path(args)).then(|| directory.to_owned());
+                    offload::blocking(|| self.workspace.all_readable(named.chain(here).collect()))?;
                 }
+                outside
             }
             _ => Err(refusal(words, None)),
         }
@@ -191,14 +210,23 @@ fn is_shell(program: &str) -> bool {
 
 /// It offers the program with its subcommand, such as `cargo test`.
 pub(super) fn refusal(words: &[Word], reason: Option<String>) -> Objection {
-    let is_subcommand =
-        |text: &&str| text.starts_with(char::is_alphanumeric) && !text.contains(' ');
+    let is_subcommand = |text: &&str| {
+        text.starts_with(char::is_alphabetic)
+            && text.chars().all(|c| c.is_alphanumeric() || "-_:".contains(c))
+    };
     let mut texts = words.iter().map(|word| word.text.as_str());
     let prefix: Vec<_> =
         texts.next().into_iter().chain(texts.next().filter(is_subcommand)).collect();
-    Objection::Command { prefix: prefix.join(" "), reason }
+    Objection::Command { prefix: shlex::try_join(prefix).unwrap_or_default(), reason }
 }
 
 pub(super) fn unknown_word(words: &[Word], word: &str) -> Objection {
     refusal(words, Some(format!("with {word:?} it may do more than look")))
+}
+
+/// Not even an allowed command may show what the model must not see.
+pub(super) fn unlisted(program: &str, word: &str) -> Objection {
+    Objection::Unchecked(format!(
+        "with {word:?}, {program} could show a file that is guarded or outside"
+    ))
 }

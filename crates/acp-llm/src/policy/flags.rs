@@ -36,6 +36,18 @@ impl Flags {
         Ok(operands)
     }
 
+    /// Whether a search is surely given a path after its pattern, and so looks nowhere else.
+    pub(super) fn names_a_path(&self, args: &[Word]) -> bool {
+        let may_take_value = |flag: &str| match flag.strip_prefix("--") {
+            Some(name) => !name.is_empty() && !name.contains('='),
+            None => flag.starts_with('-') && flag.ends_with(|c| self.valued_letters.contains(c)),
+        };
+        let before = [""].into_iter().chain(args.iter().map(|word| word.text.as_str()));
+        let is_operand =
+            |(word, before): &(&Word, &str)| !word.text.starts_with('-') && !may_take_value(before);
+        args.iter().zip(before).filter(is_operand).count() > 1
+    }
+
     fn has(&self, flag: &str, undashed: &str) -> bool {
         let rest = undashed.trim_start_matches(|c| self.letters.contains(c));
         flag == "--"
@@ -68,6 +80,12 @@ pub(super) fn reader(program: &str, args: &[Word]) -> Option<(Flags, Shows)> {
         "head" | "tail" => (flags("cnq", "", "--bytes --lines"), Shows::Content),
         "wc" => (flags("clmw", "", "--bytes --chars --lines --words"), Shows::Content),
         "sort" => (flags("fhnru", "k", "--reverse --unique"), Shows::Content),
+        "nl" => (flags("", "bnsvw", ""), Shows::Content),
+        "cut" => (flags("s", "bcdf", ""), Shows::Content),
+        "sed" if prints_lines(args) => (flags("n", "", ""), Shows::Content),
+        "rg" if args.first().is_some_and(|it| it.text == "--files") => {
+            (flags("u", "gtT", SEARCH), Shows::Names)
+        }
         "grep" => {
             let shows = if args.iter().any(is_recursive) { Shows::Trees } else { Shows::Content };
             (flags("acEFhHiIlLnoPqrsvwx", "ABCem", SEARCH), shows)
@@ -75,6 +93,15 @@ pub(super) fn reader(program: &str, args: &[Word]) -> Option<(Flags, Shows)> {
         "rg" => (flags("cFHiIlnNoqsSuUvwx", "ABCegmtT", SEARCH), Shows::Trees),
         _ => return None,
     })
+}
+
+/// Such as `-n 1,20p`. Any other script could write a file or run a program.
+fn prints_lines(args: &[Word]) -> bool {
+    let is_range = |part: &str| {
+        part.strip_suffix('p')
+            .is_some_and(|it| it.chars().all(|c| c.is_ascii_digit() || ",$".contains(c)))
+    };
+    matches!(args, [flag, script, ..] if flag.text == "-n" && script.text.split(';').all(is_range))
 }
 
 const FIND: &str = "-a -and -empty -iname -ipath -iregex -maxdepth -mindepth -mmin -mtime -name \
@@ -86,12 +113,38 @@ const SEARCH: &str = "--after-context --before-context --color --context --count
     --line-number --max-count --max-depth --no-filename --no-heading --no-ignore --only-matching \
     --recursive --regexp --smart-case --type --type-not --with-filename --word-regexp";
 
-pub(super) const GIT_STATUS: Flags = Flags {
+const GIT_STATUS: Flags = Flags {
     letters: "bsz",
     valued_letters: "u",
     words: "--ahead-behind --branch --ignored --long --no-ahead-behind --no-renames --porcelain \
         --renames --short --show-stash --untracked-files",
 };
+
+/// The flags of a subcommand of git that only looks.
+pub(super) fn of_git(subcommand: &str, args: &[Word]) -> Option<Flags> {
+    let flags = |letters, valued_letters, words| Flags { letters, valued_letters, words };
+    let is_flag =
+        |word: &Word| word.text.starts_with('-') && word.text.ends_with(char::is_alphabetic);
+    Some(match subcommand {
+        "log" | "diff" | "show" => GIT_HISTORY,
+        "status" => GIT_STATUS,
+        "blame" => flags("elsw", "L", "--date --line-porcelain --porcelain"),
+        "grep" => {
+            flags("cEFiIlnPvw", "ABCe", "--count --files-with-matches --ignore-case --line-number")
+        }
+        "ls-files" => {
+            flags("cdmosz", "", "--cached --deleted --exclude-standard --modified --others")
+        }
+        "rev-parse" => {
+            flags("q", "", "--abbrev-ref --is-inside-work-tree --short --show-toplevel --verify")
+        }
+        // With a name, it would make that branch.
+        "branch" if args.iter().all(is_flag) => {
+            flags("arv", "", "--all --list --merged --no-merged --remotes --show-current")
+        }
+        _ => return None,
+    })
+}
 
 /// For `log`, `diff` and `show`.
 pub(super) const GIT_HISTORY: Flags = Flags {

@@ -6,6 +6,8 @@ mod confinement;
 mod edits;
 mod flags;
 mod git;
+mod git_content;
+mod globs;
 mod input;
 mod objection;
 mod workspace;

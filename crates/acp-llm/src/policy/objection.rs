@@ -32,6 +32,10 @@ impl From<Error> for Objection {
 }
 
 impl Objection {
+    pub(crate) fn as_guard(&self, settings: &Settings) -> Option<String> {
+        matches!(self, Self::Guarded(_) | Self::Unchecked(_)).then(|| self.describe(settings))
+    }
+
     pub(crate) fn describe(&self, settings: &Settings) -> String {
         let (hints, policy) = (settings.call.hints, settings.session.policy);
         let all = || format!("approve-all ({})", hints.approve_all);

@@ -55,11 +55,11 @@ impl Workspace<'_> {
     }
 
     /// For a program that reads whole directories, and follows no link in them.
-    pub(super) fn all_readable(&self) -> Verdict {
+    pub(super) fn all_readable(&self, directories: Vec<PathBuf>) -> Verdict {
         if self.guarded.is_empty() {
             return Ok(());
         }
-        let (mut left, mut seen) = (vec![self.root.to_owned()], 0);
+        let (mut left, mut seen) = (directories, 0);
         while let Some(directory) = left.pop() {
             for entry in directory.read_dir().into_iter().flatten().flatten() {
                 let path = entry.path();

@@ -24,6 +24,8 @@ pub(crate) struct Forbids {
     table: Option<Table>,
     /// Fits a rule about reading files. Its first group is their pattern; without one, it is all.
     guards: Option<Pattern>,
+    /// Fits a rule that denies a command. Its first group is the command's pattern.
+    commands: Option<Pattern>,
     /// Points, in an item, to a regular expression for the arguments of a read.
     guards_by: Option<String>,
 }
@@ -57,6 +59,7 @@ pub(crate) enum Guard {
     Glob(String),
     Except(String),
     Arguments(String),
+    Command { pattern: String, is_ban: bool },
 }
 
 impl Guard {
@@ -108,6 +111,7 @@ impl Forbids {
             let by_arguments = self.guards_by.as_ref().and_then(|at| item.pointer(at)?.as_str());
             guards.extend(by_arguments.map(|regex| Guard::Arguments(regex.into())));
             guards.extend(self.guarded_by(&plain_text(item)).map(|glob| Guard::of(&glob)));
+            guards.extend(self.command_in(&plain_text(item), true));
             let mut item = item.clone();
             item.as_object_mut()
                 .into_iter()
@@ -137,6 +141,7 @@ impl Forbids {
                     let is_guard = is_ban || (is_in(&table.asking) && glob != "*");
                     if is_guard { Guard::Glob(glob) } else { Guard::Except(glob) }
                 }));
+                guards.extend(self.command_in(&subject, is_ban));
                 if is_ban {
                     kept.insert(pattern.into(), action.clone());
                 } else if has_ban && may_except {
@@ -152,6 +157,11 @@ impl Forbids {
             merge_fields(found, Value::from_iter([(key, kept)]));
         }
         guards
+    }
+
+    fn command_in(&self, rule: &str, is_ban: bool) -> Option<Guard> {
+        let pattern = self.commands.as_ref()?.0.captures(rule)?.get(1)?.as_str().into();
+        Some(Guard::Command { pattern, is_ban })
     }
 
     fn guarded_by(&self, rule: &str) -> Option<String> {

@@ -56,6 +56,7 @@ pub(super) struct EventReader {
     pub command_output: Option<String>,
     /// The agent has said that the turn failed; this is what it has said since.
     pub failure: Option<String>,
+    is_failure_untold: bool,
 }
 
 pub(super) struct Suspect {
@@ -83,6 +84,7 @@ impl EventReader {
             suspect: None,
             command_output: None,
             failure: None,
+            is_failure_untold: false,
         }
     }
 
@@ -137,7 +139,10 @@ impl EventReader {
         } else if is_reasoning {
             self.steps.push(Step::Event(Event::Reasoning(self.reasoning.add(text, message_id))));
         } else if let Some(failure) = &mut self.failure {
-            failure.push_str(&text);
+            // After a signal that had the words, this is still the answer.
+            if self.is_failure_untold || failure.is_empty() {
+                failure.push_str(&text);
+            }
         } else if session.banner.take_if(|banner| *banner == text).is_some()
             || marks.notices.any_match(&text)
         {
@@ -190,6 +195,7 @@ impl EventReader {
         let profile = spec.settings.profile();
         if profile.text.failed_when.as_ref().is_some_and(|mark| mark.is_in(&update)) {
             self.failure.get_or_insert_default();
+            self.is_failure_untold = true;
         }
         if self.signals(&update, session) {
             return;

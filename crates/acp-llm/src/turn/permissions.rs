@@ -117,6 +117,7 @@ fn consult(
         session_id: asker.session_id.into(),
         activity: activity.clone(),
         approved_by_policy: false,
+        guard: None,
         raw: question.params.clone(),
         signal: Signal(signal.clone()),
     };
@@ -125,10 +126,12 @@ fn consult(
     let task = offload::spawn(async move {
         let is_defeated =
             Box::pin(policy::is_defeated(&settings, files.as_deref(), &request.activity)).await;
-        if remembered.is_some() {
-            return (Ok(()), remembered, is_defeated);
-        }
         let verdict = policy::judge(&settings, files.as_deref(), &request.activity).await;
+        request.guard = verdict.as_ref().err().and_then(|it| it.as_guard(&settings));
+        // Whoever allowed all of a kind did not think of a guarded file.
+        if remembered.is_some_and(|it| it == Decision::RejectAlways || request.guard.is_none()) {
+            return (verdict, remembered, is_defeated);
+        }
         request.approved_by_policy = verdict.is_ok();
         let callback = settings.call.on_permission.as_ref().filter(|_| !request.signal.has_fired());
         (verdict, OptionFuture::from(callback.map(|ask| ask(request))).await.flatten(), is_defeated)

@@ -22,8 +22,10 @@ pub(super) enum RefusedBy {
 impl Refusal {
     /// Names the tool and the way to allow it.
     pub(super) fn describe(&self, settings: &Settings) -> String {
-        let Activity { kind, title, name, id, .. } = &*self.activity;
+        let Activity { kind, title, name, id, input, .. } = &*self.activity;
         let tool = Some(title).filter(|title| !title.is_empty()).or(name.as_ref()).unwrap_or(id);
+        // Its title may be only what the model says of it.
+        let tool = input["command"].as_str().filter(|it| it.contains(' ')).unwrap_or(tool);
         let why = match &self.by {
             RefusedBy::Policy(objection) => objection.describe(settings),
             RefusedBy::Callback => "the request was declined".into(),

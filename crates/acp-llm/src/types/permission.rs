@@ -66,6 +66,8 @@ pub struct PermissionRequest {
     pub activity: Activity,
     /// Whether the policy would approve it.
     pub approved_by_policy: bool,
+    /// Set if it may show or change what the agent's own rules guard, and says what.
+    pub guard: Option<String>,
     /// The parameters of the ACP request.
     pub raw: Value,
     /// Fires when an answer is no longer wanted: the turn was cancelled or the pool closed.

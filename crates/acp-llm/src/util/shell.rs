@@ -18,7 +18,8 @@ pub(crate) struct Word {
 }
 
 /// The commands of a line that only joins them with `&&`, `||`, `;`, `|` or line breaks, and has
-/// only literal words. Otherwise the error says what else it has.
+/// only literal words. It may also merge or drop their error output. Otherwise the error says what
+/// else it has.
 pub(crate) fn commands(line: &str) -> Result<Vec<Vec<Word>>, &'static str> {
     check_characters(line)?;
     let options = TokenizerOptions { enable_extended_globbing: false, ..Default::default() };
@@ -29,9 +30,15 @@ pub(crate) fn commands(line: &str) -> Result<Vec<Vec<Word>>, &'static str> {
     if in_words < line.matches('#').count() {
         return Err("it has a comment");
     }
-    for token in tokens {
+    let mut rest = tokens.as_slice();
+    while let Some(token) = rest.first() {
+        if let Some(after) = after_quiet_errors(rest) {
+            rest = after;
+            continue;
+        }
+        rest = &rest[1..];
         match token {
-            Token::Word(text, _) => words.push(literal(&text)?),
+            Token::Word(text, _) => words.push(literal(text)?),
             Token::Operator(operator, _) => match operator.as_str() {
                 "&&" | "||" | ";" | "|" | "\n" => commands.push(std::mem::take(&mut words)),
                 operator if operator.contains(['<', '>']) => return Err("it has a redirection"),
@@ -42,6 +49,14 @@ pub(crate) fn commands(line: &str) -> Result<Vec<Vec<Word>>, &'static str> {
     commands.push(words);
     commands.retain(|words| !words.is_empty());
     Ok(commands)
+}
+
+/// What follows `2>&1` or `2>/dev/null`, if the tokens begin so. These touch no file.
+fn after_quiet_errors(tokens: &[Token]) -> Option<&[Token]> {
+    let [number, operator, target, after @ ..] = tokens else { return None };
+    let is_joined = number.location().end.index == operator.location().start.index;
+    let texts = [number, operator, target].map(Token::to_str);
+    (is_joined && matches!(texts, ["2", ">&", "1"] | ["2", ">", "/dev/null"])).then_some(after)
 }
 
 fn check_characters(line: &str) -> Result<(), &'static str> {

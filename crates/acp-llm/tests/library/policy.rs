@@ -5,7 +5,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use acp_llm::{ClientBuilder, McpServer};
+use acp_llm::{ClientBuilder, Decision, McpServer};
 
 use crate::support::*;
 
@@ -76,6 +76,8 @@ async fn a_command_may_list_and_search_by_default() {
         "grep -r /api/users",
         "find . -name '*.rs' -not -path './target/*'",
         "bash -lc 'ls -l'",
+        "sed -n '1,20p;$p' a 2>/dev/null | nl -ba",
+        "wc -l src/*.rs",
         &here,
     ];
     let refused = [
@@ -85,6 +87,10 @@ async fn a_command_may_list_and_search_by_default() {
         "cat link/hosts",
         "cat ~/a",
         "cat *",
+        "cat .*/a",
+        "cat l?nk/hosts",
+        "sed -n 'w b' a",
+        "sed -n 1p -i a",
         "cat {a,../b}",
         "grep -R x .",
         "grep -f/etc/hosts a",
@@ -115,6 +121,7 @@ async fn an_allowed_command_allows_nothing_beside_it() {
     let client = builder(&agent).allow_command("cargo test").allow_command("CI=1 'my tool'");
     let allowed = [
         "cargo test",
+        "cargo test 2>&1 | tail",
         "cargo  'test' -p x -- \"a b\" 'c; $(d) > e'",
         "cargo test && cargo test tests/*.rs | tail -5",
         "CI=1 my\\ tool run",
@@ -140,7 +147,9 @@ async fn an_allowed_command_allows_nothing_beside_it() {
         "cargo test $'a'",
         "cargo test <(rm x)",
         "cargo test > x",
-        "cargo test 2>&1",
+        "cargo test 2>x",
+        "cargo test 2 >&1",
+        "cargo test >&2",
         "cargo test <<E\nx\nE",
         "cargo test 'a\\' ' ; rm x #'",
         "cargo test 'open",
@@ -228,16 +237,32 @@ async fn the_agents_own_rules_guard_files_from_every_request() {
         [[policy.forbids]]
         name = "deny"
         source = { from = ["{project}/own.json"], key = "deny" }
+        commands = '^Bash\((.*)\)$'
         guards = '^Read\((.*)\)$'
     "#;
     let builder = with_profile(&agent, profile).permissions(Policy::ApproveEdits);
-    let client = builder.allow_command("xxd").build().unwrap();
+    let client =
+        builder.allow_command("xxd").allow_command("grep").allow_command("rm").build().unwrap();
     let read = |path| call("read", json!({"path": path}));
-    let allowed = [read(".envoy"), read("src/keys.rs"), run("ls .env"), run("xxd a")];
+    let allowed =
+        [read(".envoy"), read("src/keys.rs"), run("ls .env"), run("xxd a"), run("grep -rn x src")];
     let reads = [".env", "./a/../.env", "alias", ".ENV", "keys/a/b", "deep/a.pem"].map(read);
-    let others = [run("cat alias"), run("grep -r x src"), run("xxd .env"), edit(".env")];
+    let others = [
+        run("cat alias"),
+        run("grep -r -A 3 src"),
+        run("grep -R x"),
+        run("xxd .e*"),
+        run("xxd .env"),
+        run("bash -c 'rm a'"),
+        edit(".env"),
+    ];
     let notices = judge(&client, &allowed, &[&reads[..], &others].concat()).await;
     assert!(notices.contains(r#"the agent's own rules guard ".env""#), "{notices}");
+
+    let asking = with_profile(&agent, profile).on_permission(|request| async move {
+        Ok(Some(if request.guard.is_some() { Decision::RejectOnce } else { Decision::AllowAlways }))
+    });
+    judge(&asking.build().unwrap(), &[run("touch a")], &[run("cat .env")]).await;
 
     fs::write(agent.dir().join("own.json"), "{\"deny\": [").unwrap();
     assert_error(&failure(&client, "hello").await, ErrorKind::InvalidInput, &["own.json"]);

@@ -84,3 +84,11 @@ async fn the_death_of_the_process_behind_an_adapter_fails_the_turn(lab: &Lab) {
     assert_eq!(stream.response().await.unwrap_err().kind(), ErrorKind::AgentExited);
     assert_eq!(client.generate("@@echo still here").await.unwrap().text, "still here");
 }
+
+// It would call its model again, and give both answers as one that ended well.
+for_agents!(a_filter_that_stops_one_call_is_a_refusal: claude);
+async fn a_filter_that_stops_one_call_is_a_refusal(lab: &Lab) {
+    let client = lab.client().plain().build().unwrap();
+    let response = client.generate("@@echo part\n@@filter").await.unwrap();
+    assert_eq!((&*response.text, response.finish_reason.as_str()), ("part", "refusal"));
+}

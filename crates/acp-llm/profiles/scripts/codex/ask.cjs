@@ -10,3 +10,19 @@ const replacement = (message, ...options) => {
   return stringify(sent, ...options);
 };
 Object.assign(JSON, { stringify: replacement });
+
+// The adapter drops the shell from a command, whichever program of that name the model chose.
+const { parse } = JSON;
+const SYSTEM_SHELL = /^(\/usr(\/local)?|\/opt\/homebrew)?\/bin\/\w+ /;
+
+/** @type {typeof parse} */
+const reading = (text, reviver) => {
+  const message = parse(text, reviver);
+  const isRequest = message?.method === "item/commandExecution/requestApproval";
+  const command = String((isRequest && message.params?.command) || "");
+  const isUsual = SYSTEM_SHELL.test(command) || command.startsWith(`${process.env.SHELL} `);
+  const isOwnChoice = command.startsWith("/") && !isUsual;
+  if (isOwnChoice) message.params.command = `env ${command}`;
+  return message;
+};
+Object.assign(JSON, { parse: reading });
