@@ -1,3 +1,5 @@
+"""Loads the profile's patch just before the agent begins to serve."""
+
 import importlib.util
 import os
 
@@ -8,8 +10,8 @@ if importlib.util.find_spec("acp"):
     os.environ["PYTHONPATH"] = os.environ.pop("ACP_LLM_PYTHONPATH")
     serve = acp.run_agent
 
-    async def run_agent(*arguments, **options):
-        import acp_llm_patch
+    async def run_agent(*arguments: object, **options: object) -> None:
+        importlib.import_module("acp_llm_patch")
 
         await serve(*arguments, **options)
 
