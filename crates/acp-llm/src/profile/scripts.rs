@@ -27,6 +27,7 @@ const SCRIPTS: &[(&str, &str)] = script_files![
     "codex/wrapper.sh",
     "gemini/failed-servers.cjs",
     "gemini/finish-reason.cjs",
+    "gemini/system-prompt.cjs",
     "hermes/patch.py",
     "node/preload.cjs",
     "node/shared.cjs",

@@ -1,7 +1,7 @@
 //! Fidelity when the model fails: the caller gets the model's answer once, or a typed error.
 
 use acp_llm::{
-    Client, ErrorKind, FinishReason, McpServer, Message, Pool, PoolLimits, Request, Tool,
+    Client, ErrorKind, FinishReason, McpServer, Message, Policy, Pool, PoolLimits, Request, Tool,
     ToolResult,
 };
 use acp_llm_testkit::Api;
@@ -140,6 +140,15 @@ async fn the_models_words_and_its_output_limit_come_back_as_they_were(lab: &Lab)
     for (script, said) in [("@@echo 112", "112"), ("@@echo ***\n@@echo bold", "***bold")] {
         assert_eq!(client.generate(script).await.unwrap().text, said);
     }
+}
+
+for_agents!(the_output_limit_is_reported_beside_the_users_own_settings: opencode kilo);
+async fn the_output_limit_is_reported_beside_the_users_own_settings(lab: &Lab) {
+    lab.plant_hostile_settings();
+    let client = lab.client().permissions(Policy::ApproveAll).build().unwrap();
+    let cut = client.generate("@@echo half-w\n@@length").await.unwrap();
+    assert_eq!((&*cut.text, cut.finish_reason), ("half-w", FinishReason::MaxTokens));
+    assert!(lab.last_call_holds("USER-RULES"));
 }
 
 for_agents!(a_content_filter_is_never_a_whole_answer: claude codex copilot gemini opencode pi qwen kilo kimi cline vibe hermes);

@@ -3,8 +3,8 @@
 use std::fs;
 
 use acp_llm::{
-    Client, Continuity, ErrorKind, McpServer, Media, Message, Part, Policy, Request, Role, Tool,
-    ToolCall, ToolResult,
+    Agent, Client, Continuity, ErrorKind, McpServer, Media, Message, Part, Policy, Profile,
+    Request, Role, Tool, ToolCall, ToolResult,
 };
 use serde_json::{Value, json};
 
@@ -350,4 +350,47 @@ async fn the_agents_own_settings_displace_no_server_and_no_word(lab: &Lab) {
         assert!(text.contains("ours"), "{text}");
     }
     assert!(!lab.model_has_seen("SKILL-BODY"));
+}
+
+for_agents!(a_system_prompt_in_a_workspace_arrives_as_it_is: gemini);
+async fn a_system_prompt_in_a_workspace_arrives_as_it_is(lab: &Lab) {
+    let system = format!("  {ODD_TEXT} ${{AvailableTools}} ${{read_file_ToolName}} $& \n");
+    let client = lab.client().system(&system).build().unwrap();
+    client.generate("hello").await.unwrap();
+    assert_eq!(texts_in(&lab.last_call().body["systemInstruction"]), [system]);
+}
+
+// Claude removes the whole variable by itself.
+for_agents!(commands_get_none_of_the_scripts_that_the_agent_loads: codex gemini opencode qwen kimi);
+async fn commands_get_none_of_the_scripts_that_the_agent_loads(lab: &Lab) {
+    let client = lab.client().permissions(Policy::ApproveAll).env("NODE_OPTIONS", "--no-warnings");
+    let script = lab.fixture.shell("env > variables");
+    client.build().unwrap().generate(script).await.unwrap();
+    let variables = fs::read_to_string(lab.path("work/variables")).unwrap();
+    assert!(variables.contains("PATH="), "{variables}");
+    let loads = |line: &&str| line.starts_with("NODE_OPTIONS=") || line.contains("PRELOAD=");
+    let found: Vec<_> = variables.lines().filter(loads).collect();
+    assert_eq!(found, ["NODE_OPTIONS=--no-warnings"]);
+}
+
+// Only the three that Qwen exempts from the list stay denied by name, so all its other tools stand
+// for the new ones of a later version.
+for_agents!(only_the_tools_on_the_list_are_offered: qwen);
+async fn only_the_tools_on_the_list_are_offered(lab: &Lab) {
+    let profile = "extends = 'qwen'\n[[setup]]\nfiles.'settings.json'.permissions.deny = \
+        ['enter_plan_mode', 'exit_plan_mode', 'task_stop']";
+    let agent = Agent::with_profile("qwen", Profile::from_toml(profile).unwrap());
+    let client = || lab.client_of(agent.clone());
+    let readers =
+        ["glob", "grep_search", "list_directory", "read_file", "run_shell_command", "zoom_image"];
+    for (client, listed) in [
+        (client().plain(), &[][..]),
+        (client().permissions(Policy::DenyAll), &[]),
+        (client(), &readers),
+    ] {
+        client.build().unwrap().generate("hello").await.unwrap();
+        let mut offered = lab.offered_tools();
+        offered.sort();
+        assert_eq!(offered, listed);
+    }
 }

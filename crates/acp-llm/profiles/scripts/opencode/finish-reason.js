@@ -1,5 +1,5 @@
-// A plugin. OpenCode's ACP side does not say why the model stopped. It fetches that from its own
-// server at the end of each turn, and this reads along.
+// OpenCode's ACP side does not say why the model stopped. It fetches that from its own server
+// at the end of each turn, and this reads along.
 import { writeFileSync } from "node:fs";
 
 const fetchFromNetwork = globalThis.fetch;
@@ -22,6 +22,6 @@ const readAlong = async (request, ...options) => {
 };
 globalThis.fetch = Object.assign(readAlong, fetchFromNetwork);
 
-writeFileSync(new URL("../plugin-loaded", import.meta.url), "");
-
-export default { id: "acp-llm", setup() {} };
+// The commands that it runs are not to load this.
+delete process.env.BUN_INSPECT_PRELOAD;
+writeFileSync(new URL("script-loaded", import.meta.url), "");
