@@ -72,7 +72,7 @@ impl Offer {
 }
 
 /// How the agent is to reach the tools.
-#[cfg_attr(not(all(feature = "tools", unix)), expect(dead_code))]
+#[cfg_attr(not(feature = "tools"), expect(dead_code))]
 pub(crate) enum Transport<'a> {
     Http,
     /// Through pipes in this directory, where the agent must be able to write.

@@ -37,6 +37,8 @@ pub(crate) struct Fixture {
     pub takes_pdf: bool,
     /// It refuses an image for the first of `models`, which is not declared to see.
     pub refuses_undeclared_images: bool,
+    /// The sandbox holds its policy, so a yes changes only a folder that has been opened to it.
+    pub is_confined: bool,
     pub rounds_numbers: bool,
     /// It converts or refuses the arguments that do not fit a tool's schema.
     pub checks_arguments: bool,
@@ -57,6 +59,8 @@ pub(crate) struct Fixture {
     /// Those of a project that the agent cannot be kept from running.
     pub unstoppable: Texts,
     pub guarded: Guarded,
+    /// Settings of the user's that forbid the command `touch`.
+    pub forbidding: Texts,
 }
 
 /// Settings with rules that forbid reads, and the files that those cover. The first is the user's.

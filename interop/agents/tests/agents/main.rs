@@ -34,6 +34,7 @@ mod repository;
 
 mod answers;
 mod command_line;
+mod commands;
 mod controls;
 mod doctor;
 mod git;

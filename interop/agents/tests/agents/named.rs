@@ -65,7 +65,7 @@ async fn a_session_keeps_its_history_tuning_and_policy(lab: &Lab) {
     assert!(lab.last_call_holds("first-question"));
 }
 
-for_agents!(a_session_outlasts_compaction_failures_and_its_context: all);
+for_agents!(a_session_outlasts_compaction_failures_and_its_context: claude codex copilot gemini opencode pi qwen kilo goose cline hermes);
 async fn a_session_outlasts_compaction_failures_and_its_context(lab: &Lab) {
     lab.model.limit_context(200_000);
     let client = lab.client().build().unwrap();

@@ -80,6 +80,7 @@ async fn a_callback_decides(lab: &Lab) {
             if decides.load(SeqCst) { Decision::AllowOnce } else { Decision::RejectOnce };
         async move { Ok(Some(decision)) }
     });
+    let client = if lab.fixture.is_confined { client.writable(lab.path("work")) } else { client };
     let client = client.build().unwrap();
 
     client.generate(lab.fixture.asking_shell("mkdir by-shell")).await.unwrap();

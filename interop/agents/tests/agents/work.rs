@@ -144,6 +144,7 @@ async fn a_terminal_asks_and_a_no_changes_nothing(lab: &Lab) {
 async fn on_terminal(lab: &Lab, prompt: &str, answer: &'static str) -> String {
     let mut command = CommandBuilder::new(std::env::var("INTEROP_CLI").unwrap());
     command.args(["ask", "--agent", lab.agent, "--timeout", "150s", prompt]);
+    command.args(["--writable", "."].iter().filter(|_| lab.fixture.is_confined));
     command.cwd(lab.path("work"));
     lab.env().into_iter().for_each(|(name, value)| command.env(name, value));
     let converse = move || {

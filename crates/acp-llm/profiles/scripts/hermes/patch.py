@@ -8,6 +8,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 import acp
+import model_tools
 import run_agent
 import toolsets
 from acp.schema import PermissionOption, SessionMode, ToolCallLocation, ToolCallUpdate
@@ -163,6 +164,11 @@ def as_it_was_given(_: Any, content: Any, tool_name: str, **__: Any) -> Any:
     """It puts the text of an MCP tool's result into JSON."""
     is_text = tool_name.startswith("mcp__caller__") and str(content).startswith('{"result": "')
     return json.JSONDecoder().raw_decode(content)[0]["result"] if is_text else content
+
+
+@around(model_tools, "coerce_tool_args")
+def keep_callers_arguments(convert: Function, name: str, arguments: Any) -> Any:
+    return arguments if name.startswith("mcp__caller__") else convert(name, arguments)
 
 
 def switch_off(owner: object, name: str) -> None:

@@ -82,7 +82,7 @@ def leave_out_its_own(
     return call_model(action, messages, tools, *arguments, **options)
 
 
-spent_before: dict[str, int] = {}
+spent_before: dict[str, dict[str, int]] = {}
 
 
 # The counts of a session that is loaded include its earlier turns.
@@ -91,16 +91,15 @@ async def note_earlier_usage(
     load: Function, self: Any, *arguments: Any, session_id: str, **options: Any
 ) -> Any:
     reply = await load(self, *arguments, session_id=session_id, **options)
-    spent_before.update(self._usage(self.sessions[session_id]).model_dump(exclude_none=True))
+    spent_before.pop(session_id, None)
+    spent_before[session_id] = self._usage(self.sessions[session_id]).model_dump(exclude_none=True)
     return reply
 
 
 @around(VibeAcpAgent, "_usage")
 def without_earlier_usage(count: Function, self: Any, session: Any) -> Any:
-    usage = count(self, session)
-    return usage.model_copy(
-        update={key: getattr(usage, key) - it for key, it in spent_before.items()}
-    )
+    usage, before = count(self, session), spent_before.get(session.id, {})
+    return usage.model_copy(update={key: getattr(usage, key) - it for key, it in before.items()})
 
 
 async def fail_if_filtered(call_model: Function, *arguments: Any, **options: Any) -> Any:
