@@ -352,12 +352,17 @@ async fn the_agents_own_settings_displace_no_server_and_no_word(lab: &Lab) {
     assert!(!lab.model_has_seen("SKILL-BODY"));
 }
 
-for_agents!(a_system_prompt_in_a_workspace_arrives_as_it_is: gemini);
-async fn a_system_prompt_in_a_workspace_arrives_as_it_is(lab: &Lab) {
-    let system = format!("  {ODD_TEXT} ${{AvailableTools}} ${{read_file_ToolName}} $& \n");
-    let client = lab.client().system(&system).build().unwrap();
+for_agents!(system_prompts_in_a_workspace_arrive_as_they_are: claude codex copilot gemini opencode pi qwen);
+async fn system_prompts_in_a_workspace_arrive_as_they_are(lab: &Lab) {
+    let [system, addition] = ["SYSTEM", "ADDED"]
+        .map(|name| format!("{name} {ODD_TEXT} ${{AvailableTools}} ${{read_file_ToolName}} $&"));
+    let client = lab.client().system(&system).append_system(&addition).build().unwrap();
     client.generate("hello").await.unwrap();
-    assert_eq!(texts_in(&lab.last_call().body["systemInstruction"]), [system]);
+    let all = texts_in(&lab.last_call().body).concat();
+    for sent in [system, addition] {
+        let found = &all[all.find(&sent[..6]).unwrap()..];
+        assert!(found.starts_with(&sent), "{found:.400}");
+    }
 }
 
 // Claude removes the whole variable by itself.

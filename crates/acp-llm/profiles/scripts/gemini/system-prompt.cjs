@@ -1,37 +1,44 @@
-// Gemini reads the caller's system prompt from a file, fills in placeholders such as
-// ${AvailableTools}, trims it and joins its blank lines. This hides the text from those steps.
+// Gemini reads the caller's prompts from files. It would fill in placeholders such as
+// ${AvailableTools}, import each "@path", and remove white space. So it reads a stand-in, which
+// gives way to the text when a request is written.
+const { randomUUID } = require("node:crypto");
 const files = require("node:fs");
+const { syncBuiltinESMExports } = require("node:module");
+const path = require("node:path");
 
-const STAND_IN = "\0acp-llm\0";
-const { replace, replaceAll, trim } = String.prototype;
-const steps = { replace, replaceAll, trim };
-
+const { stringify } = JSON;
 const { readFileSync } = files;
-/** @type {(...args: Parameters<typeof readFileSync>) => ReturnType<typeof readFileSync>} */
-const replacement = (path, ...options) => {
-  const content = readFileSync(path, ...options);
-  if (path === process.env.GEMINI_SYSTEM_MD && typeof content === "string") protect(content);
-  return content;
-};
-Object.assign(files, { readFileSync: replacement });
+const { readFile } = files.promises;
 
-/**
- * The steps follow at once, and the last one joins the blank lines.
- * @param {string} prompt
- */
-function protect(prompt) {
-  if (!/\S/.test(prompt)) return;
-  const restore = () => Object.assign(String.prototype, steps);
-  for (const [name, step] of Object.entries(steps)) {
-    /** @type {(this: string, ...args: unknown[]) => string} */
-    const aroundPrompt = function (...args) {
-      const at = this.indexOf(prompt);
-      if (at < 0 || /\S/.test(this.slice(0, at))) return Reflect.apply(step, this, args);
-      if (String(args[0]) === String(/\n{3,}/g)) restore();
-      const hidden = this.slice(0, at) + STAND_IN + this.slice(at + prompt.length);
-      return Reflect.apply(step, hidden, args).split(STAND_IN).join(prompt);
-    };
-    Object.assign(String.prototype, { [name]: aroundPrompt });
-  }
-  queueMicrotask(restore);
-}
+const prompts = [process.env.ACP_LLM_SYSTEM, process.env.ACP_LLM_APPEND]
+  .flatMap((file) => file || [])
+  // Those of an acp-llm further out may have gone.
+  .filter((file) => files.existsSync(file))
+  .map((file) => ({
+    file: path.resolve(file),
+    standIn: `acp-llm-${randomUUID()}`,
+    escaped: stringify(readFileSync(file, "utf8")).slice(1, -1),
+  }));
+
+/** @param {unknown} file */
+const standInFor = (file) =>
+  prompts.find((prompt) => typeof file === "string" && prompt.file === path.resolve(file))?.standIn;
+
+Object.assign(files, {
+  /** @param {Parameters<typeof readFileSync>} args */
+  readFileSync: (...args) => standInFor(args[0]) ?? readFileSync(...args),
+});
+Object.assign(files.promises, {
+  /** @param {Parameters<typeof readFile>} args */
+  readFile: async (...args) => standInFor(args[0]) ?? readFile(...args),
+});
+syncBuiltinESMExports();
+
+Object.assign(JSON, {
+  /** @param {Parameters<typeof stringify>} args */
+  stringify: (...args) =>
+    prompts.reduce(
+      (json, { standIn, escaped }) => json?.replaceAll(standIn, () => escaped),
+      stringify(...args),
+    ),
+});
