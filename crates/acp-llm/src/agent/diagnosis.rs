@@ -34,7 +34,8 @@ impl RunningAgent {
 
     pub(crate) fn add_stderr(&self, mut error: Error, settings: &Settings) -> Error {
         if self.process.is_some()
-            && matches!(error.kind(), ErrorKind::AgentExited | ErrorKind::LoginNeeded)
+            && (matches!(error.kind(), ErrorKind::AgentExited | ErrorKind::LoginNeeded)
+                || error.to_string().contains("Read-only file system"))
         {
             error = blame_unwritable_home(error, settings);
         }

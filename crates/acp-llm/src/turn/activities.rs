@@ -46,6 +46,10 @@ impl Activities {
         self.records.get(id).map(|record| record.activity.title.as_str())
     }
 
+    pub(super) fn get(&self, id: &str) -> Option<&Arc<Activity>> {
+        self.records.get(id).map(|record| &record.activity)
+    }
+
     pub(super) fn add(&mut self, id: String) {
         self.records.entry(id).or_insert_with_key(|id| Record::new(id));
     }

@@ -3,12 +3,15 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use serde_json::Value;
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::activities::Activities;
 use super::refusal::{Refusal, RefusedBy};
 use crate::agent::{PendingPermission, RunningAgent};
 use crate::config::Settings;
@@ -17,6 +20,7 @@ use crate::types::{Activity, ActivityKind, Decision, PermissionRequest, Signal, 
 use crate::util::offload;
 
 const MAX_WAITING_REQUESTS: usize = 1024;
+const INPUT_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(super) struct Permissions {
@@ -24,6 +28,8 @@ pub(super) struct Permissions {
     /// The policy and the callback, at work on the first that waits.
     asking: Option<(JoinHandle<Opinions>, DropGuard)>,
     always: HashMap<ActivityKind, bool>,
+    /// Until when the first that waits may yet be given its input.
+    input_due: Option<Instant>,
 }
 
 pub(super) enum Outcome {
@@ -45,6 +51,14 @@ impl Permissions {
     pub(super) fn push(&mut self, question: Box<PendingPermission>, activity: Arc<Activity>) {
         if self.waiting.len() < MAX_WAITING_REQUESTS {
             self.waiting.push_back((question, activity));
+        }
+    }
+
+    /// Gives the requests that overtook their call's input what has been said of it since.
+    pub(super) fn catch_up(&mut self, activities: &Activities) {
+        let unjudged = self.waiting.iter_mut().skip(self.asking.is_some().into());
+        for (_, activity) in unjudged.filter(|(_, activity)| lacks_input(activity)) {
+            *activity = activities.get(&activity.id).unwrap_or(activity).clone();
         }
     }
 
@@ -75,6 +89,10 @@ impl Permissions {
         let Some((question, activity)) = self.waiting.front() else {
             return std::future::pending().await;
         };
+        if self.asking.is_none() && lacks_input(activity) {
+            sleep_until(*self.input_due.get_or_insert(Instant::now() + INPUT_PATIENCE)).await;
+        }
+        self.input_due = None;
         let remembered = self.always.get(&activity.kind).map(|allow| match allow {
             true => Decision::AllowAlways,
             false => Decision::RejectAlways,
@@ -102,6 +120,12 @@ impl Permissions {
         }
         Outcome::Refused(Refusal { activity, by: refusal.unwrap_or(RefusedBy::NoOptionForOnce) })
     }
+}
+
+/// OpenCode announces a read with an empty input, and its request can come before the real one.
+fn lacks_input(activity: &Activity) -> bool {
+    let is_empty = activity.input.as_object().is_some_and(|fields| fields.is_empty());
+    activity.kind == ActivityKind::Read && is_empty && activity.locations.is_empty()
 }
 
 /// In a task of its own, a panic or a long wait leaves the turn running.

@@ -46,7 +46,10 @@ impl Turn {
             Inbound::Chunk(chunk) => self.reader.chunk(chunk, session),
             Inbound::Notification(message) => _ = self.reader.signals(&message, session),
             Inbound::Withdrawn(id) => self.permissions.withdraw(&id),
-            Inbound::Update(update) => self.reader.update(*update, session),
+            Inbound::Update(update) => {
+                self.reader.update(*update, session);
+                self.permissions.catch_up(&self.reader.activities);
+            }
             Inbound::Permission(question) => self.question(question, session),
             Inbound::Damaged => {
                 let words = "it wrote a damaged message, so a part of its answer may be missing";

@@ -327,3 +327,25 @@ async fn a_file_cannot_pass_for_an_mcp_tool_by_its_title() {
     let titled = |kind| json!({"kind": kind, "title": "db_a", "rawInput": {"path": "db_a"}});
     judge(&client, &[titled("other")], &[titled("edit")]).await;
 }
+
+#[tokio::test]
+async fn a_read_that_asks_before_it_gives_its_input_is_judged_by_that_input() {
+    for (path, expected) in [("notes.txt", "yes"), ("../outside", "no")] {
+        let (agent, client) = scripted();
+        let options = [("yes", "allow_once"), ("no", "reject_once")]
+            .map(|(id, kind)| json!({"optionId": id, "name": id, "kind": kind}));
+        let params =
+            json!({"sessionId": "$SESSION", "toolCall": {"toolCallId": "1"}, "options": options});
+        let script = format!(
+            "@@update {}\n@@raw {}\n@@sleep 100\n@@update {}\n@@hang",
+            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "kind": "read", "rawInput": {}}),
+            json!({"jsonrpc": "2.0", "id": "early", "method": "session/request_permission", "params": params}),
+            json!({"sessionUpdate": "tool_call_update", "toolCallId": "1", "rawInput": {"path": path}}),
+        );
+        let reply = tokio::select! {
+            reply = agent.wait_for_async(|frame| frame["id"] == "early") => reply,
+            ended = client.generate(script) => panic!("{ended:?}"),
+        };
+        assert_eq!(reply["result"]["outcome"]["optionId"], expected, "{path}");
+    }
+}
