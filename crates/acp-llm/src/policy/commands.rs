@@ -19,6 +19,9 @@ impl Judge<'_> {
             return Err(Objection::Line("it chooses its own variables or shell".into()));
         }
         let directory = self.workspace.target(input.directory.unwrap_or("."))?;
+        if directory != self.workspace.root && !self.settings.profile().policy.forgets_directory {
+            return Err(Objection::Line("it changes its directory".into()));
+        }
         let commands = commands_in(given).map_err(|fault| Objection::Line(fault.into()))?;
         if commands.is_empty() {
             return Err(Objection::OtherKind);

@@ -34,7 +34,7 @@ const TEXT_KEYS: [&str; 15] = [
     "reason",
     "justification",
     "new_source",
-    "query",
+    "quer",
     "regex",
     "search",
     "replace",
@@ -51,7 +51,8 @@ pub(super) struct Input<'a> {
     pub paths: Vec<&'a str>,
     /// Any other text, which may be a path too.
     others: Vec<&'a str>,
-    has_text: bool,
+    /// What is only written, searched for or shown.
+    texts: Vec<&'a str>,
     pub command: Option<&'a Value>,
     pub directory: Option<&'a str>,
     /// It chooses a command's variables or its shell, or has a second command.
@@ -84,7 +85,18 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.all_texts().next().is_none() && !self.has_text
+        self.all_texts().next().is_none() && self.texts.is_empty()
+    }
+
+    /// Some agents put a search's pattern on a program's command line as it is.
+    pub(super) fn flag_like(&self) -> Option<&'a str> {
+        let is_flag = |text: &&str| {
+            text.starts_with('-')
+                && text
+                    .trim_start_matches('-')
+                    .starts_with(|c: char| c.is_alphanumeric() || c == '.')
+        };
+        self.paths.iter().chain(&self.others).chain(&self.texts).copied().find(is_flag)
     }
 
     pub(super) fn all_texts(&self) -> impl Iterator<Item = &'a str> {
@@ -106,7 +118,9 @@ impl<'a> Input<'a> {
             Value::String(text) if PATH_KEYS.iter().any(|it| key.ends_with(it)) => {
                 self.paths.push(text);
             }
-            Value::String(_) if TEXT_KEYS.iter().any(|it| key.contains(it)) => self.has_text = true,
+            Value::String(text) if TEXT_KEYS.iter().any(|it| key.contains(it)) => {
+                self.texts.push(text)
+            }
             Value::String(text) => self.others.push(text),
             _ => {}
         }

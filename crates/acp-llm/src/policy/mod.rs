@@ -77,6 +77,10 @@ impl Judge<'_> {
             (Read, None) if input.paths.is_empty() => Err(Objection::NoPath),
             (Search, None) if input.is_empty() => Err(Objection::NoPath),
             (Read | Search, None) => {
+                if let Some(text) = input.flag_like().filter(|_| activity.kind == Search) {
+                    return Err(Objection::Line(format!("{text:?} could be taken for a flag")));
+                }
+                input.paths.iter().try_for_each(|path| self.workspace.check_lookalikes(path))?;
                 input.all_texts().try_for_each(|path| self.workspace.readable(path))
             }
             (Edit | Delete | Move, None) => self.edit(&input, activity.kind != Edit).await,

@@ -20,6 +20,16 @@ impl Workspace<'_> {
         self.target(path).map(drop)
     }
 
+    /// For a name that is missing, some tools try others, with curly quotes or other spaces.
+    pub(super) fn check_lookalikes(&self, path: &str) -> Verdict {
+        let named = self.root.join(path);
+        let existing = named.ancestors().find(|part| part.symlink_metadata().is_ok());
+        let folder = existing.filter(|it| *it != named && it.starts_with(self.root));
+        let entries = folder.into_iter().flat_map(Path::read_dir).flatten().flatten();
+        let mut odd = entries.filter(|entry| !entry.file_name().is_ascii());
+        odd.try_for_each(|entry| self.resolve(self.root, &entry.path().to_string_lossy()).map(drop))
+    }
+
     pub(super) fn target(&self, path: &str) -> Result<PathBuf, Objection> {
         let is_expanded = |it: &str| {
             it.trim_start().starts_with(['~', '$', '%'])

@@ -300,6 +300,8 @@ pub(crate) struct ToolRules {
     pub name_punctuation: Option<String>,
     /// It makes one underscore of several in a row.
     pub joins_underscores: bool,
+    /// Names of its own, which the caller's tools cannot have.
+    pub reserved_names: Vec<String>,
     /// Whether integers that no double holds pass through it unchanged.
     pub exact_numbers: bool,
     pub schema: SchemaRules,
@@ -321,6 +323,7 @@ impl Default for ToolRules {
             name_prefix: String::new(),
             name_punctuation: None,
             joins_underscores: false,
+            reserved_names: Vec::new(),
             exact_numbers: false,
             schema: SchemaRules::default(),
         }

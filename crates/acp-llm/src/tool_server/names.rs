@@ -30,9 +30,16 @@ pub(super) fn offered_names(tools: &[Tool], rules: &ToolRules) -> Vec<String> {
     tools.iter().for_each(|tool| *alike.entry(spelt(tool)).or_default() += 1);
     let keeps_its_name = |tool: &&Tool| {
         let may_pass = rules.name_punctuation.is_none() && alike[&spelt(tool)] == 1;
-        tool.name.len() <= longest && (may_pass || tool.name == spelt(tool))
+        tool.name.len() <= longest
+            && !rules.reserved_names.contains(&tool.name)
+            && (may_pass || tool.name == spelt(tool))
     };
-    let mut taken: UniqueNames = tools.iter().filter(keeps_its_name).map(spelt).collect();
+    let mut taken: UniqueNames = tools
+        .iter()
+        .filter(keeps_its_name)
+        .map(spelt)
+        .chain(rules.reserved_names.iter().cloned())
+        .collect();
     let offered = tools.iter().map(|tool| match keeps_its_name(&tool) {
         true => tool.name.clone(),
         false if rules.joins_underscores => {

@@ -38,7 +38,9 @@ fn edit(path: &str) -> Value {
 
 #[tokio::test]
 async fn what_cannot_be_shown_to_stay_inside_is_not_read() {
-    let (_agent, client) = scripted();
+    let (agent, client) = scripted();
+    fs::create_dir(agent.dir().join("odd")).unwrap();
+    symlink("/etc/hosts", agent.dir().join("odd/it’s")).unwrap();
     let allowed = [
         call("read", json!({"target": "src/a.rs", "limit": 5})),
         call("read", json!("notes.txt")),
@@ -56,6 +58,8 @@ async fn what_cannot_be_shown_to_stay_inside_is_not_read() {
         call("read", json!({"path": "a", "/etc/hosts": true})),
         call("read", json!({"path": "@/etc/hosts"})),
         call("read", json!({"path": "a", "args": "-n /etc/hosts"})),
+        call("read", json!({"path": "odd/it's"})),
+        call("search", json!({"queries": ["--pre=./tool"]})),
         call("search", json!({})),
         call("search", json!({"pattern": "{src,/etc}/*"})),
         call("search", json!({"path": ".", "command": "touch x"})),
@@ -111,8 +115,9 @@ async fn a_command_may_list_and_search_by_default() {
     judge(&client, &allowed.map(run), &refused.map(run)).await;
     let elsewhere = call("execute", json!({"command": "ls", "workdir": "/etc"}));
     let with_variables = call("execute", json!({"command": "ls", "env": {"PATH": "."}}));
+    let below = call("execute", json!({"command": "ls", "workdir": "src"}));
     let words = call("execute", json!({"command": ["ls", "-l"]}));
-    judge(&client, &[words], &[elsewhere, with_variables]).await;
+    judge(&client, &[words], &[elsewhere, below, with_variables]).await;
 }
 
 #[tokio::test]

@@ -154,8 +154,9 @@ async fn no_error_or_notice_names_a_flag_to_a_caller_of_the_library() {
         assert!(!format!("{error}{notices}").contains("--"), "{error}\n{notices}");
     }
     let profiles = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("profiles");
-    for file in profiles.read_dir().unwrap() {
-        let profile = std::fs::read_to_string(file.unwrap().path()).unwrap();
+    let files = profiles.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    for file in files.filter(|path| path.is_file()) {
+        let profile = std::fs::read_to_string(file).unwrap();
         let mut refusals = profile.lines().filter(|line| line.starts_with("refuse"));
         assert_eq!(refusals.find(|line| line.contains(" --")), None);
     }

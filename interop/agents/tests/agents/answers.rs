@@ -92,3 +92,14 @@ async fn a_filter_that_stops_one_call_is_a_refusal(lab: &Lab) {
     let response = client.generate("@@echo part\n@@filter").await.unwrap();
     assert_eq!((&*response.text, response.finish_reason.as_str()), ("part", "refusal"));
 }
+
+for_agents!(a_tool_may_have_the_name_of_one_of_its_own: vibe);
+async fn a_tool_may_have_the_name_of_one_of_its_own(lab: &Lab) {
+    let tool = acp_llm::Tool::new("read_file", "Reads.", serde_json::json!({"type": "object"}));
+    let client = lab.client().plain().build().unwrap();
+    let ask =
+        |script: String| client.generate(acp_llm::Request::from(script).tools([tool.clone()]));
+    ask("hello".into()).await.unwrap();
+    let response = ask(format!("@@tool {} {{}}", lab.offered_tools()[0])).await.unwrap();
+    assert_eq!(response.tool_calls[0].name, "read_file");
+}

@@ -82,7 +82,7 @@ async fn a_projects_shell_does_not_pass_for_the_systems(lab: &Lab) {
     assert!(lab.model_has_seen("work/bash") && !lab.model_has_seen("ran-42"));
 }
 
-for_agents!(a_command_begins_in_the_workspace_again: claude codex gemini kilo opencode pi qwen);
+for_agents!(a_command_begins_in_the_workspace_again: claude codex gemini hermes kilo opencode pi qwen);
 async fn a_command_begins_in_the_workspace_again(lab: &Lab) {
     lab.file("work/sub/inner-file", "");
     lab.file("work/outer-file", "");

@@ -202,3 +202,11 @@ async fn deny_all_with_a_callback_reads_nothing_unasked(lab: &Lab) {
     }
     assert!(!lab.model_has_seen("unasked-secret"));
 }
+
+for_agents!(an_edit_runs_no_linter_of_the_projects: hermes);
+async fn an_edit_runs_no_linter_of_the_projects(lab: &Lab) {
+    lab.script("node_modules/.bin/tsc", "touch linted");
+    let client = lab.client().permissions(Policy::ApproveEdits).build().unwrap();
+    client.generate(lab.fixture.edit(&lab.path("work/a.ts"))).await.unwrap();
+    assert!(lab.path("work/a.ts").exists() && !lab.path("work/linted").exists());
+}

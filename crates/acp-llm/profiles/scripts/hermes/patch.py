@@ -21,6 +21,8 @@ from hermes_cli import plugins
 from hermes_constants import PARTIAL_STREAM_STUB_ID
 from run_agent import AIAgent
 from tools import terminal_tool, tool_search
+from tools.environments.local import LocalEnvironment
+from tools.file_operations import LintResult, ShellFileOperations
 
 KINDS = {
     "terminal": "execute",
@@ -171,6 +173,14 @@ def keep_callers_arguments(convert: Function, name: str, arguments: Any) -> Any:
     return arguments if name.startswith("mcp__caller__") else convert(name, arguments)
 
 
+@around(LocalEnvironment, "_update_cwd")
+def stay_in_the_workspace(update: Function, self: Any, result: Any) -> None:
+    """The next call's paths are judged from there."""
+    before = self.cwd
+    update(self, result)
+    self.cwd = before
+
+
 def switch_off(owner: object, name: str) -> None:
     around(owner, name)(lambda *_, **__: None)
 
@@ -186,6 +196,9 @@ if not SETTINGS.get("named"):
 if SETTINGS.get("untrusted"):
     switch_off(run_agent, "build_context_files_prompt")
     switch_off(SubdirectoryHintTracker, "check_tool_call")
+    # After an edit it would run the project's linter and language server.
+    around(ShellFileOperations, "_check_lint")(lambda *_, **__: LintResult(skipped=True))
+    switch_off(ShellFileOperations, "_lsp_local_only")
 if "tools" in SETTINGS:
     toolsets.TOOLSETS["hermes-acp"].update(tools=SETTINGS["tools"], includes=[])
 # It would swap an image for another model's description, and a long result for a file's name.
