@@ -52,7 +52,6 @@ pub(crate) struct SessionSetup {
     pub by_mcp: Vec<Condition>,
     pub mention_prefix: Option<String>,
     pub one_turn: bool,
-    pub own_process: bool,
 }
 
 impl Rules {
@@ -149,7 +148,6 @@ impl Recipe {
         session.awaited.extend(setup.awaits);
         session.mention_prefix = setup.mention_prefix.or(session.mention_prefix.take());
         session.one_turn |= setup.one_turn;
-        session.own_process |= setup.own_process;
         self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));
     }
 }

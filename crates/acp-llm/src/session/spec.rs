@@ -120,8 +120,7 @@ impl SessionSpec {
         // A plain session gets a directory of its own instead.
         let leaks =
             profile.mcp_leaks_between_sessions && settings.workspace().is_some() && self.has_mcp();
-        settings.process.streams.is_none()
-            && (!profile.shares_process || leaks || self.setup().own_process)
+        settings.process.streams.is_none() && (!profile.shares_process || leaks)
     }
 }
 
