@@ -12,6 +12,7 @@ impl AgentSession {
         self.absorb_ready();
         // A conversation that has gone on once will again, and should not have to wait then.
         if self.has_gone_on {
+            self.agent.connection.defer_next_write();
             self.send_barrier();
         }
     }

@@ -47,6 +47,7 @@ struct Shared {
     last_written: AtomicU64,
     lines_read: AtomicU64,
     writes_late: AtomicBool,
+    next_write_can_wait: AtomicBool,
     closed: CancellationToken,
     fault: OnceLock<String>,
     recorder: Option<Arc<Recorder>>,
@@ -81,6 +82,7 @@ impl Connection {
             last_written: AtomicU64::new(0),
             lines_read: AtomicU64::new(0),
             writes_late: AtomicBool::new(false),
+            next_write_can_wait: AtomicBool::new(false),
             closed: CancellationToken::new(),
             fault: OnceLock::new(),
             recorder,
@@ -134,6 +136,11 @@ impl Connection {
         let mut line = begin("params", params);
         add(&mut line, "method", &method);
         self.enqueue(None, line);
+    }
+
+    /// Lets the tasks that are ready run first, as a write wakes the agent and takes a while.
+    pub(crate) fn defer_next_write(&self) {
+        self.0.next_write_can_wait.store(true, Relaxed);
     }
 
     pub(crate) fn may_have_read(&self, request: u64) -> bool {
@@ -211,6 +218,9 @@ impl Connection {
     ) {
         let write_all = async {
             while let Some((mut request, mut lines)) = frames.recv().await {
+                if self.0.next_write_can_wait.swap(false, Relaxed) {
+                    tokio::task::yield_now().await;
+                }
                 // Under load, one write for all that is ready wakes the agent once.
                 while lines.len() < BATCH_BYTES
                     && let Ok((next, line)) = frames.try_recv()

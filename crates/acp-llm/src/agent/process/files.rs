@@ -17,8 +17,9 @@ pub(super) struct Inventory(Vec<PathBuf>);
 
 impl Inventory {
     pub(super) fn of<'a>(directory: &Path, names: impl Iterator<Item = &'a String>) -> Self {
-        let paths = names.map(|name| path_of(directory, name));
-        Self(paths.chain([directory.into()]).collect())
+        let paths: Vec<_> = names.map(|name| path_of(directory, name)).collect();
+        // A file that is there shows that its directory is.
+        Self(if paths.is_empty() { vec![directory.into()] } else { paths })
     }
 
     pub(super) fn forget_missing(&mut self) {
