@@ -27,7 +27,7 @@ pub use agent::agent_main;
 #[cfg(target_os = "linux")]
 pub use kernel::{has_landlock, without_landlock};
 #[cfg(feature = "model")]
-pub use model::{Api, ModelRequest, ScriptedModel};
+pub use model::{Api, ModelRequest, ScriptedModel, Subscription};
 pub use process::{agent_program, process_is_gone, process_is_gone_async};
 pub use scripted_agent::ScriptedAgent;
 

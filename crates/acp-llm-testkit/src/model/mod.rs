@@ -7,6 +7,7 @@ mod gemini;
 mod plan;
 mod responses;
 mod server;
+mod subscription;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -20,6 +21,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+pub use self::subscription::Subscription;
+use self::subscription::Window;
 use crate::replies::Replies;
 use crate::{lock, wait};
 
@@ -49,6 +52,10 @@ pub struct ModelRequest {
     pub path: String,
     /// The API, unless the request asked for no answer: a token count or a list of models, say.
     pub api: Option<Api>,
+    /// The API key that came with it, in `x-api-key`.
+    pub api_key: Option<String>,
+    /// The token that came with it, in `Authorization: Bearer`. OpenAI's API takes a key there too.
+    pub bearer: Option<String>,
     /// The size of the body, decompressed.
     pub bytes: usize,
     /// The body; null if it was not JSON.
@@ -106,6 +113,11 @@ impl ScriptedModel {
         *lock(&self.state.context) = Some(tokens);
     }
 
+    /// From now on a request that is made on a Claude or a ChatGPT login meets this plan.
+    pub fn play(&self, subscription: Subscription) {
+        *lock(&self.state.window) = Some(Window::begin(subscription));
+    }
+
     /// `http://127.0.0.1:PORT`. Any prefix, such as `/v1`, may be added.
     pub fn url(&self) -> &str {
         &self.url
@@ -141,6 +153,7 @@ struct State {
     /// The `once` lines that have been played.
     played: Mutex<HashSet<String>>,
     context: Mutex<Option<u64>>,
+    window: Mutex<Option<Window>>,
 }
 
 #[derive(Debug)]
@@ -155,8 +168,11 @@ impl Log {
         let index = requests.len();
         self.write(|| {
             let api = request.api.map(|api| format!("{api:?}").to_lowercase());
-            let ModelRequest { path, bytes, side, body, .. } = &request;
-            json!({"index": index, "path": path, "api": api, "bytes": bytes, "side": side, "body": body})
+            let ModelRequest { path, api_key, bearer, bytes, side, body, .. } = &request;
+            json!({
+                "index": index, "path": path, "api": api, "api_key": api_key, "bearer": bearer,
+                "bytes": bytes, "side": side, "body": body,
+            })
         });
         requests.push(request);
         index

@@ -4,11 +4,12 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::to_bytes;
+use axum::body::{Bytes, to_bytes};
 use axum::extract::{self, Request};
 use axum::http::StatusCode;
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
+use axum::routing::put;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use futures_util::{StreamExt, stream};
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::plan::{Cut, Plan, Step};
+use super::subscription::Window;
 use super::{
     Api, INPUT_TOKENS, Log, ModelRequest, State, Writer, anthropic, chat, gemini, responses,
 };
@@ -25,16 +27,30 @@ const BEFORE_A_CUT: Duration = Duration::from_millis(200);
 
 pub(super) async fn serve(listener: TcpListener, log: Arc<Log>, state: Arc<State>) {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let router = Router::new().fallback(handle).with_state((log, state));
+    let router = Router::new().route("/subscription", put(set_subscription));
+    let router = router.fallback(handle).with_state((log, state));
     // axum retries a failed accept, so this never returns.
     axum::serve(listener, router).await.ok();
 }
 
-async fn handle(
-    extract::State((log, state)): extract::State<(Arc<Log>, Arc<State>)>,
-    request: Request,
-) -> Response {
+type Shared = extract::State<(Arc<Log>, Arc<State>)>;
+
+async fn set_subscription(extract::State((_, state)): Shared, plan: Bytes) -> Response {
+    match serde_json::from_slice(&plan) {
+        Ok(plan) => *lock(&state.window) = Some(Window::begin(plan)),
+        Err(cause) => return failure(400, &format!("bad subscription: {cause}")),
+    }
+    StatusCode::NO_CONTENT.into_response()
+}
+
+async fn handle(extract::State((log, state)): Shared, request: Request) -> Response {
     let path = request.uri().path().to_owned();
+    let headers = request.headers().clone();
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.to_owned());
+    let api_key = header("x-api-key");
+    let bearer = header("authorization").and_then(|it| Some(it.strip_prefix("Bearer ")?.into()));
+    let is_login = header("chatgpt-account-id").is_some()
+        || header("anthropic-beta").is_some_and(|betas| betas.contains("oauth"));
     let api = api_of(&path).filter(|_| request.method() == "POST");
     let bytes = match read_body(request).await {
         Ok(bytes) => bytes,
@@ -46,12 +62,18 @@ async fn handle(
         body = request.take();
     }
     let record = |side| {
-        let (path, body) = (path.clone(), body.clone());
-        log.add(ModelRequest { path, api, bytes: bytes.len(), body, side, dropped: false })
+        let (path, body, bytes) = (path.clone(), body.clone(), bytes.len());
+        log.add(ModelRequest { path, api, api_key, bearer, bytes, body, side, dropped: false })
     };
+    let window = lock(&state.window).clone().filter(|_| is_login);
+    let window = window.map(|it| it.for_model(body["model"].as_str().unwrap_or_default()));
     let Some(api) = api else {
         record(false);
-        return auxiliary(&path);
+        // Codex would otherwise try its WebSocket for six seconds.
+        if is_login && headers.contains_key("upgrade") {
+            return StatusCode::UPGRADE_REQUIRED.into_response();
+        }
+        return auxiliary(&path, window);
     };
     let context = *lock(&state.context);
     let tokens = context.map_or(INPUT_TOKENS, |_| INPUT_TOKENS.max(bytes.len() as u64 / 4));
@@ -65,6 +87,10 @@ async fn handle(
     if let Some(limit) = context.filter(|limit| tokens > *limit) {
         return too_long(api, tokens, limit);
     }
+    let headers = window.as_ref().map(|it| it.headers(api)).unwrap_or_default();
+    if let Some(refusal) = window.and_then(|it| it.refusal(api)) {
+        return (headers, refusal).into_response();
+    }
     let plan = Plan::new(&conversation, &state.replies, &mut lock(&state.played));
     let plan = match plan {
         _ if !body.is_object() => return failure(400, "the body must be a JSON object"),
@@ -72,7 +98,8 @@ async fn handle(
         Err(cause) => return failure(400, &format!("bad script: {cause}")),
     };
     let is_streamed = body["stream"] == true || path.ends_with(":streamGenerateContent");
-    Reply { api, plan, writer, log, index, whole: None }.respond(is_streamed).await
+    let reply = Reply { api, plan, writer, log, index, whole: None };
+    (headers, reply.respond(is_streamed).await).into_response()
 }
 
 fn api_of(path: &str) -> Option<Api> {
@@ -98,8 +125,14 @@ async fn read_body(request: Request) -> io::Result<Vec<u8>> {
     Ok(plain)
 }
 
-fn auxiliary(path: &str) -> Response {
+fn auxiliary(path: &str, window: Option<Window>) -> Response {
     let body = match path.rsplit(['/', ':']).next() {
+        Some("usage") if let Some(window) = window => window.codex_usage(),
+        Some("check") => json!({"accounts": [{
+            "id": "fake",
+            "workspace_backend_origin": "https://scripted.invalid",
+            "account_routing_override": "NO_CONSTRAINT",
+        }]}),
         Some("count_tokens") => json!({"input_tokens": INPUT_TOKENS}),
         Some("countTokens") => json!({"totalTokens": INPUT_TOKENS}),
         Some("loadCodeAssist") => {
