@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agents, ask, chat, completions, doctor, install, login, models, serve, sessions,
+    agents, ask, chat, completions, doctor, install, login, models, quota, serve, sessions,
 };
 use crate::listing::Listing;
 
@@ -18,7 +18,7 @@ Examples:
   acp-llm chat --session refactor
 
 Exit status: 0 answered, 1 the turn failed, 2 wrong usage, 3 timed out,
-4 agent not found, 5 login needed, 130 interrupted";
+4 agent not found, 5 login needed, 6 rate limited, 130 interrupted";
 
 /// Use a coding agent (Claude Code, Codex, Gemini CLI and others) as a language model
 #[derive(Parser)]
@@ -52,6 +52,9 @@ pub(crate) enum Command {
     /// Check that an agent starts and is logged in; it spends no tokens
     #[command(after_help = doctor::EXAMPLES)]
     Doctor(models::Args),
+    /// Show how much of an agent's plan is used; it spends no tokens
+    #[command(after_help = quota::EXAMPLES)]
+    Quota(models::Args),
     /// Install agents into acp-llm's own cache
     #[command(after_help = install::EXAMPLES)]
     Install(install::Args),

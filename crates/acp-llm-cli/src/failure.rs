@@ -61,11 +61,13 @@ impl Failure {
             Self::Io(_) => json!("io"),
         };
         let error = self.error();
+        let resets_at = error.and_then(Error::resets_at);
         json!({
             "kind": kind,
             "message": self.message(),
             "code": error.and_then(Error::code),
             "data": error.and_then(Error::data),
+            "resets_at": resets_at.map(|time| humantime::format_rfc3339(time).to_string()),
             "stderr": error.map_or("", Error::stderr),
             "exit_status": self.status(),
         })
@@ -85,6 +87,7 @@ impl Failure {
             (_, Some(ErrorKind::TimedOut)) => 3,
             (_, Some(ErrorKind::AgentNotFound)) => 4,
             (_, Some(ErrorKind::LoginNeeded)) => 5,
+            (_, Some(ErrorKind::RateLimited)) => 6,
             _ => 1,
         }
     }

@@ -42,6 +42,7 @@ fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
         Command::Agents(format) => commands::agents::run(format, &config()?),
         Command::Models(args) => commands::models::run(&args, config()?),
         Command::Doctor(args) => commands::doctor::run(&args, config()?),
+        Command::Quota(args) => commands::quota::run(&args, config()?),
         Command::Install(args) => commands::install::run(&args, &config()?),
         Command::Login(args) => commands::login::run(&args, config()?),
         Command::Sessions(args) => commands::sessions::run(args, config()),

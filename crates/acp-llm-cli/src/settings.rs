@@ -5,8 +5,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use acp_llm::internal::parse_duration;
-use acp_llm::{Error, ErrorKind, Policy, Preset, Sandbox};
+use acp_llm::internal::{parse_duration, parse_percent};
+use acp_llm::{Billing, Error, ErrorKind, Policy, Preset, Sandbox};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
 // Which agent runs, and how.
@@ -80,6 +80,19 @@ pub(crate) struct SettingsArgs {
     /// Fail the turn at the first refused permission, instead of letting the agent go on
     #[arg(long, help_heading = "Access")]
     fail_on_refusal: bool,
+
+    /// What may pay; with auto, an inherited key does not replace a subscription [default: auto] [env: ACP_LLM_BILLING]
+    #[arg(long, value_name = "WHO", value_parser = billing(), help_heading = "Plan")]
+    billing: Option<Billing>,
+    /// Start no turn once this much of the plan is used, such as 80%
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent, help_heading = "Plan")]
+    max_quota: Option<f64>,
+    /// Wait this long at most for a limit to reset, such as 5h
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Plan")]
+    wait: Option<Duration>,
+    /// Who gets the conversation if the agent cannot answer: AGENT, AGENT/MODEL or an alias, in order
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Plan")]
+    fallback: Option<Vec<String>>,
 }
 
 // The settings of a command whose subject is an agent, which can then be named without a flag.
@@ -126,6 +139,11 @@ fn sandbox() -> impl TypedValueParser<Value = Sandbox> {
     PossibleValuesParser::new(names).try_map(|name| name.parse())
 }
 
+fn billing() -> impl TypedValueParser<Value = Billing> {
+    let names = [Billing::Auto, Billing::Subscription, Billing::Api].map(Billing::as_str);
+    PossibleValuesParser::new(names).try_map(|name| name.parse())
+}
+
 impl SettingsArgs {
     /// The flags alone. They go over [`from_variables`], and that over the configuration.
     pub(crate) fn preset(&self) -> Result<Preset, Error> {
@@ -141,6 +159,8 @@ impl SettingsArgs {
         preset.env = pairs("--env", &flags.env)?;
         (preset.allow_command, preset.allow_tool) = (flags.allow_command, flags.allow_tool);
         (preset.sandbox, preset.writable) = (flags.sandbox, flags.writable);
+        (preset.billing, preset.max_quota) = (flags.billing, flags.max_quota);
+        (preset.wait, preset.fallback) = (flags.wait, flags.fallback);
         preset.mcp_config = flags.mcp_config;
         preset.fail_on_refusal = flags.fail_on_refusal.then_some(true);
         preset.allowed_tools = flags.allowed_tools.map(|names| {
@@ -164,6 +184,10 @@ impl SettingsArgs {
             ("--permissions", self.permissions.map(|policy| policy.as_str().into())),
             ("--sandbox", self.sandbox.map(|sandbox| sandbox.as_str().into())),
             ("--allowed-tools", self.allowed_tools.as_ref().map(|names| names.join(","))),
+            ("--billing", self.billing.map(|billing| billing.as_str().into())),
+            ("--max-quota", self.max_quota.map(|percent| format!("{percent}%"))),
+            ("--wait", self.wait.map(|it| humantime::format_duration(it).to_string())),
+            ("--fallback", self.fallback.as_ref().map(|names| names.join(","))),
         ];
         let writable = self.writable.iter().map(|it| it.display().to_string()).collect();
         let repeated = [
@@ -215,6 +239,7 @@ pub(crate) fn from_variables() -> Result<Preset, Error> {
     (preset.model, preset.effort) = (text("ACP_LLM_MODEL")?, text("ACP_LLM_EFFORT")?);
     (preset.mode, preset.system) = (text("ACP_LLM_MODE")?, text("ACP_LLM_SYSTEM")?);
     preset.permissions = variable("ACP_LLM_PERMISSIONS", str::parse)?;
+    preset.billing = variable("ACP_LLM_BILLING", str::parse)?;
     preset.timeout = variable("ACP_LLM_TIMEOUT", parse_duration)?;
     Ok(preset)
 }

@@ -23,6 +23,11 @@ pub(crate) const FLAGS: Hints = Hints {
     approve_all: "--permissions approve-all",
     writable: "--writable DIR",
     sandbox_off: "--sandbox off",
+    billing_api: "--billing api",
+    billing_subscription: "--billing subscription",
+    max_quota: "--max-quota",
+    wait: "--wait",
+    fallback: "--fallback",
     install: "run \"acp-llm install {agent}\"",
     login: "run \"acp-llm login {agent}\"",
 };

@@ -4,16 +4,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use acp_llm::{Client, ErrorKind, Request};
+use acp_llm::{Client, ErrorKind, Quota, Request};
 use axum::http::StatusCode;
+use futures_util::future::join_all;
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::error::{ApiError, Result};
 
 /// How long a listing waits for agents to start. The models of slower ones are in the next.
 const LISTING_WAIT: Duration = Duration::from_secs(5);
 const MODELS_KEPT: Duration = Duration::from_secs(24 * 3600);
+/// An agent asks its vendor, so a caller that polls must not make it do so each time.
+const QUOTA_KEPT: Duration = Duration::from_secs(30);
 /// Callers choose the names, so what is remembered of them needs a bound.
 const MOST_EFFORTS_REMEMBERED: usize = 1024;
 const LONGEST_MODEL_NAME: usize = 256;
@@ -27,6 +30,7 @@ pub(crate) struct ServedModel {
     takes_model: bool,
     /// With the time until which it counts.
     models: tokio::sync::Mutex<Option<(acp_llm::Result<Vec<String>>, Instant)>>,
+    quota_asked: tokio::sync::Mutex<Option<Instant>>,
     /// By model and level.
     has_effort: Mutex<HashMap<(Option<String>, String), bool>>,
 }
@@ -77,6 +81,18 @@ impl Catalog {
         ids
     }
 
+    /// The last reading of each name. It starts nothing.
+    pub(crate) fn last_quotas(&self) -> Vec<(Arc<str>, Quota)> {
+        self.0.iter().map(|served| (served.name.clone(), served.client.last_quota())).collect()
+    }
+
+    /// Asks every agent for its quota. The reading of a slow one is in the next.
+    pub(crate) async fn quotas(&self) -> Vec<(Arc<str>, Quota)> {
+        let ask = |served: Arc<ServedModel>| tokio::spawn(async move { served.ask_quota().await });
+        let _ = timeout(LISTING_WAIT, join_all(self.0.iter().cloned().map(ask))).await;
+        self.last_quotas()
+    }
+
     fn unknown(&self, id: &str) -> ApiError {
         let id: String = id.chars().take(LONGEST_MODEL_NAME).collect();
         let names: Vec<&str> = self.0.iter().map(|served| &*served.name).collect();
@@ -90,8 +106,8 @@ impl Catalog {
 
 impl ServedModel {
     pub(crate) fn new(name: String, client: Client, takes_model: bool) -> Self {
-        let (models, has_effort) = Default::default();
-        Self { name: name.into(), client, takes_model, models, has_effort }
+        let (models, quota_asked, has_effort) = Default::default();
+        Self { name: name.into(), client, takes_model, models, quota_asked, has_effort }
     }
 
     /// Whether `level` is to be passed on. It is tried on a session that is sent no prompt, since
@@ -102,7 +118,12 @@ impl ServedModel {
             return Ok(*known);
         }
         let trial = model.into_iter().fold(Request::default(), Request::model);
-        let has_effort = match self.client.prepare_for(trial.clone()).await?.efforts() {
+        let info = match self.client.prepare_for(trial.clone()).await {
+            // The call itself meets the same error, and may then go to a fallback.
+            Err(_) if self.client.fallbacks().next().is_some() => return Ok(true),
+            info => info?,
+        };
+        let has_effort = match info.efforts() {
             // One level, such as "off", is no choice.
             Some(levels) => levels.choices.len() > 1,
             None => match self.client.prepare_for(trial.effort(level)).await {
@@ -120,6 +141,16 @@ impl ServedModel {
             known.insert(key, has_effort);
         }
         Ok(has_effort)
+    }
+
+    async fn ask_quota(&self) {
+        let mut asked = self.quota_asked.lock().await;
+        if asked.is_none_or(|at| at.elapsed() >= QUOTA_KEPT) {
+            if let Err(error) = self.client.quota().await {
+                tracing::warn!("cannot read the quota of {}: {error}", self.name);
+            }
+            *asked = Some(Instant::now());
+        }
     }
 
     /// A failure counts only for the requests that were waiting for it.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::time::SystemTime;
 
 use acp_llm::{Error, ErrorKind};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -20,6 +21,7 @@ pub(crate) struct ApiError {
     pub rpc_code: Option<i64>,
     message: String,
     may_have_acted: bool,
+    resets_at: Option<SystemTime>,
 }
 
 impl ApiError {
@@ -31,6 +33,7 @@ impl ApiError {
             rpc_code: None,
             message: message.into(),
             may_have_acted: false,
+            resets_at: None,
         }
     }
 
@@ -106,6 +109,7 @@ impl From<Error> for ApiError {
             ErrorKind::ContextExceeded => (StatusCode::BAD_REQUEST, "context_length_exceeded"),
             ErrorKind::LoginNeeded => (StatusCode::UNAUTHORIZED, "login_needed"),
             ErrorKind::PermissionRefused => (StatusCode::FORBIDDEN, "permission_refused"),
+            ErrorKind::UseRefused => (StatusCode::FORBIDDEN, "use_refused"),
             ErrorKind::AgentNotFound => (StatusCode::NOT_FOUND, "agent_not_found"),
             ErrorKind::RateLimited => (StatusCode::TOO_MANY_REQUESTS, "rate_limit_exceeded"),
             ErrorKind::Overloaded => (StatusCode::TOO_MANY_REQUESTS, "overloaded"),
@@ -122,7 +126,12 @@ impl From<Error> for ApiError {
             _ => error.to_string(),
         };
         let (may_have_acted, rpc_code) = (error.may_have_acted(), error.code());
-        Self { may_have_acted, rpc_code, ..Self::new(status, code, message) }
+        Self {
+            may_have_acted,
+            rpc_code,
+            resets_at: error.resets_at(),
+            ..Self::new(status, code, message)
+        }
     }
 }
 
@@ -134,6 +143,10 @@ impl IntoResponse for ApiError {
             reply.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
         } else if matches!(self.code, "overloaded" | "closed") {
             reply.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        }
+        if let Some(time) = self.resets_at {
+            let left = time.duration_since(SystemTime::now()).unwrap_or_default();
+            reply.headers_mut().insert(header::RETRY_AFTER, (left.as_secs() + 1).into());
         }
         reply.extensions_mut().insert(self);
         reply

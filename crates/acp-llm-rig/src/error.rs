@@ -40,7 +40,7 @@ pub(crate) fn report(error: Error) -> ProviderError {
         InvalidInput | Unsupported => rig::ErrorKind::Request,
         InvalidOutput => rig::ErrorKind::Response,
         TimedOut => rig::ErrorKind::Timeout,
-        PermissionRefused => rig::ErrorKind::Denied,
+        PermissionRefused | UseRefused => rig::ErrorKind::Denied,
         _ => rig::ErrorKind::ProviderResponse,
     };
     let code = json!(error.kind()).as_str().map(str::to_owned);

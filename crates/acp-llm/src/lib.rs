@@ -38,6 +38,8 @@ mod tool_server;
 
 mod schema;
 
+mod account;
+
 mod agent;
 
 mod config;
@@ -54,7 +56,8 @@ mod types;
 pub mod internal {
     #[cfg(unix)]
     pub use crate::agent::start_again;
-    pub use crate::config::{Hints, parse_duration, places};
+    pub use crate::config::{Hints, parse_duration, parse_percent, places};
+    pub use crate::types::{roughly, upcoming};
     pub use crate::util::text_file::read as read_text;
 }
 
@@ -72,9 +75,9 @@ pub use profile::Profile;
 #[cfg(feature = "schema")]
 pub use schemars;
 pub use types::{
-    Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Capabilities, Choice,
-    Continuity, Cost, Decision, Error, ErrorKind, Event, File, FinishReason, Format, HeldBy,
-    Location, McpServer, Media, Message, Part, PermissionRequest, Plan, PlanEntry, Policy, Request,
-    Response, Result, Role, Sandbox, SessionOption, Signal, SlashCommand, Status, Tool, ToolCall,
-    ToolChoice, ToolResult, Usage,
+    Activity, ActivityContent, ActivityKind, AgentInfo, AuthMethod, Billing, Capabilities, Choice,
+    Continuity, Cost, Coverage, Decision, Error, ErrorKind, Event, File, FinishReason, Format,
+    HeldBy, Location, McpServer, Media, Message, Part, PassedOver, Payer, PermissionRequest, Plan,
+    PlanEntry, Policy, Quota, QuotaWindow, Request, Response, Result, Role, Sandbox, SessionOption,
+    Signal, SlashCommand, Status, Tool, ToolCall, ToolChoice, ToolResult, Usage, WindowState,
 };

@@ -9,5 +9,6 @@ pub(crate) mod doctor;
 pub(crate) mod install;
 pub(crate) mod login;
 pub(crate) mod models;
+pub(crate) mod quota;
 pub(crate) mod serve;
 pub(crate) mod sessions;

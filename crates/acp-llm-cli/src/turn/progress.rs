@@ -1,9 +1,9 @@
 //! Tells a person what the agent is doing: lasting lines for what is done, live ones for the rest.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use acp_llm::{Activity, Event, FinishReason, Plan, Response, Status};
+use acp_llm::{Activity, Event, FinishReason, Payer, Plan, Response, Status};
 use anstyle::Style;
 
 use crate::terminal::{Screen, diff, fit, spinner, style};
@@ -17,6 +17,8 @@ const MOST_DIFF_LINES: usize = 40;
 pub(super) struct Progress {
     began: Instant,
     phase: &'static str,
+    /// When the limit resets that the call is waiting for.
+    resumes_at: Option<SystemTime>,
     frames_to_skip: u8,
     plan: Plan,
     /// For each activity: its place in the order, and whether its end has been told.
@@ -29,6 +31,7 @@ impl Progress {
         Self {
             began: Instant::now(),
             phase: "Waiting for the agent",
+            resumes_at: None,
             frames_to_skip: 0,
             plan: Plan::default(),
             seen: HashMap::new(),
@@ -38,7 +41,9 @@ impl Progress {
 
     /// Gives the lasting lines of an event, painted; None if the answer's line can go on.
     pub(super) fn take_in(&mut self, event: &Event, screen: &Screen) -> Option<Vec<String>> {
+        self.resumes_at = None;
         match event {
+            Event::Waiting(until) => self.resumes_at = Some(*until),
             Event::Text(_) => (self.phase, self.frames_to_skip) = ("Working", FRAMES_OF_SILENCE),
             Event::Reasoning(_) => self.phase = "Thinking",
             Event::Notice(text) => return Some(vec![screen.paint.with(style::WARNING, text)]),
@@ -96,6 +101,15 @@ impl Progress {
             self.frames_to_skip = fewer;
             return Vec::new();
         }
+        if let Some(left) = self.resumes_at.and_then(|at| at.duration_since(SystemTime::now()).ok())
+        {
+            let seconds = left.as_secs() + 1;
+            let (hours, minutes, seconds) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+            return vec![(
+                style::FAINT,
+                format!("Trying again in {hours}:{minutes:02}:{seconds:02}"),
+            )];
+        }
         let steps = &self.plan.entries;
         let step = steps
             .iter()
@@ -120,12 +134,16 @@ impl Progress {
         }
         let cached = usage.cached_input_tokens.filter(|count| *count > 0);
         let cached = cached.map(|count| format!(" ({count} cached)")).unwrap_or_default();
+        let cost = usage.cost.as_ref().filter(|_| response.paid_by != Some(Payer::Subscription));
         let facts = [
             odd_end,
+            response.agent.clone().filter(|_| !response.passed_over.is_empty()),
             response.model.as_deref().map(|model| fit(model, LONGEST_TITLE)),
             usage.input_tokens.map(|count| format!("{count} tokens in{cached}")),
             usage.output_tokens.map(|count| format!("{count} out")),
-            usage.cost.as_ref().map(|cost| format!("{:.4} {}", cost.amount, cost.currency)),
+            // An agent prices a turn as the API would, which a plan does not charge.
+            cost.map(|cost| format!("{:.4} {}", cost.amount, cost.currency)),
+            response.paid_by.map(|payer| payer.to_string()),
             Some(format!("{:.1} s", self.began.elapsed().as_secs_f64())),
         ];
         let line = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

@@ -1,6 +1,6 @@
 //! What agents have and the model APIs lack: it goes into reasoning and into our own field.
 
-use acp_llm::{Activity, Continuity, FinishReason, Part, Response};
+use acp_llm::{Activity, Continuity, FinishReason, Part, PassedOver, Payer, Response};
 use serde::Serialize;
 
 use super::Fields;
@@ -21,6 +21,10 @@ pub(super) struct Extension<'a> {
 
 #[derive(Serialize)]
 struct Summary<'a> {
+    agent: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    passed_over: &'a [PassedOver],
+    paid_by: Option<Payer>,
     model: Option<&'a str>,
     continuity: Continuity,
     finish_reason: &'a FinishReason,
@@ -29,9 +33,15 @@ struct Summary<'a> {
 
 impl<'a> Extension<'a> {
     pub(super) fn summary(response: &'a Response) -> Self {
-        let Response { model, continuity, finish_reason, notices, .. } = response;
-        let (model, continuity) = (model.as_deref(), *continuity);
-        let summary = Some(Summary { model, continuity, finish_reason, notices });
+        let summary = Some(Summary {
+            agent: response.agent.as_deref(),
+            passed_over: &response.passed_over,
+            paid_by: response.paid_by,
+            model: response.model.as_deref(),
+            continuity: response.continuity,
+            finish_reason: &response.finish_reason,
+            notices: &response.notices,
+        });
         Self { summary, activity: None }
     }
 

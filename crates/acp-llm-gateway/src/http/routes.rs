@@ -35,6 +35,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(state: &Arc<GatewayState>
         ("messages/count_tokens", post(count_tokens)),
         ("models", get(models)),
         ("models/{*id}", get(model)),
+        ("quota", get(quota)),
         ("metrics", get(metrics)),
     ];
     let mut router = Router::new();
@@ -58,8 +59,19 @@ async fn health() -> Response {
 }
 
 async fn metrics(State(state): Gateway) -> Response {
-    let text = state.metrics.render(&state.in_flight, state.pool.status(), state.store.size());
+    let (pool, quotas) = (state.pool.status(), state.catalog.last_quotas());
+    let text = state.metrics.render(&state.in_flight, pool, state.store.size(), &quotas);
     ([(header::CONTENT_TYPE, METRICS_CONTENT_TYPE)], text).into_response()
+}
+
+async fn quota(State(state): Gateway) -> Response {
+    let entry = |(model, quota): (Arc<str>, _)| {
+        let mut entry = json!(quota);
+        entry["model"] = json!(*model);
+        entry
+    };
+    let data: Vec<_> = state.catalog.quotas().await.into_iter().map(entry).collect();
+    json_response(json!({"object": "list", "data": data}).to_string())
 }
 
 async fn models(State(state): Gateway, headers: HeaderMap) -> Response {

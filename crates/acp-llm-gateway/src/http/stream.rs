@@ -117,7 +117,10 @@ impl<D: Dialect> Relay<D> {
         loop {
             match self.events.next().await {
                 // The response has the notices and the usage.
-                Some(Ok(event @ (Event::Notice(_) | Event::Usage(_) | Event::Raw(_)))) => {
+                Some(Ok(
+                    event
+                    @ (Event::Notice(_) | Event::Usage(_) | Event::Waiting(_) | Event::Raw(_)),
+                )) => {
                     let bytes = event.size();
                     offload::discard(event, bytes);
                 }

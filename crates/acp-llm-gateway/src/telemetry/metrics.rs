@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use acp_llm::PoolStatus;
+use acp_llm::{PoolStatus, Quota};
 use prometheus_client::encoding::prometheus_text;
 pub(crate) use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use prometheus_client::metrics::counter::Counter;
@@ -60,6 +60,7 @@ impl Metrics {
         in_flight: &InFlight,
         pool: PoolStatus,
         (stored, stored_bytes): (usize, usize),
+        quotas: &[(Arc<str>, Quota)],
     ) -> String {
         let mut registry = Registry::with_prefix("acp_llm");
         let help = "Turns, by how they found a session or that they failed";
@@ -82,6 +83,7 @@ impl Metrics {
         ] {
             registry.register(name, help, ConstGauge::new(size));
         }
+        super::quota::register(&mut registry, quotas);
         let mut text = String::new();
         // A `String` takes every write.
         _ = prometheus_text::encode(&mut text, &registry);

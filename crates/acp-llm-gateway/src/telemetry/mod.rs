@@ -3,6 +3,7 @@
 mod in_flight;
 mod metrics;
 mod outcome;
+mod quota;
 mod request_log;
 
 pub(crate) use in_flight::InFlight;

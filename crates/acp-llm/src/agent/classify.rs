@@ -68,7 +68,9 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
     }
     let wording = data.as_ref().map_or(cause.clone(), |data| format!("{cause}\n{data}"));
     let is_interrupted = || settings.profile().errors.interrupted.any_match(&cause);
-    let kind = by_code(error.code)
+    let kind = refuses_use(&cause)
+        .then_some(ErrorKind::UseRefused)
+        .or_else(|| by_code(error.code))
         .or_else(|| by_structure(data.as_ref()?))
         .or_else(|| by_wording(&wording))
         .or_else(|| {
@@ -88,6 +90,11 @@ fn explain(settings: &Settings, error: RpcError, otherwise: ErrorKind) -> Error 
             format!("{agent} is not logged in: {step} (it said: {cause})")
         }
         ErrorKind::RateLimited => format!("{agent} is rate limited; try again later: {cause}"),
+        ErrorKind::UseRefused => format!(
+            "{agent}'s vendor refuses this use of a subscription; pay with an API key and {}, \
+             or use another agent (it said: {cause})",
+            settings.call.hints.billing_api
+        ),
         ErrorKind::ContextExceeded => {
             format!("the conversation is too long for {agent}'s model; shorten it: {cause}")
         }
@@ -131,6 +138,34 @@ pub(crate) fn from_words(settings: &Settings, message: String) -> Error {
     from_agent(settings, RpcError { code: None, message, data: None })
 }
 
+/// Whether a chunk reads like an agent's own word that a limit is reached.
+pub(crate) fn tells_of_limit(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix("You") else { return false };
+    let rest = rest.trim_start_matches(['\'', '’']);
+    ["ve hit your ", "ve reached your ", "re out of "].iter().any(|words| rest.starts_with(words))
+}
+
+/// Vendors give this no code of its own, and send it with those of a bad request or login.
+fn refuses_use(cause: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let source = r"(?i)third-party app.{0,60}extra usage|credential is only authorized for use with|oauth authentication is currently not (supported|allowed)";
+        Regex::new(source).expect("the pattern is valid")
+    });
+    PATTERN.is_match(&cause[..cause.floor_char_boundary(4096)])
+}
+
+/// Whether the model's provider had no capacity for the request.
+pub(crate) fn is_overload(error: &Error) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let words = "overloaded|at capacity|high demand|service unavailable";
+        let source = format!("(?i){words}|{}|{}", status(503), status(529));
+        Regex::new(&source).expect("the pattern is valid")
+    });
+    let wording = format!("{error}\n{}", error.data().unwrap_or_default());
+    matches!(error.code(), Some(503 | 529))
+        || PATTERN.is_match(&wording[..wording.floor_char_boundary(4096)])
+}
+
 /// Some agents pass on the HTTP status of their model's reply as the code.
 fn by_code(code: Option<i64>) -> Option<ErrorKind> {
     match code? {
@@ -166,14 +201,15 @@ fn by_structure(data: &Value) -> Option<ErrorKind> {
     })
 }
 
-/// The last resort. A number counts only where it stands as an HTTP status, and a word only in the
-/// phrases that providers use.
+/// A pattern for a number where it stands as an HTTP status.
+fn status(code: u16) -> String {
+    format!(
+        r#"(^|error: |\b(http|status|status[ _]?code|code|error|failure)"?[ :=]{{1,3}}|: ){code}\b($|[^.:/\w]|[.:](\s|$))"#
+    )
+}
+
+/// The last resort. A word counts only in the phrases that providers use.
 fn by_wording(wording: &str) -> Option<ErrorKind> {
-    fn status(code: u16) -> String {
-        format!(
-            r#"(^|error: |\b(http|status|status[ _]?code|code|error|failure)"?[ :=]{{1,3}}|: ){code}\b($|[^.:/\w]|[.:](\s|$))"#
-        )
-    }
     static PATTERNS: LazyLock<[(ErrorKind, Regex); 3]> = LazyLock::new(|| {
         let too_long = r"(prompt|input) is too (long|large)|context[ _]length[ _]exceeded|maximum context length|(exceeds?|exceeded|larger than|ran out of room in).{0,40}(context (window|length|limit|size)|prompt budget)|context (window |length )?(is too large|exceeded|overflow)|input token count.{0,40}exceeds";
         let rate = r"\brate[ -]limit(ed|s)?\b($|[^./\w]|\.(\s|$))|rate_limit_(error|exceeded)|too many requests|usage limit|resource_exhausted|quota (exceeded|exhausted)|exceeded your( current)? quota|insufficient_quota";

@@ -39,7 +39,7 @@ impl RunningAgent {
         {
             error = blame_unwritable_home(error, settings);
         }
-        error = Confinement::add_to(error, settings);
+        error = self.name_withheld_key(Confinement::add_to(error, settings), settings);
         match self.stderr().filter(|_| error.stderr().is_empty()) {
             Some(tail) => error.with_stderr(Secrets::of(settings).hide(&tail.text())),
             None => error,

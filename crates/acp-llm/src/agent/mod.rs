@@ -1,6 +1,7 @@
 //! One running agent: its process, the connection to it, and what its errors mean.
 
 mod auth;
+mod billing;
 pub(crate) mod classify;
 mod connection;
 mod diagnosis;
@@ -16,6 +17,7 @@ mod spec;
 mod start;
 
 pub(crate) use self::auth::{Refused, log_in};
+pub(crate) use self::billing::KeyUse;
 pub(crate) use self::connection::{
     Chunk, Connection, Decoder, Inbound, Inbox, PendingPermission, Reply, RpcError, Speaker,
 };

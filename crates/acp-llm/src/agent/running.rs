@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::inquiry::Answers;
 use super::process::{Process, Scratch};
-use super::{Connection, classify};
+use super::{Connection, KeyUse, classify};
 use crate::config::Settings;
 use crate::types::{AgentInfo, Result};
 
@@ -24,6 +24,7 @@ pub(crate) struct RunningAgent {
     /// Whether it fetches the caller's tools only when it is prompted, once that has been seen.
     pub lists_tools_on_prompt: OnceLock<bool>,
     pub(super) answers: Answers,
+    pub keys: KeyUse,
     retired: AtomicBool,
 }
 
@@ -42,6 +43,7 @@ impl RunningAgent {
             authenticated,
             lists_tools_on_prompt,
             answers,
+            keys: KeyUse::NoKey,
             retired,
         }
     }

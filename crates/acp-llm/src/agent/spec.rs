@@ -1,5 +1,6 @@
 //! Everything that a process is started from.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -20,6 +21,12 @@ pub(crate) struct ProcessSpec {
 impl ProcessSpec {
     pub(crate) fn new(settings: Arc<Settings>, facts: Facts) -> Self {
         Self { settings, facts, outline: OnceLock::new(), key: OnceLock::new() }
+    }
+
+    pub(super) fn without_keys(&self, keys: BTreeSet<String>) -> Self {
+        let mut settings = Settings::clone(&self.settings);
+        settings.process.withheld_keys.extend(keys);
+        Self::new(Arc::new(settings), self.facts.clone())
     }
 
     /// What the profile says to do for a session, of whose system prompt only `system` is left.

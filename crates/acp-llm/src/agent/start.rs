@@ -1,7 +1,5 @@
 //! Starts an agent and exchanges `initialize` with it.
 
-use std::sync::Arc;
-
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::{Implementation, InitializeRequest};
 use serde_json::json;
@@ -14,11 +12,11 @@ use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
 use crate::util::patient_timeout;
 
 impl RunningAgent {
-    pub(crate) async fn start(
+    pub(super) async fn start_as(
         spec: &ProcessSpec,
         progress: &Progress,
         pool_link: Option<PoolLink>,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let settings = &spec.settings;
         if let Some(streams) = &settings.process.streams {
             let streams = streams.open().ok_or_else(|| {
@@ -61,7 +59,7 @@ impl RunningAgent {
         launcher: &Launcher<'_>,
         settings: &Settings,
         pool_link: Option<PoolLink>,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let (process, streams, scratch) = launcher.spawn(pool_link).await?;
         let exited = process.exited();
         let connection = Connection::open(streams, settings.process.recorder.clone(), async {
@@ -75,7 +73,7 @@ impl RunningAgent {
         connection: Connection,
         process: Option<Process>,
         scratch: Option<Scratch>,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let mut agent = Self::new(connection, process, scratch);
         // None for files or terminals: the agent reads files and runs commands itself, under its policy.
         let request = InitializeRequest::new(ProtocolVersion::V1)
@@ -105,6 +103,6 @@ impl RunningAgent {
         agent.info = AgentInfo::read(&reply);
         agent.info.capabilities.images &= !settings.profile().drops_images;
         agent.scratch.iter_mut().for_each(Scratch::note_start);
-        Ok(Arc::new(agent))
+        Ok(agent)
     }
 }

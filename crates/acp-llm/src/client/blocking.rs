@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::{Agent, CancelHandle, ClientBuilder, Report};
-use crate::types::{AgentInfo, Error, ErrorKind, Event, Message, Request, Response, Result};
+use crate::types::{AgentInfo, Error, ErrorKind, Event, Message, Quota, Request, Response, Result};
 
 /// A thread that tends the agents between calls too. It ends when this is dropped.
 #[derive(Debug)]
@@ -103,6 +103,11 @@ impl Client {
     /// What the agent can do.
     pub fn info(&self) -> Result<AgentInfo> {
         self.runtime.wait(self.client.info())
+    }
+
+    /// How much of the plan is used.
+    pub fn quota(&self) -> Result<Quota> {
+        self.runtime.wait(self.client.quota())
     }
 
     /// Finds out whether the agent is usable.

@@ -1,16 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Agent;
 use super::access::Access;
-use super::{Agent, Client, recognition};
-use crate::config::{Config, Deadlines, Hints, Recorder, Secrets, Settings};
+use crate::config::{Config, Deadlines, Hints, Settings};
 use crate::pool::Pool;
-use crate::profile::builtin;
-use crate::tool_server::SERVER_NAME;
-use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result, Sandbox};
+use crate::types::{Billing, Decision, McpServer, PermissionRequest, Policy, Result, Sandbox};
 
-/// The settings of a [`Client`].
+/// The settings of a [`Client`](super::Client).
 ///
 /// ```no_run
 /// # use acp_llm::{Client, Policy};
@@ -20,19 +18,20 @@ use crate::types::{Decision, Error, McpServer, PermissionRequest, Policy, Result
 #[derive(Clone)]
 #[must_use]
 pub struct ClientBuilder {
-    agent: Agent,
-    settings: Settings,
-    access: Access,
-    config: Option<Config>,
-    pool: Option<Pool>,
-    record: Option<PathBuf>,
+    pub(super) agent: Agent,
+    pub(super) settings: Settings,
+    pub(super) access: Access,
+    pub(super) config: Option<Config>,
+    pub(super) pool: Option<Pool>,
+    pub(super) record: Option<PathBuf>,
+    pub(super) fallbacks: Vec<String>,
     pub(super) notices: Vec<String>,
 }
 
 impl ClientBuilder {
     pub(super) fn new(agent: Agent) -> Self {
-        let (settings, access, config, pool, record, notices) = Default::default();
-        Self { agent, settings, access, config, pool, record, notices }.cwd(".")
+        let (settings, access, config, pool, record, fallbacks, notices) = Default::default();
+        Self { agent, settings, access, config, pool, record, fallbacks, notices }.cwd(".")
     }
 
     /// The workspace: the directory that the agent works in. The default is the current one.
@@ -144,6 +143,38 @@ impl ClientBuilder {
         self
     }
 
+    /// What may pay for a turn. The default is [`Billing::Auto`].
+    pub fn billing(mut self, billing: Billing) -> Self {
+        self.settings.process.billing = billing;
+        self
+    }
+
+    /// Refuses a new turn once this many percent of the plan are used.
+    pub fn max_quota(mut self, percent: f64) -> Self {
+        self.settings.call.max_quota = Some(percent);
+        self
+    }
+
+    /// Lets a call wait this long for a limit to reset. The wait is no part of its deadline.
+    pub fn wait(mut self, longest: Duration) -> Self {
+        self.settings.call.wait = Some(longest);
+        self
+    }
+
+    /// Adds an agent that answers if those before it are rate limited, overloaded, not logged in
+    /// or cannot start. It is `AGENT`, `AGENT/MODEL` or an alias. **It gets the conversation.**
+    pub fn fallback(mut self, name: impl Into<String>) -> Self {
+        self.fallbacks.push(name.into());
+        self
+    }
+
+    /// Says that other people may call, so that an inherited key is kept.
+    #[doc(hidden)]
+    pub fn shared(mut self) -> Self {
+        self.settings.process.is_shared = true;
+        self
+    }
+
     /// An MCP server for the agent to use.
     pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
         self.settings.session.mcp_servers.insert(name.into(), server);
@@ -162,12 +193,12 @@ impl ClientBuilder {
         self
     }
 
-    /// The model, by its id or name in [`Client::info`].
+    /// The model, by its id or name in [`Client::info`](super::Client::info).
     pub fn model(self, model: impl Into<String>) -> Self {
         self.option("model", model)
     }
 
-    /// The reasoning effort, by its id or name in [`Client::info`].
+    /// The reasoning effort, by its id or name in [`Client::info`](super::Client::info).
     pub fn effort(self, effort: impl Into<String>) -> Self {
         self.option("effort", effort)
     }
@@ -177,7 +208,7 @@ impl ClientBuilder {
         self.option("mode", mode)
     }
 
-    /// Any option in [`Client::info`]. `reasoning_effort` and `thought_level` mean the effort.
+    /// Any option in [`Client::info`](super::Client::info). `reasoning_effort` and `thought_level` mean the effort.
     pub fn option(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
         self.settings.call.tuning.set(id.into(), value.into());
         self
@@ -257,96 +288,10 @@ impl ClientBuilder {
     pub fn notices(&self) -> &[String] {
         &self.notices
     }
-
-    /// Checks the settings. It starts nothing.
-    pub fn build(self) -> Result<Client> {
-        let Self { agent, mut settings, access, config, pool, record, .. } = self;
-        let config = || config.clone().map_or_else(Config::load, Ok);
-        let is_built_in = agent.profile.is_none() && builtin::names().any(|it| it == agent.name);
-        let profile = match agent.profile {
-            Some(profile) => profile,
-            None => config()?.profile(&agent.name)?,
-        };
-        let process = &mut settings.process;
-        (process.agent, process.profile, process.streams) =
-            (agent.name, profile.rules()?, agent.streams);
-        process.workspace = process.workspace.take().map(workspace).transpose()?;
-        process.writable = process.writable.iter().map(|it| writable(it)).collect::<Result<_>>()?;
-        if !is_built_in && let Some(known) = recognition::known_profile(profile, &settings, config)?
-        {
-            settings.process.profile = known.rules()?;
-        }
-        access.apply(&mut settings)?;
-        check(&settings)?;
-        if let Some(path) = &record {
-            let recorder = Recorder::create(path, Secrets::of(&settings))?;
-            settings.process.recorder = Some(Arc::new(recorder));
-        }
-        Ok(Client {
-            settings: Arc::new(settings),
-            pool: pool.unwrap_or_default(),
-            set_for_sessions: Arc::default(),
-        })
-    }
 }
 
 impl std::fmt::Debug for ClientBuilder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("ClientBuilder").field("agent", &self.agent).finish_non_exhaustive()
     }
-}
-
-fn workspace(given: PathBuf) -> Result<PathBuf> {
-    let refuse =
-        |fault: &str| Error::invalid(format!("cannot work in {}: {fault}", given.display()));
-    match dunce::canonicalize(&given) {
-        Ok(path) if !path.is_dir() => Err(refuse("it is no directory")),
-        Ok(path) if path.to_str().is_none() => {
-            Err(refuse("its name is not UTF-8, which ACP needs"))
-        }
-        Ok(path) => Ok(path),
-        Err(cause) => Err(refuse(&cause.to_string()).with_source(cause)),
-    }
-}
-
-fn writable(given: &Path) -> Result<PathBuf> {
-    dunce::canonicalize(given).map_err(|cause| {
-        let path = given.display();
-        Error::invalid(format!("cannot make {path} writable: {cause}; create it first"))
-            .with_source(cause)
-    })
-}
-
-fn check(settings: &Settings) -> Result<()> {
-    if settings.process.streams.is_some() && settings.process.sandbox == Sandbox::Always {
-        return Err(Error::invalid(
-            "the sandbox confines only a program that acp-llm starts, and no connection",
-        ));
-    }
-    let mut variables = settings.process.env.iter().chain(&settings.process.credentials);
-    let is_wrong = |(name, value): &(&String, &String)| {
-        name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
-    };
-    if let Some((name, _)) = variables.find(is_wrong) {
-        let name = name.split('=').next().unwrap_or_default();
-        return Err(Error::invalid(format!(
-            "the variable {name:?} needs a name without \"=\", and no NUL"
-        )));
-    }
-    // Agents name a tool by its server's name and its own, so a server whose name begins like
-    // ours could pass for it.
-    if let Some(name) = settings
-        .session
-        .mcp_servers
-        .keys()
-        .find(|name| name.to_lowercase().starts_with(SERVER_NAME))
-    {
-        return Err(Error::invalid(format!(
-            "MCP server names that begin with {SERVER_NAME:?} are taken; rename {name:?}"
-        )));
-    }
-    if settings.session.max_turns == Some(0) {
-        return Err(Error::invalid("the limit on turns must be at least 1"));
-    }
-    Ok(())
 }

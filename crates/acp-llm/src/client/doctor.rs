@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Client;
-use crate::agent::{Confinement, Progress, RunningAgent, classify, held_by};
-use crate::config::Settings;
+use crate::agent::{Confinement, KeyUse, Progress, RunningAgent, classify, held_by};
+use crate::config::{KeyPlan, Settings, listed};
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::tool_server::ToolServer;
 use crate::types::{AgentInfo, Error, ErrorKind, HeldBy, Policy, Result};
@@ -62,7 +62,8 @@ impl Client {
             ..Report::default()
         };
         let spec = self.spec_outside_pool(false, |settings| settings.process.never_install = true);
-        report.problem = Box::pin(examine(&spec, &mut report)).await.err();
+        let mut keys = None;
+        report.problem = Box::pin(examine(&spec, &mut report, &mut keys)).await.err();
         if report.problem.as_ref().is_some_and(|it| it.kind() == ErrorKind::LoginNeeded) {
             report.logged_in = Some(false);
         }
@@ -71,17 +72,22 @@ impl Client {
         }
         report.writable =
             Confinement::of(&self.settings).map(|it| it.writable()).unwrap_or_default();
-        report.warnings = warnings(&self.settings, report.info.as_ref());
+        report.warnings = warnings(&self.settings, report.info.as_ref(), keys.as_ref());
         report
     }
 }
 
-async fn examine(spec: &Arc<SessionSpec>, report: &mut Report) -> Result<()> {
+async fn examine(
+    spec: &Arc<SessionSpec>,
+    report: &mut Report,
+    keys: &mut Option<KeyUse>,
+) -> Result<()> {
     spec.check()?;
     spec.process.check_workspace()?;
     let began = Instant::now();
     let agent = RunningAgent::start(&spec.process, &Progress::default(), None).await?;
     (report.start_ms, report.info) = (milliseconds_since(began), Some(agent.info.clone()));
+    *keys = Some(agent.keys.clone());
     let examined = examine_session(&agent, spec, report).await;
     let examined = examined.map_err(|error| agent.add_stderr(error, &spec.settings));
     agent.shut_down().await;
@@ -110,14 +116,19 @@ async fn examine_session(
     }
 }
 
-fn warnings(settings: &Settings, info: Option<&AgentInfo>) -> Vec<String> {
+fn warnings(settings: &Settings, info: Option<&AgentInfo>, keys: Option<&KeyUse>) -> Vec<String> {
     let profile = settings.profile();
-    let keys = profile.overrides_subscription.iter().filter(|name| settings.has_variable(name));
-    let billed = keys.map(|name| {
-        format!(
-            "{name} is set, and is used and billed in place of a subscription; unset it to use one"
-        )
-    });
+    let billed = match keys {
+        Some(KeyUse::Withheld(_) | KeyUse::ReplacesLogin(..)) => {
+            keys.and_then(|it| it.notice(settings))
+        }
+        _ => match settings.key_plan() {
+            KeyPlan::NoKey => None,
+            KeyPlan::Given(key) => Some(key),
+            KeyPlan::Kept(keys, _) | KeyPlan::UnlessLoggedIn(keys) => Some(listed(&keys)),
+        }
+        .map(|keys| format!("{keys} is set, and is billed; no subscription is used")),
+    };
     let version = match (&profile.verified, info.and_then(|info| info.version.as_ref())) {
         (Some(verified), Some(version)) if verified != version => Some(format!(
             "this is version {version}, and its profile was checked against {verified}; if it \
@@ -128,7 +139,7 @@ fn warnings(settings: &Settings, info: Option<&AgentInfo>) -> Vec<String> {
         ),
         _ => None,
     };
-    billed.chain(gap_in_policy(settings)).chain(version).collect()
+    billed.into_iter().chain(gap_in_policy(settings)).chain(version).collect()
 }
 
 fn gap_in_policy(settings: &Settings) -> Option<String> {

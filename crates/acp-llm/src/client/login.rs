@@ -19,7 +19,9 @@ impl Client {
 
     /// Runs the agent's own login. It may open a browser or take over the terminal.
     pub async fn login(&self, method: &AuthMethod) -> Result<()> {
-        Box::pin(log_in(&self.spec_for_login().process, method)).await
+        Box::pin(log_in(&self.spec_for_login().process, method)).await?;
+        self.account.forget();
+        Ok(())
     }
 
     /// Without the profile's setup, so that the login goes where the agent itself looks for it.

@@ -3,8 +3,10 @@
 mod access;
 mod agent;
 pub mod blocking;
+mod build;
 mod builder;
 mod doctor;
+mod fallback;
 mod files;
 mod installing;
 mod known;
@@ -13,6 +15,7 @@ mod named;
 #[cfg(feature = "schema")]
 mod object;
 mod preset;
+mod quota;
 mod recognition;
 mod stream;
 
@@ -29,8 +32,9 @@ pub use self::named::Session;
 #[cfg(feature = "schema")]
 pub use self::object::{Object, ObjectStream};
 pub use self::stream::{CancelHandle, EventStream};
+use crate::account::Account;
 use crate::config::{Forbidden, Settings};
-use crate::dispatch::{Dispatcher, SessionName};
+use crate::dispatch::{Dispatcher, Fallback, SessionName};
 use crate::pool::Pool;
 use crate::session::SessionSpec;
 use crate::types::{AgentInfo, Request, Response, Result, Tuning};
@@ -46,6 +50,8 @@ use crate::types::{AgentInfo, Request, Response, Result, Tuning};
 #[derive(Clone)]
 pub struct Client {
     settings: Arc<Settings>,
+    account: Arc<Account>,
+    fallbacks: Arc<[Arc<Fallback>]>,
     pool: Pool,
     /// What `Session::set_option` has set, by the session's name.
     set_for_sessions: Arc<Mutex<HashMap<String, Tuning>>>,
@@ -66,6 +72,11 @@ impl Client {
     /// The agent's name; `custom` for one given by a command or a connection.
     pub fn agent(&self) -> &str {
         self.settings.agent()
+    }
+
+    /// Its fallbacks, in order and as they were named.
+    pub fn fallbacks(&self) -> impl Iterator<Item = &str> {
+        self.fallbacks.iter().map(|fallback| fallback.label.as_str())
     }
 
     /// The pool that it uses.
@@ -110,7 +121,8 @@ impl Client {
     }
 
     fn dispatcher(&self, name: Option<SessionName>) -> Dispatcher {
-        Dispatcher { settings: self.settings.clone(), pool: self.pool.clone(), name }
+        let Self { settings, account, fallbacks, pool, .. } = self.clone();
+        Dispatcher { settings, account, fallbacks, pool, name }
     }
 
     /// The spec of this client's sessions, with changed settings, for an agent that no pool holds.

@@ -48,6 +48,10 @@ impl Preset {
         builder = set(builder, preset.auth_method, ClientBuilder::auth_method);
         builder = set(builder, preset.allowed_tools, ClientBuilder::allowed_tools);
         builder = set(builder, preset.max_turns, ClientBuilder::max_turns);
+        builder = set(builder, preset.billing, ClientBuilder::billing);
+        builder = set(builder, preset.max_quota, ClientBuilder::max_quota);
+        builder = set(builder, preset.wait, ClientBuilder::wait);
+        builder = preset.fallback.into_iter().flatten().fold(builder, ClientBuilder::fallback);
         Ok(set(builder, preset.timeout, ClientBuilder::timeout))
     }
 

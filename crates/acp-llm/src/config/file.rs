@@ -177,3 +177,19 @@ pub(crate) fn duration<'de, D: serde::Deserializer<'de>, T: From<Duration>>(
     let text = plain_text(&Value::deserialize(from)?);
     parse_duration(&text).map(Into::into).map_err(serde::de::Error::custom)
 }
+
+/// Reads a share of a plan as flags and files give it: `80%`, or 80 alone.
+pub fn parse_percent(text: &str) -> Result<f64> {
+    let (number, has_sign) = text.trim().strip_suffix('%').map_or((text, false), |it| (it, true));
+    // Without the sign, 0.8 was likely meant as 80%.
+    let is_clear =
+        |percent: &f64| *percent > 0.0 && *percent <= 100.0 && (has_sign || *percent > 1.0);
+    number.trim().parse().ok().filter(is_clear).ok_or_else(|| {
+        Error::invalid(format!("{text:?} is no share of a plan; write it like 80%, up to 100%"))
+    })
+}
+
+pub(crate) fn percent<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    let text = plain_text(&Value::deserialize(from)?);
+    parse_percent(&text).map(Some).map_err(serde::de::Error::custom)
+}

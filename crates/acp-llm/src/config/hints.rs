@@ -20,6 +20,16 @@ pub struct Hints {
     pub writable: &'static str,
     /// How to leave it unconfined.
     pub sandbox_off: &'static str,
+    /// How to let a key pay.
+    pub billing_api: &'static str,
+    /// How to let only a subscription pay.
+    pub billing_subscription: &'static str,
+    /// How to limit the use of the plan.
+    pub max_quota: &'static str,
+    /// How to wait for a reset.
+    pub wait: &'static str,
+    /// How to name a fallback.
+    pub fallback: &'static str,
     /// How to install `{agent}`.
     pub install: &'static str,
     /// How to log in to `{agent}`.
@@ -38,6 +48,11 @@ impl Default for Hints {
             approve_all: "`permissions(Policy::ApproveAll)`",
             writable: "`writable(…)`",
             sandbox_off: "`sandbox(Sandbox::Off)`",
+            billing_api: "`billing(Billing::Api)`",
+            billing_subscription: "`billing(Billing::Subscription)`",
+            max_quota: "`max_quota(…)`",
+            wait: "`wait(…)`",
+            fallback: "`fallback(…)`",
             install: "call `Client::install` or run \"acp-llm install {agent}\"",
             login: "call `Client::login` or run \"acp-llm login {agent}\"",
         }

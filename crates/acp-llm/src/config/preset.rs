@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::profile::split_command;
-use crate::types::{McpServer, Policy, Sandbox};
+use crate::types::{Billing, McpServer, Policy, Sandbox};
 
 /// A client's settings as data: the form that flags, aliases and the file's defaults share.
 /// Each field is the [`ClientBuilder`](crate::ClientBuilder) method of the same name.
@@ -81,6 +81,21 @@ pub struct Preset {
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(deserialize_with = "super::duration")]
     pub timeout: Option<Duration>,
+    /// What may pay: `auto`, `subscription` or `api`. The default is `auto`.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    pub billing: Option<Billing>,
+    /// The use of the plan from which no turn starts, such as `"80%"`. By default there is no
+    /// limit but the plan's own.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    #[serde(deserialize_with = "super::percent")]
+    pub max_quota: Option<f64>,
+    /// How long a call may wait for a limit to reset, such as `"5h"`. By default it fails at once.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    #[serde(deserialize_with = "super::duration")]
+    pub wait: Option<Duration>,
+    /// Who answers if the agent cannot, in order. Each is `AGENT`, `AGENT/MODEL` or an alias. By
+    /// default there is none.
+    pub fallback: Option<Vec<String>>,
 }
 
 impl Preset {
@@ -95,6 +110,7 @@ impl Preset {
                 (base.model, base.effort, base.mode, base.auth_method) = Default::default();
                 (base.options, base.allowed_tools, base.credentials) = Default::default();
                 base.writable.clear();
+                base.fallback = None;
             }
             (base.agent, base.command) = (self.agent, self.command);
         }
@@ -128,6 +144,10 @@ impl Preset {
             allowed_tools: self.allowed_tools.or(base.allowed_tools),
             max_turns: self.max_turns.or(base.max_turns),
             timeout: self.timeout.or(base.timeout),
+            billing: self.billing.or(base.billing),
+            max_quota: self.max_quota.or(base.max_quota),
+            wait: self.wait.or(base.wait),
+            fallback: self.fallback.or(base.fallback),
             ..base
         }
     }

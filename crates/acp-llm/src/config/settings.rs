@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{Deadlines, GivenStreams, Hints, Recorder};
 use crate::profile::Rules;
 use crate::types::{
-    Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, Sandbox,
+    Billing, Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, Sandbox,
     SystemPrompt, Tuning,
 };
 use crate::util::Digest;
@@ -58,6 +58,11 @@ pub(crate) struct ProcessSettings {
     pub removed_env: BTreeSet<String>,
     pub credentials: BTreeMap<String, String>,
     pub auth_method: Option<String>,
+    pub billing: Billing,
+    /// Other people may be calling, so an inherited key is not held back for a subscription.
+    pub is_shared: bool,
+    /// The keys that are kept from the agent, so that they cannot pay.
+    pub withheld_keys: BTreeSet<String>,
     pub recorder: Option<Arc<Recorder>>,
     pub cache_dir: Option<PathBuf>,
     pub never_install: bool,
@@ -88,6 +93,10 @@ pub(crate) struct CallSettings {
     pub on_permission: Option<PermissionCallback>,
     pub fail_on_refusal: bool,
     pub deadlines: Deadlines,
+    /// The use of the plan, in percent, from which no turn starts.
+    pub max_quota: Option<f64>,
+    /// How long a call may wait for a limit to reset.
+    pub wait: Option<Duration>,
     pub state_dir: Option<PathBuf>,
     pub hints: Hints,
 }
@@ -130,11 +139,16 @@ impl Settings {
     /// A variable as the agent would get it from the user.
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         let process = &self.process;
-        if process.removed_env.contains(name) {
+        if process.removed_env.contains(name) || process.withheld_keys.contains(name) {
             return None;
         }
-        let given = [&process.credentials, &process.env, &process.profile.env];
+        let given = self.given_variables();
         given.iter().find_map(|set| set.get(name).cloned()).or_else(|| std::env::var(name).ok())
+    }
+
+    /// Those that were given to acp-llm itself, the ones that win first.
+    pub(crate) fn given_variables(&self) -> [&BTreeMap<String, String>; 3] {
+        [&self.process.credentials, &self.process.env, &self.process.profile.env]
     }
 
     pub(crate) fn has_variable(&self, name: &str) -> bool {

@@ -24,7 +24,7 @@ pub(crate) struct Conversation {
 
 /// Takes the system messages that open a conversation out of it.
 pub(crate) fn take_system(messages: &mut Vec<Message>) -> Result<Option<String>> {
-    let count = messages.iter().take_while(|message| message.role == Role::System).count();
+    let count = count_system(messages);
     let mut texts = Vec::new();
     for part in messages.drain(..count).flat_map(|message| message.parts) {
         match part {
@@ -40,10 +40,29 @@ pub(crate) fn take_system(messages: &mut Vec<Message>) -> Result<Option<String>>
     Ok((!texts.is_empty()).then(|| texts.join("\n\n")))
 }
 
+/// What [`Conversation::earlier`] will be for a request's messages.
+pub(crate) fn earlier_in(messages: &[Message]) -> &[Message] {
+    let messages = &messages[count_system(messages)..];
+    &messages[..count_answered(messages)]
+}
+
+/// Whether a request's messages end with the results of tools.
+pub(crate) fn ends_with_results(messages: &[Message]) -> bool {
+    let last = messages.last().and_then(|message| message.parts.last());
+    matches!(last, Some(Part::ToolResult(_)))
+}
+
+fn count_system(messages: &[Message]) -> usize {
+    messages.iter().take_while(|message| message.role == Role::System).count()
+}
+
+fn count_answered(messages: &[Message]) -> usize {
+    messages.iter().rposition(|message| message.role == Role::Assistant).map_or(0, |at| at + 1)
+}
+
 impl Conversation {
     pub(crate) fn new(messages: Vec<Message>) -> Self {
-        let last_answer = messages.iter().rposition(|message| message.role == Role::Assistant);
-        Self { messages, answered: last_answer.map_or(0, |at| at + 1) }
+        Self { answered: count_answered(&messages), messages }
     }
 
     /// Up to and including the last answer.

@@ -9,13 +9,14 @@ use super::job::Job;
 use super::persistence::LockedSession;
 use super::retry::{self, Approach, Cause, Stage, Verdict};
 use super::{answer, brief};
+use crate::account::{Admission, Models};
 use crate::agent::{Refused, RunningAgent, classify};
 use crate::config::Settings;
 use crate::output::Output;
 use crate::pool::Lease;
 use crate::session::Divergence;
 use crate::turn::Turn;
-use crate::types::{Error, ErrorKind, Event, Result};
+use crate::types::{Error, ErrorKind, Event, FinishReason, Result};
 use crate::util::offload;
 
 pub(super) struct Answered {
@@ -45,19 +46,21 @@ impl From<Error> for Failure {
 pub(super) async fn with_retries(
     context: &Context,
     job: &Job,
+    admission: Admission,
     stored: &mut Option<LockedSession>,
     output: &mut Output,
 ) -> Result<Option<Answered>> {
     let settings = &context.settings;
     let mut approach = Approach::FIRST;
     loop {
-        let (error, cause, stage, agent) = match attempt(context, job, stored, approach, output)
-            .await
-        {
-            Ok(answered) => return Ok(answered),
-            Err(Failure::NoSession(error)) => return Err(error),
-            Err(Failure::InSession { error, cause, stage, agent }) => (error, cause, stage, agent),
-        };
+        let (error, cause, stage, agent) =
+            match attempt(context, job, admission, stored, approach, output).await {
+                Ok(answered) => return Ok(answered),
+                Err(Failure::NoSession(error)) => return Err(error),
+                Err(Failure::InSession { error, cause, stage, agent }) => {
+                    (error, cause, stage, agent)
+                }
+            };
         let login = async { Ok(agent.authenticate(settings, Refused::Prompt).await) };
         if error.kind() == ErrorKind::AgentExited {
             agent.retire("it exited");
@@ -82,6 +85,7 @@ pub(super) async fn with_retries(
 async fn attempt(
     context: &Context,
     job: &Job,
+    admission: Admission,
     stored: &mut Option<LockedSession>,
     approach: Approach,
     output: &mut Output,
@@ -116,8 +120,9 @@ async fn attempt(
     // A turn that was waiting has taken its tool results, and needs no prompt.
     let mut prompt = None;
     if lease.waiting.is_none() {
-        let written =
-            async { Ok(brief::prompt(context, job, &mut lease.session, continuity, unseen).await) };
+        let written = async {
+            Ok(brief::prompt(context, job, admission, &mut lease.session, continuity, unseen).await)
+        };
         match context.unless_cancelled(written).await.map_err(unsent)? {
             None => return Ok(None),
             Some(Ok(blocks)) => prompt = Some(blocks),
@@ -134,6 +139,8 @@ async fn attempt(
             }
         }
     }
+    let confirmed = lease.session.options.model();
+    let models = Models { asked: job.tuning.model.as_deref(), confirmed: confirmed.as_deref() };
     if let Some(stored) = stored {
         context.bounded(stored.begin_turn(&lease.session)).await.map_err(unsent)?;
     }
@@ -143,6 +150,13 @@ async fn attempt(
     let prompt_id = prompt.map(|blocks| offload::sized(job.size, || turn.prompt(session, blocks)));
     match context.bounded(answer::run(context, job, session, &mut turn, output)).await {
         Ok(is_intact) => {
+            let (account, hearsay) = (&context.account, &mut session.hearsay);
+            if output.response.finish_reason != FinishReason::Cancelled {
+                let payer = account.answered(admission, &agent, hearsay, settings, models).await;
+                output.response.paid_by = payer;
+                let mut notices = account.take_notices(&agent, payer, settings).into_iter();
+                notices.try_for_each(|notice| output.publish(Event::Notice(notice)))?;
+            }
             let left_out = earlier.len() - known - unseen.len();
             let notice =
                 stored.as_ref().filter(|_| left_out > 0).map(|it| it.shortening_notice(left_out));
@@ -151,9 +165,11 @@ async fn attempt(
             Ok(Some(Answered { lease, is_intact }))
         }
         Err(error) => {
+            let error =
+                context.account.failed(error, &agent, &mut session.hearsay, settings, models);
             let may_be_read =
                 prompt_id.map_or(!turn.results_unheard, |id| agent.connection.may_have_read(id));
-            let (has_output, can_begin_again) = (turn.has_output(), output.can_begin_again());
+            let (has_output, can_begin_again) = (turn.has_output(output), output.can_begin_again());
             let is_compacted =
                 session.divergence == Some(Divergence::Compacted) && continuity.is_from_session();
             Err(failed(
@@ -171,6 +187,8 @@ fn cause_of(settings: &Settings, error: &Error, may_shorten: bool, is_compacted:
         ErrorKind::AgentExited => Cause::AgentExited,
         ErrorKind::LoginNeeded => Cause::LoginNeeded,
         ErrorKind::AnswerInterrupted => Cause::Interrupted,
+        ErrorKind::RateLimited | ErrorKind::UseRefused => Cause::TurnedAway,
+        ErrorKind::Agent if classify::is_overload(error) => Cause::TurnedAway,
         ErrorKind::ContextExceeded if may_shorten => Cause::SessionTooLong,
         ErrorKind::ContextExceeded if is_compacted => Cause::Compacted,
         _ => Cause::Other,

@@ -6,6 +6,7 @@ use agent_client_protocol_schema::v1::ContentBlock;
 
 use super::context::Context;
 use super::job::Job;
+use crate::account::{Admission, Models};
 use crate::conversation::Prompt;
 use crate::session::{AgentSession, RuleFiles, SystemRoutes};
 use crate::types::{Continuity, Message, Part, Result, Role};
@@ -16,6 +17,7 @@ use crate::util::offload;
 pub(super) async fn prompt(
     context: &Context,
     job: &Job,
+    admission: Admission,
     session: &mut AgentSession,
     continuity: Continuity,
     unseen: &[Message],
@@ -23,6 +25,9 @@ pub(super) async fn prompt(
     let (settings, Job { conversation, request, .. }) = (&*context.settings, job);
     session.configure(settings, &job.tuning).await?;
     session.check_model_is_chosen(&job.tuning)?;
+    let confirmed = session.options.model();
+    let models = Models { asked: job.tuning.model.as_deref(), confirmed: confirmed.as_deref() };
+    context.account.confirm(admission, &session.agent, settings, models).await?;
     if let Some(command) = &request.command {
         session.check_command(settings, command).await?;
         return Ok(conversation.unanswered().iter().map(|message| message.text().into()).collect());

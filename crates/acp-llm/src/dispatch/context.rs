@@ -7,15 +7,22 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Dispatcher, SessionName};
+use super::{Dispatcher, Fallback, SessionName};
+use crate::account::Account;
 use crate::agent::Progress;
 use crate::config::Settings;
 use crate::pool::Pool;
-use crate::types::{Request, Result};
+use crate::types::{Request, Result, Tuning};
 use crate::util::patient_timeout;
 
+#[derive(Clone)]
 pub(super) struct Context {
     pub settings: Arc<Settings>,
+    pub account: Arc<Account>,
+    /// None if it is the client's own agent that is asked.
+    pub fallback: Option<Arc<Fallback>>,
+    /// All of the client's fallbacks.
+    pub fallbacks: Arc<[Arc<Fallback>]>,
     pub pool: Pool,
     pub name: Option<SessionName>,
     pub cancel: CancellationToken,
@@ -26,9 +33,47 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub(super) fn new(Dispatcher { settings, pool, name }: Dispatcher, progress: Progress) -> Self {
-        let (cancel, began) = (CancellationToken::new(), Instant::now());
-        Self { settings, pool, name, cancel, progress, began, limit: Duration::MAX }
+    pub(super) fn new(dispatcher: Dispatcher, progress: Progress) -> Self {
+        let Dispatcher { settings, account, fallbacks, pool, name } = dispatcher;
+        let (cancel, began, limit) = (CancellationToken::new(), Instant::now(), Duration::MAX);
+        Self {
+            settings,
+            account,
+            fallback: None,
+            fallbacks,
+            pool,
+            name,
+            cancel,
+            progress,
+            began,
+            limit,
+        }
+    }
+
+    /// The same call, to a fallback.
+    pub(super) fn via(&self, fallback: &Arc<Fallback>) -> Self {
+        let mut context = self.clone();
+        (context.settings, context.account) = (fallback.settings.clone(), fallback.account.clone());
+        context.fallback = Some(fallback.clone());
+        if let Some(name) = &mut context.name {
+            // What was chosen for the session was chosen among the first agent's.
+            name.tuning = Tuning { effort: name.tuning.effort.take(), ..Tuning::default() };
+        }
+        context
+    }
+
+    /// The same call, with all of its time still to come.
+    pub(super) fn after_waiting(&self) -> Self {
+        Self { began: Instant::now(), ..self.clone() }
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.began.elapsed() >= self.limit
+    }
+
+    /// The agent, as the user has named it.
+    pub(super) fn label(&self) -> &str {
+        self.fallback.as_ref().map_or(self.settings.agent(), |fallback| &fallback.label)
     }
 
     pub(super) fn with_deadline(self, request: &Request) -> Self {

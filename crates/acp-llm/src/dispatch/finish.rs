@@ -17,7 +17,7 @@ pub(super) async fn answered(
     context: &Context,
     job: Job,
     mut stored: Option<LockedSession>,
-    Answered { lease, mut is_intact }: Answered,
+    Answered { mut lease, mut is_intact }: Answered,
     output: &mut Output,
 ) -> Result<()> {
     let Job { request, conversation, mut history, tuning, spec, size } = job;
@@ -41,6 +41,7 @@ pub(super) async fn answered(
         context.in_time(TIME_TO_STORE, store).await.map_err(|error| error.after_prompt(true))?;
     }
     if is_intact {
+        lease.set_fallback(context.fallback.as_ref().map(|fallback| fallback.key));
         context.pool.keep(lease, Some(history));
     } else {
         drop(lease);

@@ -58,10 +58,12 @@ pub(super) async fn resolve(
         None => None,
     };
     if let Some(stored) = &mut stored {
-        stored.reconcile(settings, &mut system, &mut tuning);
+        let fallback = context.fallback.as_ref().map(|it| it.label.clone());
+        stored.reconcile(settings, fallback, &mut system, &mut tuning);
     }
     // A request's own choices are for that request, and are not remembered.
-    let tuning = request.tuning().or(&tuning);
+    let mut tuning = request.tuning().or(&tuning);
+    tuning.is_effort_optional = context.fallback.is_some();
     let is_named = stored.is_some() && settings.workspace().is_some();
     let forbidden = Forbidden::read(settings)?;
     let spec = offload::sized(size, || {

@@ -6,7 +6,8 @@
 //! 4. [`answer`] runs the turn, and asks for a correction where the answer is not as required.
 //! 5. [`finish`] stores the conversation, and keeps the session for the next call.
 //!
-//! [`attempt`] runs steps 2 to 4, and again where [`retry`] allows it.
+//! [`attempt`] runs steps 2 to 4, and again where [`retry`] allows it. Where a client has fallbacks,
+//! [`route`] runs all five for one agent after another, and [`waiting`] repeats that after a reset.
 
 mod acquire;
 mod answer;
@@ -18,8 +19,10 @@ mod job;
 mod persistence;
 mod removal;
 mod retry;
+mod route;
 mod span;
 mod store;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -29,19 +32,26 @@ use tracing::{Instrument, Span};
 
 use self::acquire::{Acquired, Sessions};
 use self::context::Context;
+use self::job::Job;
+use self::persistence::LockedSession;
 pub(crate) use self::persistence::SessionName;
 pub use self::removal::Removal;
+pub(crate) use self::route::Fallback;
 pub use self::store::{SessionStore, StoredSession};
-use crate::agent::Progress;
+use crate::account::{Account, Admission};
+use crate::agent::{Progress, RunningAgent};
 use crate::config::Settings;
+use crate::conversation::ends_with_results;
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Request, Response, Result, Role};
+use crate::types::{AgentInfo, Request, Response, Result, Role, Tuning};
 use crate::util::offload;
 
 /// Whom a call goes to.
 pub(crate) struct Dispatcher {
     pub settings: Arc<Settings>,
+    pub account: Arc<Account>,
+    pub fallbacks: Arc<[Arc<Fallback>]>,
     pub pool: Pool,
     pub name: Option<SessionName>,
 }
@@ -81,8 +91,23 @@ impl Dispatcher {
     ) -> Result<AgentInfo> {
         let system = request.messages.iter().take_while(|it| it.role == Role::System).count();
         request.messages.truncate(system);
+        let mut context = Context::new(self, Progress::default());
+        // A session that has moved is not brought back by a look at it, but by a choice for it.
+        let has_choices = context.name.as_ref().is_some_and(|it| it.tuning != Tuning::default());
+        if let Some(at) = route::moved_to(&context, &request).await.filter(|_| !has_choices) {
+            context = context.via(&context.fallbacks[at]);
+        }
+        Ok(context.bounded(Box::pin(prepare(&context, request, await_commands))).await?.0)
+    }
+
+    /// Asks the agent for its quota. Some agents need an open session to read it.
+    pub(crate) async fn refresh_quota(self) -> Result<()> {
         let context = Context::new(self, Progress::default());
-        context.bounded(Box::pin(prepare(&context, request, await_commands))).await
+        let refresh = async {
+            let (_, agent) = prepare(&context, Request::default(), false).await?;
+            context.account.refresh(&agent, &context.settings).await
+        };
+        context.bounded(refresh).await
     }
 }
 
@@ -93,7 +118,14 @@ async fn respond(
     output: &mut Output,
 ) -> Result<Response> {
     let _storing = context.name.as_ref().and_then(|_| context.pool.delay_close());
-    let mut answer = match run(context, request, output).instrument(span.clone()).await {
+    let call = async {
+        if context.fallbacks.is_empty() && context.settings.call.wait.is_none() {
+            let admission = admit(context, &request)?;
+            return run(context, request, admission, output).await;
+        }
+        Box::pin(waiting::until_answered(context, &request, output)).await
+    };
+    let mut answer = match call.instrument(span.clone()).await {
         Ok(()) => Ok(output.take_response()),
         Err(error) => Err(error.with_partial(output.take_partial())),
     };
@@ -105,7 +137,21 @@ async fn respond(
     answer
 }
 
-async fn run(context: &Context, request: Request, output: &mut Output) -> Result<()> {
+/// None for a named session, whose model may be a remembered one.
+fn admit(context: &Context, request: &Request) -> Result<Option<Admission>> {
+    let Context { settings, account, fallback, name, .. } = context;
+    let asked = request.get_model().filter(|_| fallback.is_none());
+    let model = asked.or(settings.call.tuning.model.as_deref());
+    let admit = || account.admit(settings, model, ends_with_results(&request.messages));
+    name.is_none().then(admit).transpose()
+}
+
+async fn run(
+    context: &Context,
+    request: Request,
+    admission: Option<Admission>,
+    output: &mut Output,
+) -> Result<()> {
     output.expect(&request)?;
     if request.discard_text && context.name.is_none() {
         output.discard_text();
@@ -116,7 +162,11 @@ async fn run(context: &Context, request: Request, output: &mut Output) -> Result
         output.end_unsent();
         return Ok(());
     };
-    match attempt::with_retries(context, &job, &mut stored, output).await {
+    let admission = match admission {
+        Some(admission) => admission,
+        None => admit_named(context, &job, &mut stored).await?,
+    };
+    match attempt::with_retries(context, &job, admission, &mut stored, output).await {
         Ok(Some(answered)) => finish::answered(context, job, stored, answered, output).await,
         Ok(None) => {
             output.end_unsent();
@@ -126,7 +176,26 @@ async fn run(context: &Context, request: Request, output: &mut Output) -> Result
     }
 }
 
-async fn prepare(context: &Context, request: Request, await_commands: bool) -> Result<AgentInfo> {
+async fn admit_named(
+    context: &Context,
+    job: &Job,
+    stored: &mut Option<LockedSession>,
+) -> Result<Admission> {
+    let continues_turn = ends_with_results(job.conversation.unanswered());
+    let admission =
+        context.account.admit(&context.settings, job.tuning.model.as_deref(), continues_turn);
+    // No other agent could load the session that has just been taken over.
+    if let Some(stored) = stored.as_mut().filter(|it| it.just_adopted && admission.is_err()) {
+        stored.save_settings().await?;
+    }
+    admission
+}
+
+async fn prepare(
+    context: &Context,
+    request: Request,
+    await_commands: bool,
+) -> Result<(AgentInfo, Arc<RunningAgent>)> {
     let (job, stored) = job::resolve(context, request).await?;
     let Acquired { mut lease, known, .. } =
         acquire::session(context, &job, stored.as_ref(), Sessions::Any).await?;
@@ -138,12 +207,12 @@ async fn prepare(context: &Context, request: Request, await_commands: bool) -> R
         None => lease.session.configure(&context.settings, &job.tuning).await,
         Some(_) => Ok(()),
     };
-    let info = lease.session.info();
+    let prepared = (lease.session.info(), lease.session.agent.clone());
     acquire::put_back(context, &job, lease, known);
     configured?;
     context.pool.expect_more(&job.spec);
     if let Some(mut stored) = stored {
         stored.save_settings().await?;
     }
-    Ok(info)
+    Ok(prepared)
 }

@@ -21,6 +21,13 @@ pub(crate) struct SessionName {
     pub tuning: Tuning,
 }
 
+impl SessionName {
+    /// The fallback that gave its last answer, if one did.
+    pub(super) async fn last_fallback(&self) -> Option<String> {
+        self.store.clone().ok()?.fallback_of(self.name.clone()).await
+    }
+}
+
 pub(super) struct LockedSession {
     pub just_adopted: bool,
     adopt: Option<String>,
@@ -75,6 +82,7 @@ impl LockedSession {
     pub(super) fn reconcile(
         &mut self,
         settings: &Settings,
+        fallback: Option<String>,
         system: &mut SystemPrompt,
         tuning: &mut Tuning,
     ) {
@@ -87,6 +95,7 @@ impl LockedSession {
             tuning.effort = tuning.effort.take().or_else(|| stored.effort.clone());
         }
         let new = &mut self.settings;
+        new.fallback = fallback;
         (new.agent, new.directory) = (settings.agent().into(), settings.process.workspace.clone());
         (new.system, new.model, new.effort) =
             (system.clone(), tuning.model.clone(), tuning.effort.clone());
@@ -178,6 +187,11 @@ impl LockedSession {
         if session.spec.is_named() && !self.stored.copies.contains(&copy) {
             self.stored.copies.push(copy);
         }
+        // A fallback that fails too leaves the session with the agent that had it.
+        if self.settings.fallback.is_some() && !self.stored.messages.is_empty() {
+            self.stored.agent_session.take_if(|it| it.id == session.id());
+            return self.lock.write(&mut self.stored).await;
+        }
         self.stored.agent_session = None;
         if self.stored.messages.is_empty() {
             // A first turn that fails leaves no session.
@@ -192,6 +206,7 @@ impl LockedSession {
         messages: Vec<Message>,
         session: Option<(&AgentSession, bool)>,
     ) -> Result<()> {
+        self.take_settings();
         self.stored.messages = messages;
         self.stored.agent_session = session
             .map(|(session, resumable)| AgentSessionRef { id: session.id().into(), resumable });
@@ -210,6 +225,6 @@ impl LockedSession {
         self.stored.fork_point = self.fork_point().cloned();
         let (old, new) = (&mut self.stored, self.settings.clone());
         (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
-        (old.model, old.effort) = (new.model, new.effort);
+        (old.model, old.effort, old.fallback) = (new.model, new.effort, new.fallback);
     }
 }

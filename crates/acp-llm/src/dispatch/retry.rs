@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::acquire::Sessions;
+use crate::types::{Error, ErrorKind};
 
 /// How long to wait before each retry of an answer that was interrupted.
 const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(2)];
@@ -21,6 +22,8 @@ pub(super) enum Cause {
     Compacted,
     /// A named session does not fit the model's context.
     SessionTooLong,
+    /// The vendor turned the request away: for a limit, for lack of capacity, or for its terms.
+    TurnedAway,
     Other,
 }
 
@@ -94,10 +97,25 @@ pub(super) fn decide(cause: Cause, stage: Stage, last: Approach) -> Verdict {
             shorter
                 .map(|sixteenths| Verdict::Retry(Approach { sessions, pause, sixteenths, ..last }))
         }
+        (Cause::TurnedAway, Sent { has_output: false, .. }) => None,
         (_, Sent { .. }) => return Verdict::Fail { may_have_acted: true },
         (_, Unsent) => None,
     };
     verdict.unwrap_or(Verdict::Fail { may_have_acted: false })
+}
+
+/// Whether the next agent may be asked after this error. A fallback that cannot do what the request
+/// needs is skipped, where the client's own agent would have been the caller's mistake.
+pub(super) fn leaves_it_to_another(error: &Error, is_fallback: bool) -> bool {
+    use ErrorKind::*;
+    match error.kind() {
+        _ if error.may_have_acted() => false,
+        RateLimited | UseRefused | AnswerInterrupted | Overloaded | LoginNeeded => true,
+        // Without having acted, it has not started, opened no session, or been turned away.
+        AgentNotFound | AgentExited | TimedOut | Agent => true,
+        Unsupported | InvalidInput | ContextExceeded => is_fallback,
+        PermissionRefused | InvalidOutput | Storage | Closed => false,
+    }
 }
 
 #[cfg(test)]
@@ -105,8 +123,16 @@ mod tests {
     use super::Cause::*;
     use super::*;
 
-    const CAUSES: [Cause; 7] =
-        [LostSession, AgentExited, LoginNeeded, Interrupted, Compacted, SessionTooLong, Other];
+    const CAUSES: [Cause; 8] = [
+        LostSession,
+        AgentExited,
+        LoginNeeded,
+        Interrupted,
+        Compacted,
+        SessionTooLong,
+        Other,
+        TurnedAway,
+    ];
 
     const fn sent(may_be_read: bool, has_output: bool, can_begin_again: bool) -> Stage {
         Stage::Sent { may_be_read, has_output, can_begin_again }
@@ -128,12 +154,12 @@ mod tests {
         };
         // Retry, on a new session, after a login; a failure that is harmless, or that may have acted.
         for (stage, verdicts) in [
-            (Stage::Unsent, "nr...n."),
-            (sent(false, false, true), "nrlrnn!"),
-            (sent(true, false, true), "n!lrnn!"),
-            (sent(false, true, true), "!r!rnn!"),
-            (sent(true, true, true), "!!!rnn!"),
-            (sent(true, true, false), "!!!!!!!"),
+            (Stage::Unsent, "nr...n.."),
+            (sent(false, false, true), "nrlrnn!."),
+            (sent(true, false, true), "n!lrnn!."),
+            (sent(false, true, true), "!r!rnn!!"),
+            (sent(true, true, true), "!!!rnn!!"),
+            (sent(true, true, false), "!!!!!!!!"),
         ] {
             let decided = CAUSES.map(|cause| letter(decide(cause, stage, Approach::FIRST)));
             assert_eq!(String::from_iter(decided), verdicts, "{stage:?}");

@@ -44,6 +44,9 @@ pub struct StoredSession {
     /// The sessions that agents have stored for it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) copies: Vec<AgentCopy>,
+    /// The fallback that gave the last answer, as the user named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fallback: Option<String>,
     /// The conversation.
     pub messages: Vec<Message>,
 }
@@ -130,6 +133,17 @@ impl SessionStore {
     /// To delete the agent's own copy too, use [`Session::remove`](crate::Session::remove).
     pub async fn remove(&self, name: &str) -> Result<bool> {
         self.lock(name, || ()).await?.remove()
+    }
+
+    /// The session's `fallback`, read without building its messages.
+    pub(super) async fn fallback_of(self, name: String) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Moved {
+            fallback: Option<String>,
+        }
+        let bytes =
+            off_thread(move || Ok(fs::read(self.path(&name, "json")?).ok())).await.ok()??;
+        offload::sized(bytes.len(), || serde_json::from_slice::<Moved>(&bytes).ok()?.fallback)
     }
 
     /// Waits its turn. It polls, since a thread blocked on a lock could not be cancelled.

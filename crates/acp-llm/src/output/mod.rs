@@ -76,7 +76,7 @@ enum TextMode {
 impl Output {
     pub(crate) fn new(settings: Arc<Settings>, events: Option<queue::Sender>) -> Self {
         Self {
-            response: Response::default(),
+            response: Response { agent: Some(settings.agent().into()), ..Response::default() },
             settings,
             secrets: OnceLock::new(),
             events,
@@ -239,7 +239,7 @@ impl Output {
                 }
             },
             Event::ToolCall(call) => self.response.tool_calls.push(call.clone()),
-            Event::Usage(_) | Event::Raw(_) | Event::Finished(_) => {}
+            Event::Usage(_) | Event::Waiting(_) | Event::Raw(_) | Event::Finished(_) => {}
         }
         match (&mut self.unsent, &event) {
             (Some(unsent), Event::Text(_) | Event::Reasoning(_) | Event::Plan(_)) => {

@@ -1,8 +1,11 @@
 //! Takes back what an agent said in an attempt that it has given up.
 
+use std::sync::{Arc, OnceLock};
+
 use super::cut::Cutter;
 use super::stray_tags::StrayTags;
 use super::{Output, TextMode};
+use crate::config::Settings;
 use crate::types::{Event, Request, Result};
 
 /// How far the answer had come when the model's present call began.
@@ -70,7 +73,19 @@ impl Output {
     /// Whether the whole call could be made again: no text has been passed on, and the agent has
     /// used no tool of its own.
     pub(crate) fn can_begin_again(&self) -> bool {
-        !self.has_passed_text_on && self.activity.is_empty()
+        !self.has_passed_text_on && !self.has_activity()
+    }
+
+    pub(crate) fn has_activity(&self) -> bool {
+        !self.activity.is_empty()
+    }
+
+    /// From now on the answer is another agent's, or the same one's after a wait.
+    pub(crate) fn hand_over(&mut self, settings: Arc<Settings>, request: &Request) -> Result<()> {
+        self.response.agent = Some(settings.agent().into());
+        (self.settings, self.secrets) = (settings, OnceLock::new());
+        (self.response.model, self.response.session_id, self.response.usage) = Default::default();
+        self.begin_again(request)
     }
 
     /// Drops all that has been said. It needs [`can_begin_again`](Self::can_begin_again).

@@ -112,6 +112,11 @@ impl Ledger {
         self.resting.push_back(Entry { key, seat, rest, since: Instant::now() });
     }
 
+    pub(super) fn moved_conversations(&self) -> Vec<(Digest, Digest)> {
+        let live = self.resting.iter().filter(|entry| entry.seat.slot.is_alive());
+        live.filter_map(|entry| entry.seat.fallback.zip(entry.key.history)).collect()
+    }
+
     pub(super) fn note_demand(&mut self, spec: Digest, weight: u8) {
         if self.demand.len() >= MAX_REMEMBERED_SPECS {
             // Prompts with a timestamp in them never come again.

@@ -22,8 +22,9 @@ use self::ledger::{Evicted, Key, Ledger, Rest, Urgency};
 use self::pending::{PendingSession, Purpose};
 use self::queue::AgentQueue;
 use self::slot::Seat;
+use crate::account::Account;
 use crate::agent::{Progress, RunningAgent};
-use crate::config::PoolLimits;
+use crate::config::{PoolLimits, Settings};
 use crate::profile::LateText;
 use crate::session::{AgentSession, Origin, QUIET, SessionSpec};
 use crate::tool_server::ToolServer;
@@ -52,6 +53,7 @@ struct Inner {
     unfinished: Arc<RwLock<()>>,
     tool_server: Arc<ToolServer>,
     backoff: Arc<Backoff>,
+    accounts: Mutex<HashMap<Digest, Weak<Account>>>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -61,6 +63,13 @@ pub(crate) struct Lease {
     /// The turn that waits in it for tool results.
     pub waiting: Option<Box<Turn>>,
     seat: Seat,
+}
+
+impl Lease {
+    /// Notes which fallback has answered in it, if one has.
+    pub(crate) fn set_fallback(&mut self, fallback: Option<Digest>) {
+        self.seat.fallback = fallback;
+    }
 }
 
 impl Default for Pool {
@@ -88,6 +97,7 @@ impl Pool {
             closed: CancellationToken::new(),
             tool_server: Arc::default(),
             backoff: Arc::default(),
+            accounts: Mutex::default(),
             sweeper: Mutex::default(),
         }))
     }
@@ -108,6 +118,24 @@ impl Pool {
 
     pub(crate) fn delay_close(&self) -> Option<OwnedRwLockReadGuard<()>> {
         self.0.unfinished.clone().try_read_owned().ok()
+    }
+
+    /// The account that these settings spend. Clients that share a process share it too.
+    pub(crate) fn account(&self, settings: &Settings) -> Arc<Account> {
+        let key = Account::key_of(settings);
+        let place = Digest::of(&(key, &settings.call.state_dir));
+        let mut accounts = self.0.accounts.lock();
+        accounts.retain(|_, account| account.strong_count() > 0);
+        accounts.get(&place).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let account = Arc::new(Account::new(settings, key));
+            accounts.insert(place, Arc::downgrade(&account));
+            account
+        })
+    }
+
+    /// For each resting session that a fallback has answered in: that fallback, and the history.
+    pub(crate) fn moved_conversations(&self) -> Vec<(Digest, Digest)> {
+        self.0.ledger.lock().moved_conversations()
     }
 
     /// Runs `work`, unless the pool closes. What fails because of that says so.

@@ -122,13 +122,15 @@ impl Slot {
 /// One session's share of the pool's limits.
 pub(super) struct Seat {
     pub slot: Arc<Slot>,
+    /// The fallback that last answered in the session.
+    pub fallback: Option<Digest>,
     changed: Arc<Notify>,
 }
 
 impl Seat {
     pub(super) fn new(slot: Arc<Slot>, changed: Arc<Notify>) -> Self {
         slot.seats.fetch_add(1, SeqCst);
-        Self { slot, changed }
+        Self { slot, fallback: None, changed }
     }
 }
 

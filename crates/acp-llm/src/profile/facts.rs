@@ -29,6 +29,8 @@ pub(crate) struct Facts {
     pub effort: Option<String>,
     /// The agent is to store the session.
     pub named: bool,
+    /// A key is to pay, even where there is a login.
+    pub bills_api: bool,
     pub has_mcp_servers: bool,
     pub has_tools: bool,
 }
@@ -61,6 +63,7 @@ impl Facts {
             Model => self.model.is_some(),
             Effort => self.effort.is_some(),
             Named => self.named,
+            BillsApi => self.bills_api,
             Mcp => self.has_mcp_servers,
             Tools => self.has_tools,
             Unix => cfg!(unix),

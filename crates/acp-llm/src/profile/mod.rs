@@ -1,5 +1,6 @@
 //! What is known about each agent, as data. `docs/reference/profiles.md` describes the format.
 
+mod account;
 mod activities;
 mod adoption;
 pub(crate) mod builtin;
@@ -19,6 +20,7 @@ mod template;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub(crate) use self::account::QuotaRules;
 pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::forbids::{Forbids, Guard, Source};
 pub(crate) use self::inquiry::Inquiry;

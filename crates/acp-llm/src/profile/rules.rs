@@ -6,6 +6,7 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::account::{BillingRules, QuotaRules};
 use super::activities::ActivityRules;
 use super::policy::PolicyRules;
 use super::sandbox::SandboxRules;
@@ -34,6 +35,8 @@ pub(crate) struct Rules {
     pub login: Option<String>,
     pub login_commands: BTreeMap<String, Vec<String>>,
     pub overrides_subscription: Vec<String>,
+    pub billing: BillingRules,
+    pub quota: QuotaRules,
     pub auth: Vec<Auth>,
     pub install: Option<Install>,
     pub max_sessions: Option<usize>,
@@ -87,6 +90,8 @@ impl Default for Rules {
             login: None,
             login_commands: BTreeMap::new(),
             overrides_subscription: Vec::new(),
+            billing: BillingRules::default(),
+            quota: QuotaRules::default(),
             auth: Vec::new(),
             install: None,
             max_sessions: None,

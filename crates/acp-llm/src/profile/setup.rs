@@ -26,6 +26,7 @@ pub(crate) enum Condition {
     Model,
     Effort,
     Named,
+    BillsApi,
     Mcp,
     Tools,
     Unix,

@@ -47,6 +47,8 @@ pub(crate) enum Meaning {
     Broken,
     /// The model's call failed, and the agent is not worth waiting for.
     GiveUp,
+    /// The chunk is the agent's own. It is no part of the answer if the turn then fails.
+    OwnText,
     /// The turn has failed.
     Failure,
     /// The history is being replaced by a summary.

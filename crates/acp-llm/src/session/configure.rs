@@ -25,6 +25,15 @@ impl AgentSession {
         let mut chosen = Vec::new();
         for (name, value) in named {
             match value {
+                Some(value)
+                    if name == "effort"
+                        && wanted.is_effort_optional
+                        && self.resolve(settings, name, &value).is_err() =>
+                {
+                    let agent = settings.agent();
+                    self.notices.push(format!("{agent} has no effort {value:?}, and uses its own"));
+                    self.restore(settings, name).await?;
+                }
                 Some(value) => chosen.push(self.choose(settings, name, &value).await?),
                 None => self.restore(settings, name).await?,
             }

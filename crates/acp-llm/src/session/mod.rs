@@ -35,6 +35,7 @@ pub(crate) use self::rule_files::RuleFiles;
 pub(crate) use self::spec::SessionSpec;
 pub(crate) use self::system_prompt::SystemRoutes;
 pub(crate) use self::usage::{Meter, Totals};
+use crate::account::Hearsay;
 use crate::agent::{Inbox, RunningAgent};
 use crate::types::{AgentInfo, Message, Tuning};
 
@@ -44,6 +45,7 @@ pub(crate) struct AgentSession {
     pub spec: Arc<SessionSpec>,
     pub options: Options,
     pub totals: Totals,
+    pub hearsay: Hearsay,
     /// What it was last brought to.
     pub tuning: Tuning,
     /// The greeting that the agent sends as if it were an answer.

@@ -80,6 +80,7 @@ impl AgentSession {
             spec: spec.clone(),
             options: Options::default(),
             totals: Totals::new(*origin == Origin::New),
+            hearsay: Default::default(),
             tuning: Default::default(),
             banner: None,
             notices: Vec::new(),

@@ -6,7 +6,9 @@ use crate::agent::ProcessSpec;
 use crate::config::{Forbidden, Settings};
 use crate::profile::{Condition, Facts, SessionSetup};
 use crate::tool_server::Definitions;
-use crate::types::{Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs, json_size};
+use crate::types::{
+    Billing, Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs, json_size,
+};
 use crate::util::{Digest, offload};
 
 pub(crate) struct SessionSpec {
@@ -158,6 +160,7 @@ fn facts(
         model: if_at_launch(Condition::Model, &tuning.model),
         effort: if_at_launch(Condition::Effort, &tuning.effort),
         named,
+        bills_api: settings.process.billing == Billing::Api,
         has_mcp_servers: !settings.session.mcp_servers.is_empty(),
         has_tools,
     }

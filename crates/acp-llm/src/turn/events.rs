@@ -9,7 +9,8 @@ use super::activities::Activities;
 use super::calls::Writing;
 use super::model_call::ModelCall;
 use super::paragraphs::Paragraphs;
-use crate::agent::{Chunk, Speaker};
+use crate::agent::{Chunk, Speaker, classify};
+use crate::profile::Meaning;
 use crate::session::{AgentSession, Meter, Remark, remarks_in};
 use crate::tool_server::is_call_of;
 use crate::types::{
@@ -129,12 +130,13 @@ impl EventReader {
             .signals
             .iter()
             .find_map(|rule| Some(Remark::by(rule, rule.in_chunk(&text, rest)?)));
+        let is_own = remark.as_ref().is_some_and(|it| it.means == Meaning::OwnText);
         let is_echo = |words: &mut String| text.trim_end().ends_with(words.trim_end());
         if text.is_empty()
             || self.expected_echo.take_if(is_echo).is_some()
             || marks.ignored.any_match(&text)
         {
-        } else if let Some(remark) = remark {
+        } else if let Some(remark) = remark.filter(|_| !is_own) {
             self.remark(remark, session);
         } else if is_reasoning {
             self.steps.push(Step::Event(Event::Reasoning(self.reasoning.add(text, message_id))));
@@ -156,7 +158,9 @@ impl EventReader {
             }
             self.clear_suspect();
             let fails_the_turn = marks.failures.any_match(&text);
-            if fails_the_turn || marks.echoes.any_match(&text) {
+            let is_echo =
+                is_own || marks.echoes.any_match(&text) || classify::tells_of_limit(&text);
+            if fails_the_turn || is_echo {
                 self.suspect = Some(Suspect { text, message_id, fails_the_turn });
             } else {
                 self.check_message(&message_id, session);
@@ -208,6 +212,7 @@ impl EventReader {
             "plan" => Event::Plan(plan(&update)),
             "usage_update" => {
                 self.meter.read_update(&update, &mut session.totals);
+                session.hearsay.read_update(&update, &profile.quota);
                 Event::Usage(self.meter.context())
             }
             "session_info_update" | "compaction_update" | "compaction_summary_chunk" => return,

@@ -44,6 +44,8 @@ pub(crate) struct Turn {
     /// It has been handed tool results, and the agent has sent nothing since. An agent reports
     /// a call as done before it goes on, so it has not acted on them.
     pub results_unheard: bool,
+    /// How much the agent had said when it was last handed tool results.
+    said_before_results: Option<usize>,
 }
 
 /// What belongs to the call that is driving a turn, and not to the session.
@@ -76,6 +78,7 @@ impl Turn {
             calls: Calls::default(),
             refusal: None,
             results_unheard: false,
+            said_before_results: None,
         }
     }
 
@@ -93,6 +96,7 @@ impl Turn {
         let announced = &mut self.reader.announced_calls;
         announced.drain(..results.len().min(announced.len()));
         self.results_unheard = true;
+        self.said_before_results = Some(self.reader.pieces_said);
         self.calls.resolve(results, &session.spec.settings.profile().tools)
     }
 
@@ -100,8 +104,12 @@ impl Turn {
         self.reader.meter.total()
     }
 
-    pub(crate) fn has_output(&self) -> bool {
-        self.reader.has_output
+    /// Whether there has been text or activity since the prompt, or since the last tool results.
+    pub(crate) fn has_output(&self, output: &Output) -> bool {
+        match self.said_before_results {
+            Some(said) => self.reader.pieces_said > said || output.has_activity(),
+            None => self.reader.has_output,
+        }
     }
 
     /// Runs until the agent replies or waits for the caller.

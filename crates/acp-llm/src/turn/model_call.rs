@@ -63,6 +63,7 @@ impl EventReader {
             }
             Meaning::Broken => self.call.ending = Some(CallEnding::Broken(words)),
             Meaning::GiveUp => self.interrupt(words, session),
+            Meaning::OwnText => {}
             Meaning::Failure => self.failure = Some(words),
             Meaning::Compaction => self.compaction(session),
             Meaning::Notice if session.spec.settings.profile().text.ignored.any_match(&words) => {}

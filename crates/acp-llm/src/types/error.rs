@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,8 +21,10 @@ pub enum ErrorKind {
     LoginNeeded,
     /// One of the [`Deadlines`](crate::Deadlines) passed.
     TimedOut,
-    /// The agent's model provider refused because of a rate or usage limit.
+    /// A rate limit, a plan's limit or one of your own was reached; see [`Error::resets_at`].
     RateLimited,
+    /// The vendor does not allow its subscription to be used in this way.
+    UseRefused,
     /// The conversation is longer than the model's context.
     ContextExceeded,
     /// The agent's process ended, or its connection broke.
@@ -49,7 +52,7 @@ pub enum ErrorKind {
 /// A failure. Its message names the cause and, where there is one, the next step.
 ///
 /// It serializes as `kind`, `message`, `code`, `data`, `stderr` and `may_have_acted`, and where it
-/// has them, `partial` and the messages of its `sources`.
+/// has them, `resets_at`, `partial` and the messages of its `sources`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
@@ -59,6 +62,8 @@ struct Details {
     message: String,
     code: Option<i64>,
     data: Option<Value>,
+    #[serde(default, with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    resets_at: Option<SystemTime>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     partial: Option<Response>,
     #[serde(default, rename = "sources", skip_serializing_if = "Option::is_none")]
@@ -75,6 +80,7 @@ impl Error {
             message: message.into(),
             code: None,
             data: None,
+            resets_at: None,
             partial: None,
             source: None,
             stderr: String::new(),
@@ -95,6 +101,11 @@ impl Error {
     /// The data of the agent's error.
     pub fn data(&self) -> Option<&Value> {
         self.0.data.as_ref()
+    }
+
+    /// When the limit that was reached resets, if that is known.
+    pub fn resets_at(&self) -> Option<SystemTime> {
+        self.0.resets_at
     }
 
     /// What the agent had answered before the failure. For
@@ -137,6 +148,16 @@ impl Error {
 
     pub(crate) fn context(mut self, what_failed: &str) -> Self {
         self.0.message = format!("{what_failed}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn reworded(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
+    pub(crate) fn resetting_at(mut self, time: Option<SystemTime>) -> Self {
+        self.0.resets_at = time;
         self
     }
 

@@ -1,6 +1,7 @@
 use std::borrow::Cow::{self, Borrowed};
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -27,6 +28,8 @@ pub enum Event {
     Usage(Usage),
     /// A remark of the agent's or ours that is no part of the answer.
     Notice(String),
+    /// The call waits for a limit to reset. It is tried again at this time, or before.
+    Waiting(SystemTime),
     /// An ACP session update that this crate has no type for.
     Raw(Value),
     /// The last event, with all the others folded into it.
@@ -37,15 +40,37 @@ pub enum Event {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Tagged<'a> {
-    Text { text: Cow<'a, str> },
-    Reasoning { text: Cow<'a, str> },
-    Plan { plan: Cow<'a, Plan> },
-    Activity { activity: Cow<'a, Arc<Activity>> },
-    ToolCall { tool_call: Cow<'a, ToolCall> },
-    Usage { usage: Cow<'a, Usage> },
-    Notice { text: Cow<'a, str> },
-    Raw { update: Cow<'a, Value> },
-    Finished { response: Box<Cow<'a, Response>> },
+    Text {
+        text: Cow<'a, str>,
+    },
+    Reasoning {
+        text: Cow<'a, str>,
+    },
+    Plan {
+        plan: Cow<'a, Plan>,
+    },
+    Activity {
+        activity: Cow<'a, Arc<Activity>>,
+    },
+    ToolCall {
+        tool_call: Cow<'a, ToolCall>,
+    },
+    Usage {
+        usage: Cow<'a, Usage>,
+    },
+    Notice {
+        text: Cow<'a, str>,
+    },
+    Waiting {
+        #[serde(with = "humantime_serde")]
+        until: SystemTime,
+    },
+    Raw {
+        update: Cow<'a, Value>,
+    },
+    Finished {
+        response: Box<Cow<'a, Response>>,
+    },
 }
 
 impl Serialize for Event {
@@ -58,6 +83,7 @@ impl Serialize for Event {
             Self::ToolCall(call) => Tagged::ToolCall { tool_call: Borrowed(call) },
             Self::Usage(usage) => Tagged::Usage { usage: Borrowed(usage) },
             Self::Notice(text) => Tagged::Notice { text: Borrowed(text) },
+            Self::Waiting(until) => Tagged::Waiting { until: *until },
             Self::Raw(update) => Tagged::Raw { update: Borrowed(update) },
             Self::Finished(response) => Tagged::Finished { response: Box::new(Borrowed(response)) },
         };
@@ -75,6 +101,7 @@ impl<'de> Deserialize<'de> for Event {
             Tagged::ToolCall { tool_call } => Self::ToolCall(tool_call.into_owned()),
             Tagged::Usage { usage } => Self::Usage(usage.into_owned()),
             Tagged::Notice { text } => Self::Notice(text.into_owned()),
+            Tagged::Waiting { until } => Self::Waiting(until),
             Tagged::Raw { update } => Self::Raw(update.into_owned()),
             Tagged::Finished { response } => Self::Finished(Box::new(response.into_owned())),
         })

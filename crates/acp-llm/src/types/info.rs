@@ -62,6 +62,8 @@ impl AgentInfo {
                 delete_session: has("/sessionCapabilities/delete"),
                 append_system_prompt: has("/sessionCapabilities/systemPrompt"),
                 replace_system_prompt: has("/sessionCapabilities/systemPrompt/mode/override"),
+                quota: has("/quota"),
+                auth_status: has("/auth/status"),
             },
             auth_methods: list_at(reply, "authMethods").iter().filter_map(method).collect(),
             ..Self::default()
@@ -95,6 +97,10 @@ pub struct Capabilities {
     pub append_system_prompt: bool,
     /// It can also use that prompt instead of its own.
     pub replace_system_prompt: bool,
+    /// It reports its plan's quota.
+    pub quota: bool,
+    /// It reports which account it uses.
+    pub auth_status: bool,
 }
 
 /// A way to log in.

@@ -1,6 +1,7 @@
 //! The plain data that callers send and receive.
 
 mod activity;
+mod billing;
 pub(crate) mod encoding;
 mod error;
 mod event;
@@ -11,6 +12,7 @@ mod mcp_entry;
 mod mcp_tool;
 mod message;
 mod permission;
+mod quota;
 mod request;
 mod response;
 mod sandbox;
@@ -21,6 +23,7 @@ mod tool;
 mod tuning;
 
 pub use activity::{Activity, ActivityContent, ActivityKind, Location, Status};
+pub use billing::{Billing, Payer};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, Plan, PlanEntry};
 pub use info::{AgentInfo, AuthMethod, Capabilities, Choice, SessionOption, SlashCommand};
@@ -29,10 +32,11 @@ pub use mcp::McpServer;
 pub(crate) use mcp_tool::McpTool;
 pub use message::{File, Media, Message, Part, Role};
 pub use permission::{Decision, PermissionRequest, Policy, Signal};
+pub use quota::{Coverage, Quota, QuotaWindow, WindowState, roughly, upcoming};
 #[cfg(feature = "schema")]
 pub(crate) use request::TypeCheck;
 pub use request::{Format, Request};
-pub use response::{Continuity, Cost, FinishReason, Response, Usage};
+pub use response::{Continuity, Cost, FinishReason, PassedOver, Response, Usage};
 pub use sandbox::{HeldBy, Sandbox};
 pub(crate) use system_prompt::{SystemPrompt, join_paragraphs};
 pub use tool::{Tool, ToolCall, ToolChoice, ToolResult};

@@ -250,6 +250,16 @@ impl Request {
         self.command.as_deref()
     }
 
+    /// Leaves out what it chooses, for a fallback. Tells which choices another agent goes without.
+    pub(crate) fn drop_choices(&mut self, is_same_agent: bool) -> Vec<String> {
+        self.model = None;
+        if is_same_agent {
+            return Vec::new();
+        }
+        let mode = self.mode.take().map(|_| "mode".into());
+        mode.into_iter().chain(std::mem::take(&mut self.options).into_keys()).collect()
+    }
+
     pub(crate) fn tuning(&self) -> Tuning {
         let mut tuning = Tuning::default();
         let named = [("model", &self.model), ("effort", &self.effort), ("mode", &self.mode)];

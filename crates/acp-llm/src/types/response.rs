@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Message, Part, Plan, Role, ToolCall, open_enum};
+use super::{Activity, ErrorKind, Message, Part, Payer, Plan, Role, ToolCall, open_enum};
 
 /// The whole of an answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,13 @@ pub struct Response {
     /// The request's stop sequence that ended it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequence: Option<String>,
+    /// The agent that answered.
+    pub agent: Option<String>,
+    /// The agents that would have answered before it, and why they did not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<PassedOver>,
+    /// What paid for the turn, where the agent tells.
+    pub paid_by: Option<Payer>,
     /// The model, as the agent confirmed it.
     pub model: Option<String>,
     /// The agent's id for the session that answered.
@@ -45,6 +52,18 @@ impl Response {
         message.cancelled = self.finish_reason == FinishReason::Cancelled;
         message
     }
+}
+
+/// An agent in whose place a fallback was asked.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PassedOver {
+    /// Its name, or that of a fallback as it was given.
+    pub agent: String,
+    /// The kind of its error. None if the conversation had moved in an earlier turn.
+    pub kind: Option<ErrorKind>,
+    /// The reason, in words.
+    pub message: String,
 }
 
 /// How the agent came to know a conversation's earlier messages.

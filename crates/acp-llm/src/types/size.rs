@@ -16,7 +16,7 @@ impl Event {
                 Self::Activity(activity) => activity.size(),
                 Self::ToolCall(call) => json_size(&call.arguments),
                 Self::Raw(update) => json_size(update),
-                Self::Usage(_) | Self::Finished(_) => 0,
+                Self::Usage(_) | Self::Waiting(_) | Self::Finished(_) => 0,
             }
     }
 }

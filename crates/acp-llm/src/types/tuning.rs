@@ -7,6 +7,8 @@ use super::Category;
 pub(crate) struct Tuning {
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// The effort was asked of another agent, so this one may go without it.
+    pub is_effort_optional: bool,
     pub mode: Option<String>,
     pub options: BTreeMap<String, String>,
 }

@@ -12,6 +12,10 @@ impl Digest {
         digester.json(value);
         digester.finish()
     }
+
+    pub(crate) fn hex(self) -> String {
+        blake3::Hash::from(self.0).to_hex().to_string()
+    }
 }
 
 impl AsRef<[u8]> for Digest {

@@ -88,7 +88,11 @@ impl Chat {
     async fn converse(&mut self, client: &Client, is_typed: bool) -> Result<(), Failure> {
         install::ensure(client, &mut self.signals).await?;
         let label = format!("Starting {}", client.agent());
-        wait_for(&label, &mut self.signals, self.session.prepare()).await??;
+        match wait_for(&label, &mut self.signals, self.session.prepare()).await? {
+            // The first turn meets the same error, and goes to a fallback if the error allows.
+            Err(error) if client.fallbacks().next().is_some() => self.note(&error.to_string()),
+            prepared => prepared?,
+        }
         if is_typed {
             let earlier = match self.session.history()?.len() {
                 0 => String::new(),

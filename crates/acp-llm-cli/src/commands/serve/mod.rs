@@ -71,11 +71,13 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
         let mut env_filter =
             AgentEnvFilter::new(address, &config.gateway.allowed_hosts, &key.secret);
         let mut gateway = Gateway::builder(pool.clone(), &key.secret);
+        let mut payers = Vec::new();
         for model in &models {
-            gateway = model.add_to(gateway, &config, &pool, &mut env_filter)?;
+            gateway = model.add_to(gateway, &config, &pool, &mut env_filter, &mut payers)?;
         }
         let gateway = gateway.config(config.gateway.clone()).refuse_child_processes().build()?;
         env_filter.notice().iter().for_each(|notice| notify(notice));
+        notify(&who_pays(payers));
         announce(address, &key, &models.iter().map(|it| it.name.as_str()).collect::<Vec<_>>());
 
         let stop = async {
@@ -139,6 +141,17 @@ fn raise_open_file_limit() {
              raise `ulimit -Hn`, or LimitNOFILE under systemd"
         ));
     }
+}
+
+/// From the served names, each with what pays for it.
+fn who_pays(mut payers: Vec<(String, String)>) -> String {
+    payers.sort_by(|a, b| a.1.cmp(&b.1));
+    let groups = payers.chunk_by(|a, b| a.1 == b.1).map(|group| {
+        let names: Vec<_> = group.iter().map(|(name, _)| name.as_str()).collect();
+        format!("for {}, {}", names.join(", "), group[0].1)
+    });
+    let groups = groups.collect::<Vec<_>>().join("; ");
+    format!("who pays: {groups}. A subscription is for its holder's own use")
 }
 
 /// The key is shown to a person, and never to a log.

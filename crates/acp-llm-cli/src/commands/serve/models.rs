@@ -50,6 +50,8 @@ pub(super) fn choose(flags: Preset, config: &Config) -> Result<Vec<Model>> {
         };
         preset.timeout = preset.timeout.or(given.timeout);
         preset.sandbox = preset.sandbox.or(given.sandbox);
+        preset.billing = preset.billing.or(given.billing);
+        preset.max_quota = preset.max_quota.or(given.max_quota);
         models.push(Model { name: name.clone(), preset, is_alias: true });
     }
     if models.is_empty() {
@@ -81,6 +83,7 @@ impl Model {
         config: &Config,
         pool: &Pool,
         env_filter: &mut AgentEnvFilter,
+        payers: &mut Vec<(String, String)>,
     ) -> Result<GatewayBuilder> {
         let name = &self.name;
         let mut preset = self.preset.clone();
@@ -88,12 +91,13 @@ impl Model {
             preset.plain = Some(true);
         }
         let client = preset.builder(config).and_then(|builder| {
-            let builder = builder.hints(crate::setup::FLAGS);
+            let builder = builder.hints(crate::setup::FLAGS).shared();
             env_filter.apply(builder, &preset, config).install(false).pool(pool.clone()).build()
         });
         if !self.is_alias {
             let client = client?;
             check_installed(&client)?;
+            payers.push((name.clone(), client.who_pays()));
             return Ok(gateway.agent(name, client));
         }
         let of_alias =
@@ -105,6 +109,7 @@ impl Model {
         if wants_workspace(&preset) {
             notify(&format!("the alias {name} has no cwd, so it runs as a plain model"));
         }
+        payers.push((name.clone(), client.who_pays()));
         Ok(gateway.alias(name, client))
     }
 }

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -51,6 +51,15 @@ struct Shared {
     closed: CancellationToken,
     fault: OnceLock<String>,
     recorder: Option<Arc<Recorder>>,
+    announced: Mutex<Announced>,
+}
+
+/// The latest that the agent has said of its account, which belongs to no session.
+#[derive(Default)]
+pub(super) struct Announced {
+    pub quota: Value,
+    pub is_quota_new: bool,
+    pub login: Option<Value>,
 }
 
 #[derive(Default)]
@@ -86,6 +95,7 @@ impl Connection {
             closed: CancellationToken::new(),
             fault: OnceLock::new(),
             recorder,
+            announced: Mutex::default(),
         }));
         offload::spawn(reader::Reader::new(connection.clone()).run(reader, exited));
         tokio::spawn(connection.clone().write(writer, frames));
@@ -158,6 +168,10 @@ impl Connection {
     /// Whether the agent has been seen to write after a prompt's reply.
     pub(crate) fn writes_late(&self) -> bool {
         self.0.writes_late.load(SeqCst)
+    }
+
+    pub(super) fn announced(&self) -> MutexGuard<'_, Announced> {
+        self.0.announced.lock()
     }
 
     pub(crate) fn close(&self) {

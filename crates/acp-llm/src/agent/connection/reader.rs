@@ -132,6 +132,11 @@ impl Reader {
                     }
                 }
             }
+            ("quota/status_update", _) => {
+                let mut announced = self.0.announced();
+                (announced.quota, announced.is_quota_new) = (params, true);
+            }
+            ("auth/status_update", _) => self.0.announced().login = Some(params),
             ("$/cancel_request", _) => {
                 for session in self.sessions_at_work() {
                     let id = Box::new(params["requestId"].clone());

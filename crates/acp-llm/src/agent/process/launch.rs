@@ -138,6 +138,7 @@ impl<'a> Launcher<'a> {
             .envs(&settings.process.env)
             .envs(&settings.process.credentials);
         command.envs_remove(&settings.process.removed_env);
+        command.envs_remove(&settings.process.withheld_keys);
         command
     }
 
