@@ -15,6 +15,7 @@ pages! {
     gateway: "../reference/gateway.md",
     library: "../reference/library.md",
     permissions: "../concepts/permissions.md",
+    plans: "../concepts/plans.md",
     rig: "../reference/rig.md",
     testing: "../reference/testing.md",
     tools: "../concepts/tools.md",

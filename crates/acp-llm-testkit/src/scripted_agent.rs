@@ -137,6 +137,23 @@ impl ScriptedAgent {
         self.option("--system-prompt", mode)
     }
 
+    /// Reports an account, with these `label`, `pools` and `error`. Each may be left out.
+    ///
+    /// # Panics
+    /// If its file cannot be written.
+    pub fn account(self, account: &Value) -> Self {
+        self.change_account(account);
+        let file = self.dir().join("account.json");
+        self.option("--account", file.display())
+    }
+
+    /// Changes what [`account`](Self::account) has set, also for running processes. Panics as it does.
+    pub fn change_account(&self, account: &Value) {
+        let (draft, file) = (self.dir().join("account.new"), self.dir().join("account.json"));
+        let written = std::fs::write(&draft, account.to_string());
+        written.and_then(|()| std::fs::rename(draft, file)).expect("a writable directory");
+    }
+
     /// How it reports usage: `turn`, `session-total`, `chunk-meta` or `none`.
     pub fn usage(self, style: &str) -> Self {
         self.option("--usage", style)

@@ -6,6 +6,7 @@ mod ask;
 mod chat;
 mod configuration;
 mod listings;
+mod plans;
 #[cfg(unix)]
 mod processes;
 #[cfg(unix)]

@@ -403,3 +403,18 @@ fn a_key_file_of_utf16_is_read() {
     let serving = Serving::start(&mut user.command(&["serve", "--port", "0", "-a", "scripted"]));
     assert_eq!(serving.ask("scripted", "hi"), "ok");
 }
+
+#[test]
+fn it_keeps_an_inherited_key_and_says_who_pays() {
+    let user = crate::plans::user_with_key_rule(&json!({"label": "A subscription"}));
+    let mut command = serve(&user, &["--agent", "scripted"]);
+    let serving = Serving::start(command.env("SOME_API_KEY", "inherited"));
+    assert!(serving.start.contains("who pays: for scripted, SOME_API_KEY."), "{}", serving.start);
+    for notices in [1, 0] {
+        let reply = serving.post(&body("scripted", "@@env SOME_API_KEY"));
+        let reply: Value = serde_json::from_reader(reply).unwrap();
+        assert_eq!(reply["choices"][0]["message"]["content"], "inherited");
+        assert_eq!(reply["acp_llm"]["paid_by"], "api_key");
+        assert_eq!(reply["acp_llm"]["notices"].as_array().unwrap().len(), notices, "{reply}");
+    }
+}

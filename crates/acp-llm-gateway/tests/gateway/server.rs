@@ -46,6 +46,7 @@ impl Server {
         change(&mut config);
         let pool = Pool::new(limits);
         let client = Client::builder(Agent::command(agent.command())).plain().pool(pool.clone());
+        let client = client.state_dir(agent.dir().join("state"));
         let gateway = Gateway::builder(pool, KEY)
             .agent("scripted", client.clone().build().unwrap())
             .alias("team/big", client.model("large").build().unwrap())

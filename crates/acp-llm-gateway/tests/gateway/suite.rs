@@ -8,6 +8,7 @@ mod limits;
 mod messages;
 mod operation;
 mod ordinary;
+mod quota;
 mod responses;
 mod server;
 

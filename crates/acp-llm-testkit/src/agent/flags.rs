@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::account::Account;
 use crate::replies::Replies;
 use crate::script::millis;
 
@@ -28,6 +29,7 @@ pub(super) struct Flags {
     pub(super) store: Option<PathBuf>,
     pub(super) replay_after: Option<Duration>,
     pub(super) needs_auth: Option<Stage>,
+    pub(super) account: Option<Account>,
     pub(super) legacy_models: bool,
     pub(super) ignore_options: bool,
     pub(super) list_tools_after: Option<Duration>,
@@ -92,6 +94,7 @@ impl Flags {
                     _ => return Err("expected open or prompt".into()),
                 });
             }
+            "--account" => self.account = Some(Account(value()?.into())),
             "--legacy-models" => self.legacy_models = true,
             "--ignore-options" => self.ignore_options = true,
             "--list-tools-after-ms" => self.list_tools_after = Some(millis(value()?)?),

@@ -8,6 +8,7 @@ use std::{env, process, thread};
 use serde_json::{Value, json};
 
 use super::Agent;
+use super::account::Account;
 use super::flags::Stage;
 use super::options::Options;
 use super::output::{Outcome, Output, chunk, error};
@@ -32,6 +33,8 @@ pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
     let outcome = match method {
         "initialize" => Ok(Some(agent.initialize())),
         "authenticate" => agent.authenticate(&params).map(Some),
+        "auth/status" if let Some(account) = &flags.account => Ok(Some(account.login())),
+        "quota/status" if let Some(account) = &flags.account => Ok(Some(account.quota())),
         "session/new" => opening(None, false),
         "session/load" if flags.can("load") => opening(Some(agent.history(&params)), true),
         "session/resume" if flags.can("resume") => opening(Some(agent.history(&params)), false),
@@ -47,7 +50,9 @@ pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
             agent.set_option(&params, "mode", "modeId").map(Some)
         }
         "session/prompt" => {
-            let session = agent.check_auth(Stage::Prompt).and_then(|()| agent.session(&params));
+            let admit = |()| flags.account.iter().try_for_each(Account::admit);
+            let admitted = agent.check_auth(Stage::Prompt).and_then(admit);
+            let session = admitted.and_then(|()| agent.session(&params));
             session.map(|session| Turn::start(agent, session, id, params)).map(|()| None)
         }
         _ => Err(error(-32601, format!("Method not found: {method}"))),
@@ -156,7 +161,7 @@ impl Agent {
         let sessions = ["close", "resume"].into_iter().filter(|name| can(name));
         let sessions = sessions.map(|name| (name, json!({})));
         let system_prompt = self.flags.system_prompt.clone().map(|modes| ("systemPrompt", modes));
-        json!({
+        let mut reply = json!({
             "protocolVersion": 1,
             "agentInfo": {"name": "scripted-agent", "version": env!("CARGO_PKG_VERSION")},
             "agentCapabilities": {
@@ -170,7 +175,12 @@ impl Agent {
                 {"id": "browser", "name": "Log in with a browser"},
                 {"id": "api-key", "name": "API key", "description": "Reads SCRIPTED_API_KEY"},
             ],
-        })
+        });
+        if self.flags.account.is_some() {
+            reply["agentCapabilities"]["quota"] = json!({});
+            reply["agentCapabilities"]["auth"] = json!({"status": {}});
+        }
+        reply
     }
 
     fn authenticate(&self, params: &Value) -> Outcome {

@@ -1,5 +1,6 @@
 //! The scripted agent: ACP v1 over stdio. One thread reads; whatever may wait gets a thread of its own.
 
+mod account;
 mod calls;
 mod faults;
 mod flags;

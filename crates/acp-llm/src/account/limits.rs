@@ -154,7 +154,7 @@ impl Account {
         settings: &Settings,
         models: Models<'_>,
     ) -> Error {
-        let has_news = self.take_news(agent, hearsay, settings);
+        self.take_news(agent, hearsay, settings);
         if error.kind() != ErrorKind::RateLimited {
             return error;
         }
@@ -162,7 +162,7 @@ impl Account {
         let told = reading::time_of(&data["resetsAt"]).filter(|time| *time > SystemTime::now());
         let block = self.read(|record| {
             // With extra usage to go on, only the agent's own word tells a spent plan from a burst.
-            let window = reached_window(record, models, has_news)
+            let window = reached_window(record, models, told.is_some())
                 .filter(|_| told.is_some() || record.has_extra_usage != Some(true));
             let mut block = Block::at(window, models);
             match data["poolId"].as_str().map(|id| settings.profile().quota.coverage_of(id)) {
@@ -190,13 +190,14 @@ impl Account {
 fn reached_window<'a>(
     record: &'a Record,
     models: Models<'a>,
-    is_just_told: bool,
+    is_sure_to_be_one: bool,
 ) -> Option<&'a QuotaWindow> {
     let of_any_model = || {
         let spent = record.windows.iter().filter(|it| it.is_spent());
         spent.filter(|it| matches!(it.covers, Coverage::Model(_))).max_by_key(|it| it.read_at)
     };
-    let may_be_any = is_just_told || models.asked.is_none_or(|model| model == "default");
+    let may_be_any = is_sure_to_be_one
+        || models.confirmed.or(models.asked).is_none_or(|model| model == "default");
     record.binding_window(models).or_else(|| may_be_any.then(of_any_model)?)
 }
 

@@ -21,7 +21,7 @@ pub(crate) use self::limits::{Admission, Models};
 use self::record::Record;
 use crate::agent::RunningAgent;
 use crate::config::{KeyPlan, Login, Settings};
-use crate::types::{Billing, Quota, Result};
+use crate::types::{Quota, Result};
 use crate::util::Digest;
 
 pub(crate) struct Account {
@@ -47,7 +47,6 @@ impl Account {
         let is_unprofiled = names.is_empty();
         let are_keys_unused = match settings.key_plan() {
             KeyPlan::Given(_) | KeyPlan::Kept(..) => false,
-            KeyPlan::NoKey if settings.process.billing == Billing::Api => false,
             KeyPlan::NoKey | KeyPlan::UnlessLoggedIn(_) => settings.login() != Login::Absent,
         };
         if are_keys_unused {
@@ -105,19 +104,17 @@ impl Account {
         self.change(|record| *record = Record::default());
     }
 
-    /// Takes in what the agent has said since the last time. Tells whether there was anything.
-    fn take_news(&self, agent: &RunningAgent, hearsay: &mut Hearsay, settings: &Settings) -> bool {
+    /// Takes in what the agent has said since the last time.
+    fn take_news(&self, agent: &RunningAgent, hearsay: &mut Hearsay, settings: &Settings) {
         let status = agent.take_quota();
         let reading = status.map(|it| reading::of_status(&it, &settings.profile().quota));
         let uses = std::mem::take(&mut hearsay.windows);
-        let has_news = reading.is_some() || !uses.is_empty();
-        if has_news {
+        if reading.is_some() || !uses.is_empty() {
             self.change(|record| {
                 reading.into_iter().for_each(|reading| record.take_reading(reading));
                 uses.into_iter().for_each(|window| record.take_use(window));
             });
         }
-        has_news
     }
 
     fn read<T>(&self, look: impl FnOnce(&Record) -> T) -> T {

@@ -1,7 +1,7 @@
 //! The notices about quota and money that an answer carries.
 
 use super::Account;
-use crate::agent::RunningAgent;
+use crate::agent::{KeyUse, RunningAgent};
 use crate::config::{Hints, Settings};
 use crate::types::{Billing, Payer};
 
@@ -28,7 +28,10 @@ impl Account {
                 record.warned.extend(warnings);
             });
         }
-        let once = [agent.keys.notice(settings), of_unmet_wish(payer, settings)];
+        let is_true =
+            payer == Some(Payer::ApiKey) || !matches!(agent.keys, KeyUse::ReplacesLogin(..));
+        let once =
+            [agent.keys.notice(settings).filter(|_| is_true), of_unmet_wish(payer, settings)];
         let unlimited = settings.call.max_quota.filter(|_| self.read(|it| it.windows.is_empty()));
         let unlimited = unlimited.map(|_| {
             format!(

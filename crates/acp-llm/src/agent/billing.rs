@@ -111,7 +111,9 @@ impl RunningAgent {
     /// A subscription or a key, where the agent tells.
     pub(crate) async fn payer(&self, settings: &Settings) -> Option<Payer> {
         // Claude takes the token of another provider for a subscription's.
-        if matches!(self.keys, KeyUse::Pays | KeyUse::ReplacesLogin(..)) {
+        if matches!(self.keys, KeyUse::Pays | KeyUse::ReplacesLogin(..))
+            && settings.has_overriding_key()
+        {
             return Some(Payer::ApiKey);
         }
         if self.info.capabilities.auth_status && self.connection.announced().login.is_none() {

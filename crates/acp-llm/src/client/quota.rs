@@ -51,7 +51,6 @@ fn who_pays(settings: &Settings) -> String {
         }
         _ if keys.is_empty() => "its own login or settings".into(),
         (_, Login::Absent) => listed(&keys),
-        _ if settings.process.billing == Billing::Api => listed(&keys),
         _ => format!("its own login, or without one {}", listed(&keys)),
     }
 }

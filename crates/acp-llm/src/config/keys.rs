@@ -33,8 +33,11 @@ pub(crate) enum Login {
 
 impl Settings {
     pub(crate) fn key_plan(&self) -> KeyPlan {
-        let overriding = self.profile().overrides_subscription.iter();
-        let keys: BTreeSet<_> = overriding.filter(|name| self.is_on(name)).cloned().collect();
+        let mut keys = match self.process.billing {
+            Billing::Api => self.known_keys(),
+            _ => self.profile().overrides_subscription.iter().cloned().collect(),
+        };
+        keys.retain(|name| self.is_on(name));
         if keys.is_empty() {
             return KeyPlan::NoKey;
         }
@@ -50,6 +53,11 @@ impl Settings {
             },
         };
         KeyPlan::Kept(keys, why)
+    }
+
+    /// Whether a key is set that the agent prefers to any login.
+    pub(crate) fn has_overriding_key(&self) -> bool {
+        self.profile().overrides_subscription.iter().any(|name| self.is_on(name))
     }
 
     /// The keys to withhold where only a subscription may pay.

@@ -4,6 +4,7 @@
 
 mod answers;
 mod attempts;
+mod billing;
 mod blocking;
 mod configuration;
 mod content;
@@ -13,6 +14,7 @@ mod conversations;
 mod definitions;
 mod encodings;
 mod failures;
+mod fallback;
 mod histories;
 #[cfg(unix)]
 mod in_process;
@@ -25,10 +27,12 @@ mod named;
 #[cfg(feature = "schema")]
 mod objects;
 mod permissions;
+mod plans;
 mod policy;
 mod pool;
 mod processes;
 mod profiles;
+mod quota;
 #[cfg(target_os = "linux")]
 mod recognition;
 mod requests;

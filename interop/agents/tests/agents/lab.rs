@@ -14,7 +14,7 @@ use crate::fixture::{Fixture, Offline, Texts};
 use crate::processes;
 
 /// Long enough for a busy machine; it only ends a test that would hang.
-const PATIENCE: Duration = Duration::from_secs(150);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(150);
 
 pub(crate) struct Lab {
     pub agent: &'static str,

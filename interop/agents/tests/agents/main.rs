@@ -28,15 +28,18 @@ macro_rules! for_agents {
 mod additions;
 mod fixture;
 mod lab;
+mod logins;
 mod processes;
 mod proxy;
 mod repository;
 
 mod answers;
+mod billing;
 mod command_line;
 mod commands;
 mod controls;
 mod doctor;
+mod fallback;
 mod git;
 mod installed;
 mod model_faults;
@@ -44,6 +47,7 @@ mod named;
 mod own_rules;
 mod plain;
 mod policy;
+mod quota;
 mod requests;
 mod rig;
 mod sandbox;
