@@ -70,7 +70,7 @@ async fn handle(extract::State((log, state)): Shared, request: Request) -> Respo
     let Some(api) = api else {
         record(false);
         // Codex would otherwise try its WebSocket for six seconds.
-        if headers.contains_key("upgrade") {
+        if (is_login || lock(&state.window).is_some()) && headers.contains_key("upgrade") {
             return StatusCode::UPGRADE_REQUIRED.into_response();
         }
         return auxiliary(&path, window);

@@ -117,7 +117,12 @@ impl RunningAgent {
             return Some(Payer::ApiKey);
         }
         if self.info.capabilities.auth_status && self.connection.announced().login.is_none() {
-            let status = Box::pin(self.ask(settings, "auth/status")).await.unwrap_or_default();
+            let ask = || Box::pin(self.ask(settings, "auth/status"));
+            let mut status = ask().await.unwrap_or_default();
+            // Codex does not know while it is still reading its account.
+            if status["state"] == "unknown" {
+                status = ask().await.unwrap_or_default();
+            }
             self.connection.announced().login.get_or_insert(status);
         }
         let announced = self.connection.announced();

@@ -100,6 +100,7 @@ async fn a_login_is_never_sent_to_a_keys_address(lab: &Lab) {
 for_agents!(a_key_pays_only_when_asked_to_or_without_a_login: codex);
 async fn a_key_pays_only_when_asked_to_or_without_a_login(lab: &Lab) {
     lab.log_in("");
+    lab.model.play(crate::logins::used(0));
     let (key, login) = (("OPENAI_API_KEY", "fake-key"), lab.path("home/.codex/auth.json"));
     let stored = std::fs::read(&login).unwrap();
     assert_pays(lab, &[], &[key, ("CODEX_API_KEY", "fake-key")], "fake-login", "").await;
