@@ -79,5 +79,6 @@ pub use types::{
     Continuity, Cost, Coverage, Decision, Error, ErrorKind, Event, File, FinishReason, Format,
     HeldBy, Location, McpServer, Media, Message, Part, PassedOver, Payer, PermissionRequest, Plan,
     PlanEntry, Policy, Quota, QuotaWindow, Request, Response, Result, Role, Sandbox, SessionOption,
-    Signal, SlashCommand, Status, Tool, ToolCall, ToolChoice, ToolResult, Usage, WindowState,
+    Signal, SlashCommand, Status, Tool, ToolCall, ToolCallPiece, ToolChoice, ToolResult,
+    TranscriptReason, Usage, WindowState,
 };

@@ -60,6 +60,10 @@ impl RunningAgent {
         }
     }
 
+    pub(crate) fn process_id(&self) -> Option<u32> {
+        self.process.as_ref()?.id
+    }
+
     pub(crate) fn has_its_files(&self) -> bool {
         self.scratch.as_ref().is_none_or(Scratch::is_whole)
     }

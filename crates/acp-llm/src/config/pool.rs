@@ -11,7 +11,8 @@ use std::time::Duration;
 #[serde(default, deny_unknown_fields)]
 pub struct PoolLimits {
     /// How many agent processes may run. At the limit, the one that has been unused the longest is
-    /// ended. If all are in use, the call waits.
+    /// ended. If all are in use, the call waits. Where a pool serves several agents, none gets the
+    /// last process too.
     pub processes: usize,
     /// How many sessions may be open, and so how many turns can run at once. At the limit, the
     /// oldest unused session is closed. If all are in use, the call waits. An agent's profile can
@@ -25,6 +26,11 @@ pub struct PoolLimits {
     #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(deserialize_with = "super::duration")]
     pub idle: Duration,
+    /// How long a session that waits for a tool result is safe from being closed to make room.
+    /// Until then, a call that needs its place waits.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
+    #[serde(deserialize_with = "super::duration")]
+    pub grace: Duration,
     /// Whether to keep one session open in advance, so that the next conversation starts sooner.
     pub spares: bool,
 }
@@ -36,6 +42,7 @@ impl Default for PoolLimits {
             sessions: 128,
             queue: 1024,
             idle: Duration::from_secs(600),
+            grace: Duration::from_secs(5),
             spares: true,
         }
     }

@@ -1,10 +1,14 @@
 //! Recognises a conversation, whatever a client changes when it echoes one.
 
+use crate::tool_server::is_our_call_id;
 use crate::types::{FinishReason, Message, Part, Response, Role};
 use crate::util::{Digest, Digester};
 
+const LONGEST_KEPT_ANSWER: usize = 128 << 10;
+
 /// A running digest of messages. It ignores activity, white space at the ends of a text, the
-/// order of JSON keys, and how an answer is divided into messages and parts.
+/// order of JSON keys, how an answer is divided into messages and parts, and all but the id of a
+/// call that came from here.
 #[derive(Clone, Default)]
 pub(crate) struct History(Box<Digester>);
 
@@ -28,10 +32,25 @@ pub(crate) struct AnswerText {
     untrimmed: Digester,
     /// None while there has been only white space.
     trimmed: Option<Digest>,
+    /// The text itself, until it grows too long to keep.
+    kept: String,
+    is_too_long: bool,
 }
 
 impl AnswerText {
     pub(crate) fn add(&mut self, piece: &str) {
+        self.is_too_long |= self.kept.len() + piece.len() > LONGEST_KEPT_ANSWER;
+        if !self.is_too_long {
+            self.kept.push_str(piece);
+        }
+        self.digest(piece);
+    }
+
+    pub(super) fn into_text(self) -> Option<String> {
+        (!self.is_too_long).then_some(self.kept)
+    }
+
+    fn digest(&mut self, piece: &str) {
         let piece = if self.trimmed.is_none() { piece.trim_start() } else { piece };
         let (words, space) = piece.split_at(piece.trim_end().len());
         if !words.is_empty() {
@@ -43,14 +62,12 @@ impl AnswerText {
 
 impl History {
     pub(crate) fn add(&mut self, messages: &[Message]) {
-        let are_one_answer =
-            |a: &Message, b: &Message| a.role == Role::Assistant && b.role == a.role;
-        for group in messages.chunk_by(are_one_answer) {
+        for group in groups(messages) {
             let parts = super::parts(group);
             match group[0].role {
                 Role::Assistant => {
                     let mut text = AnswerText::default();
-                    parts.clone().filter_map(Part::as_text).for_each(|piece| text.add(piece));
+                    parts.clone().filter_map(Part::as_text).for_each(|piece| text.digest(piece));
                     self.answer(&text, group.iter().any(|message| message.cancelled));
                     parts.filter(|part| part.as_text().is_none()).for_each(|part| self.part(part));
                 }
@@ -66,9 +83,9 @@ impl History {
     }
 
     /// The same as adding the response's message, if `text` is what the response's text follows.
-    pub(crate) fn add_response(&mut self, mut text: AnswerText, response: &Response) {
+    pub(crate) fn add_response(&mut self, text: &mut AnswerText, response: &Response) {
         text.add(&response.text);
-        self.answer(&text, response.finish_reason == FinishReason::Cancelled);
+        self.answer(text, response.finish_reason == FinishReason::Cancelled);
         response.tool_calls.iter().for_each(|call| self.part(&Part::ToolCall(call.clone())));
     }
 
@@ -89,6 +106,7 @@ impl History {
             }
             Part::File(file) => self.tag(Tag::File).field(&file.name).field(&file.media.base64),
             Part::Activity(_) => return,
+            Part::ToolCall(call) if is_our_call_id(&call.id) => self.tag(Tag::Call).field(&call.id),
             Part::ToolCall(call) => {
                 let mut arguments = call.arguments.clone();
                 arguments.sort_all_objects();
@@ -104,6 +122,34 @@ impl History {
 
     /// The digest for a session that must also be the named one with this id.
     pub(crate) fn digest(&self, owner: Option<(&str, &str)>) -> Digest {
-        self.clone().tag(Tag::Owner).json(&owner).finish()
+        match owner {
+            Some(owner) => self.clone().tag(Tag::Owner).json(&owner).finish(),
+            None => self.0.finish(),
+        }
     }
+}
+
+/// Each answer, however many messages it takes, and each other message.
+pub(super) fn groups(messages: &[Message]) -> impl DoubleEndedIterator<Item = &[Message]> {
+    messages.chunk_by(|a, b| a.role == Role::Assistant && b.role == a.role)
+}
+
+/// Where a history could have branched from another.
+pub(crate) struct Prefix {
+    pub digest: Digest,
+    /// How many messages it has.
+    pub length: usize,
+}
+
+/// The prefixes that end before an answer or after one, the shortest first.
+pub(crate) fn prefixes(messages: &[Message]) -> Vec<Prefix> {
+    let (mut history, mut length, mut prefixes) = (History::default(), 0, Vec::new());
+    for group in groups(messages) {
+        let is_answer = group[0].role == Role::Assistant;
+        prefixes.extend(is_answer.then(|| Prefix { digest: history.digest(None), length }));
+        history.add(group);
+        length += group.len();
+        prefixes.extend(is_answer.then(|| Prefix { digest: history.digest(None), length }));
+    }
+    prefixes
 }

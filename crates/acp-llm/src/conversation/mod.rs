@@ -4,12 +4,14 @@
 mod history;
 mod limits;
 mod prompt;
+mod seen;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub(crate) use self::history::{AnswerText, History};
+pub(crate) use self::history::{AnswerText, History, Prefix, prefixes};
 pub(crate) use self::limits::check_message;
 pub(crate) use self::prompt::{Prompt, WORD_JOINER};
+pub(crate) use self::seen::{Amendment, Branching, Seen};
 use crate::schema::may_describe_arguments;
 use crate::types::{
     Error, Media, Message, Part, Request, Result, Role, ToolChoice, ToolResult, choices,
@@ -40,10 +42,11 @@ pub(crate) fn take_system(messages: &mut Vec<Message>) -> Result<Option<String>>
     Ok((!texts.is_empty()).then(|| texts.join("\n\n")))
 }
 
-/// What [`Conversation::earlier`] will be for a request's messages.
-pub(crate) fn earlier_in(messages: &[Message]) -> &[Message] {
+/// What the last answer among a request's messages replied to.
+pub(crate) fn before_last_answer(messages: &[Message]) -> &[Message] {
     let messages = &messages[count_system(messages)..];
-    &messages[..count_answered(messages)]
+    let earlier = &messages[..count_answered(messages)];
+    &earlier[..earlier.iter().rposition(|it| it.role != Role::Assistant).map_or(0, |at| at + 1)]
 }
 
 /// Whether a request's messages end with the results of tools.
@@ -116,6 +119,15 @@ impl Conversation {
             Part::Image(image) => Some(image),
             _ => None,
         })
+    }
+
+    /// The new messages without their tool results.
+    pub(crate) fn beside_results(&self) -> Vec<Message> {
+        let without = |message: &Message| {
+            let parts = message.parts.iter().filter(|part| !matches!(part, Part::ToolResult(_)));
+            Message::new(message.role, parts.cloned())
+        };
+        self.unanswered().iter().map(without).filter(|message| !message.parts.is_empty()).collect()
     }
 
     pub(crate) fn brings_only_results(&self) -> bool {

@@ -12,8 +12,8 @@ use agent_client_protocol_schema::v1::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::Conversation;
 use super::limits::check_prompt;
+use super::{Amendment, Conversation};
 use crate::config::Settings;
 use crate::schema;
 use crate::tool_server::Definitions;
@@ -92,19 +92,68 @@ impl<'a> Prompt<'a> {
     }
 
     /// The conversation so far, for a session that has not seen it.
-    pub(crate) fn earlier(&mut self, messages: &[Message], is_stored: bool) -> Result<()> {
+    pub(crate) fn earlier(
+        &mut self,
+        messages: &[Message],
+        is_stored: bool,
+        knows_start: bool,
+    ) -> Result<()> {
         if !messages.is_empty() {
             self.has_history = true;
-            self.instruction(
-                "This is the conversation so far, in which you are the assistant. Only tags with \
-                 this tag's suffix mark its messages. Reply to what follows it, and write no such \
-                 tags yourself.",
-            );
+            let what = if knows_start {
+                "how the conversation went on"
+            } else {
+                "the conversation so far"
+            };
+            self.instruction(&format!(
+                "This is {what}, in which you are the assistant. Only tags with this tag's suffix \
+                 mark its messages. Reply to what follows it, and write no such tags yourself."
+            ));
         }
         self.is_stored = is_stored;
         let written = self.transcript(messages);
         self.is_stored = false;
         written
+    }
+
+    /// How the caller's history differs from what the session has seen.
+    pub(crate) fn amendments(&mut self, amendments: &[Amendment]) {
+        for amendment in amendments {
+            match amendment {
+                Amendment::Answer { ends_with, before, after } => {
+                    if let Some(end) = ends_with {
+                        self.instruction(&format!(
+                            "Your last message was cut, and nothing of it stands after these words:\n{end}"
+                        ));
+                    }
+                    for (place, text) in [("begins", before), ("ends", after)] {
+                        if !text.is_empty() {
+                            self.instruction(&format!("Your last message now {place} with:"));
+                            self.element("assistant", &[], text);
+                        }
+                    }
+                }
+                Amendment::WholeAnswer(text) => {
+                    self.instruction("All that stands of your last message's text is this:");
+                    self.element("assistant", &[], text);
+                }
+                Amendment::Call(call) => {
+                    self.instruction(
+                        "A call of yours was changed. These arguments replace yours, and null removes one:",
+                    );
+                    let name = self.tools.shown_name(&call.name);
+                    self.element("tool-call", &[("name", name)], &call.arguments.to_string());
+                }
+            }
+        }
+    }
+
+    /// Messages that follow a tool's result, for an agent that can be handed nothing but results.
+    pub(crate) fn after_results(&mut self, messages: &[Message]) -> Result<()> {
+        if !messages.is_empty() {
+            self.instruction("The tool's result ends here. These messages follow it:");
+        }
+        self.transcript(messages)
     }
 
     /// What the answer must be like.

@@ -7,20 +7,28 @@ use crate::conversation::Prompt;
 use crate::output::Output;
 use crate::session::AgentSession;
 use crate::turn::{Caller, Stop, Turn};
-use crate::types::{Error, ErrorKind, Event, FinishReason, Request, Result, Usage};
+use crate::types::{Error, ErrorKind, Event, FinishReason, Request, Result};
 
 /// How often an agent is shown what is wrong with its JSON and asked again.
 const JSON_CORRECTIONS: u8 = 2;
 const TOOL_CALL_CORRECTIONS: u8 = 1;
 
-/// Tells whether the session has seen exactly what the caller has.
+/// How a session's history compares with the caller's after an answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Same,
+    /// It has more of the answer, which the request's stop sequence or cap has cut.
+    Cut,
+    Other,
+}
+
 pub(super) async fn run(
     context: &Context,
     job: &Job,
     session: &mut AgentSession,
     turn: &mut Turn,
     output: &mut Output,
-) -> Result<bool> {
+) -> Result<Ending> {
     let (settings, request) = (&context.settings, &job.request);
     let caller = Caller {
         settings,
@@ -36,23 +44,24 @@ pub(super) async fn run(
         let stop = turn.run(session, output, &caller).await;
         output.response.model = session.options.model().or_else(|| job.spec.model_at_launch());
         output.response.usage =
-            if session.link.prompt.is_none() { turn.usage() } else { Usage::default() };
-        let (reason, was_cut) = match stop? {
+            if session.link.prompt.is_none() { turn.usage() } else { turn.context() };
+        let is_sound = shortfalls.is_empty() && session.divergence.is_none();
+        let (reason, ending) = match stop? {
             Stop::Calls(calls) => {
                 session.check_listing()?;
                 let mut notices =
                     calls.iter().filter_map(|it| session.spec.tools().rounding_notice(it));
                 notices.try_for_each(|notice| output.publish(Event::Notice(notice)))?;
-                return output
-                    .end_with_calls(calls)
-                    .map(|()| shortfalls.is_empty() && session.divergence.is_none());
+                output.end_with_calls(calls)?;
+                return Ok(if is_sound { Ending::Same } else { Ending::Other });
             }
-            Stop::Ended(reason) => (reason, false),
-            Stop::Cut(reason) => (reason, true),
+            Stop::Ended(FinishReason::Cancelled) => (FinishReason::Cancelled, Ending::Other),
+            Stop::Ended(reason) => (reason, Ending::Same),
+            Stop::Cut(reason) if output.is_cut_as_asked => (reason, Ending::Cut),
+            Stop::Cut(reason) => (reason, Ending::Other),
         };
         let Some(shortfall) = output.end(reason)? else {
-            let is_whole = !was_cut && output.response.finish_reason != FinishReason::Cancelled;
-            return Ok(is_whole && shortfalls.is_empty() && session.divergence.is_none());
+            return Ok(if is_sound { ending } else { Ending::Other });
         };
         if shortfalls.len() == usize::from(limit) || !output.can_retry() {
             return Err(invalid_output(settings, request, &shortfall, shortfalls.first()));

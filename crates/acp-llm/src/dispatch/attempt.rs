@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::acquire::{self, Acquired};
+use super::answer::Ending;
 use super::context::Context;
 use super::job::Job;
 use super::persistence::LockedSession;
@@ -21,8 +22,7 @@ use crate::util::offload;
 
 pub(super) struct Answered {
     pub lease: Lease,
-    /// Whether the session has seen exactly what the caller has.
-    pub is_intact: bool,
+    pub ending: Ending,
 }
 
 enum Failure {
@@ -97,7 +97,7 @@ async fn attempt(
         }
         acquire::for_turn(context, job, stored.as_ref(), approach.sessions).await
     };
-    let Some(Acquired { mut lease, continuity, known, notice }) =
+    let Some(Acquired { mut lease, continuity, known, amendments, transcript_reason, notice }) =
         context.unless_cancelled(acquired).await?
     else {
         return Ok(None);
@@ -105,6 +105,7 @@ async fn attempt(
     notice.into_iter().try_for_each(|notice| output.publish(Event::Notice(notice)))?;
     (output.response.continuity, output.response.session_id) =
         (continuity, Some(lease.session.id().into()));
+    output.response.transcript_reason = transcript_reason;
     let earlier = job.conversation.earlier();
     let unseen = brief::latest(&earlier[known..], approach.sixteenths);
     // A plain model's live session says that it is full, as a model API would.
@@ -121,7 +122,15 @@ async fn attempt(
     let mut prompt = None;
     if lease.waiting.is_none() {
         let written = async {
-            Ok(brief::prompt(context, job, admission, &mut lease.session, continuity, unseen).await)
+            Ok(brief::prompt(
+                context,
+                job,
+                admission,
+                &mut lease.session,
+                continuity,
+                (&amendments, unseen),
+            )
+            .await)
         };
         match context.unless_cancelled(written).await.map_err(unsent)? {
             None => return Ok(None),
@@ -149,7 +158,7 @@ async fn attempt(
     let mut turn = lease.waiting.take().unwrap_or_else(|| Box::new(Turn::new(session)));
     let prompt_id = prompt.map(|blocks| offload::sized(job.size, || turn.prompt(session, blocks)));
     match context.bounded(answer::run(context, job, session, &mut turn, output)).await {
-        Ok(is_intact) => {
+        Ok(ending) => {
             let (account, hearsay) = (&context.account, &mut session.hearsay);
             if output.response.finish_reason != FinishReason::Cancelled {
                 let payer = account.answered(admission, &agent, hearsay, settings, models).await;
@@ -162,7 +171,8 @@ async fn attempt(
                 stored.as_ref().filter(|_| left_out > 0).map(|it| it.shortening_notice(left_out));
             notice.into_iter().try_for_each(|notice| output.publish(Event::Notice(notice)))?;
             lease.waiting = session.link.prompt.map(|_| turn);
-            Ok(Some(Answered { lease, is_intact }))
+            lease.seen.note_told(earlier, &amendments, lease.session.spec.tools());
+            Ok(Some(Answered { lease, ending }))
         }
         Err(error) => {
             let error =

@@ -7,7 +7,7 @@ use agent_client_protocol_schema::v1::ContentBlock;
 use super::context::Context;
 use super::job::Job;
 use crate::account::{Admission, Models};
-use crate::conversation::Prompt;
+use crate::conversation::{Amendment, Prompt};
 use crate::session::{AgentSession, RuleFiles, SystemRoutes};
 use crate::types::{Continuity, Message, Part, Result, Role};
 use crate::util::offload;
@@ -20,7 +20,7 @@ pub(super) async fn prompt(
     admission: Admission,
     session: &mut AgentSession,
     continuity: Continuity,
-    unseen: &[Message],
+    (amendments, unseen): (&[Amendment], &[Message]),
 ) -> Result<Vec<ContentBlock>> {
     let (settings, Job { conversation, request, .. }) = (&*context.settings, job);
     session.configure(settings, &job.tuning).await?;
@@ -46,14 +46,15 @@ pub(super) async fn prompt(
             SystemRoutes::new(spec, can).by_prompt.iter().for_each(|text| prompt.system(text));
         }
         rules.texts.iter().for_each(|(name, text)| prompt.project_rules(name, text));
-        prompt.earlier(unseen, context.name.is_some())?;
+        prompt.amendments(amendments);
+        prompt.earlier(unseen, context.name.is_some(), continuity.is_from_session())?;
         prompt.new_messages(conversation.unanswered())?;
         prompt.demands(conversation, request)
     };
     let mut blocks =
         offload::sized(job.size, move || Prompt::write(settings, can, spec.tools(), fill))?;
     session.defuse_mentions(&mut blocks).await;
-    if !unseen.is_empty() {
+    if !(unseen.is_empty() && amendments.is_empty()) {
         session.transcript_suffix = Some(suffix.take());
     }
     Ok(blocks)

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use super::answer::Ending;
 use super::attempt::Answered;
 use super::context::Context;
 use super::job::Job;
 use super::persistence::LockedSession;
 use crate::output::Output;
-use crate::types::{Error, ErrorKind, Message, Result};
+use crate::pool::{Awaited, Lease, Pause};
+use crate::types::{Error, ErrorKind, Message, Result, TranscriptReason};
 use crate::util::offload;
 
 /// An answer that came at the last moment, or while this program was suspended, is still stored.
@@ -17,22 +19,49 @@ pub(super) async fn answered(
     context: &Context,
     job: Job,
     mut stored: Option<LockedSession>,
-    Answered { mut lease, mut is_intact }: Answered,
+    Answered { mut lease, ending }: Answered,
     output: &mut Output,
 ) -> Result<()> {
     let Job { request, conversation, mut history, tuning, spec, size } = job;
+    // A named session's history is ours, so it is brought up to date without a word to the model.
+    let mut is_intact = ending == Ending::Same || (ending == Ending::Cut && stored.is_none());
     // A continued answer is one message to the caller, and two to the session.
     is_intact &= !conversation.unanswered().is_empty();
     // A command goes without any transcript, and only a name asks for its effects to last.
     let knew_all = output.response.continuity.is_from_session();
     is_intact &= request.command.is_none() || (stored.is_some() && knew_all);
 
-    offload::sized(size + output.response.text.len(), || {
+    let mut text = output.take_discarded();
+    let prompt = offload::sized(size + output.response.text.len(), || {
         history.add(conversation.unanswered());
-        history.add_response(output.take_discarded(), &output.response);
+        let prompt = history.digest(None);
+        history.add_response(&mut text, &output.response);
+        prompt
     });
     let session_id = lease.session.id();
     let history = history.digest(stored.as_ref().map(|stored| (stored.name(), session_id)));
+    let calls = &output.response.tool_calls;
+    let awaited = Awaited {
+        tools: calls.iter().map(|call| call.name.clone()).collect(),
+        was_forced: request.tool_choice.is_forced(),
+    };
+    if stored.is_none() {
+        let Lease { session, seen, .. } = &mut lease;
+        seen.fallback = context.fallback.as_ref().map(|fallback| fallback.key);
+        seen.add_answer(
+            [prompt, history],
+            text,
+            calls,
+            ending == Ending::Cut,
+            session.spec.tools(),
+        );
+        let is_whole = ending == Ending::Same && calls.is_empty();
+        session
+            .branching()
+            .filter(|_| is_whole)
+            .into_iter()
+            .for_each(|way| seen.add_branch_point(way));
+    }
     // The lock is held until the session is back in the pool, where the next user looks for it.
     if let Some(stored) = &mut stored {
         let resumable = lease.waiting.is_none() && spec.is_resumable();
@@ -41,10 +70,11 @@ pub(super) async fn answered(
         context.in_time(TIME_TO_STORE, store).await.map_err(|error| error.after_prompt(true))?;
     }
     if is_intact {
-        lease.set_fallback(context.fallback.as_ref().map(|fallback| fallback.key));
-        context.pool.keep(lease, Some(history));
+        let pause = if ending == Ending::Cut { Pause::Cut } else { Pause::Calls(awaited) };
+        context.pool.keep_paused(lease, Some(history), pause);
     } else {
         drop(lease);
+        context.pool.note_gone(Some(history), TranscriptReason::SessionUnusable);
     }
     context.pool.replenish(&spec, &tuning);
     Ok(())

@@ -1,7 +1,8 @@
 //! The steps that every call goes through. Each takes values and returns what it made.
 //!
 //! 1. [`job`] joins the request with the settings, and with what a named session remembers.
-//! 2. [`acquire`] gets the session that knows the most of the conversation.
+//! 2. [`acquire`] gets the session that knows the most of the conversation, with [`live`] and
+//!    [`results`].
 //! 3. [`brief`] configures it, and sends it what it has not seen.
 //! 4. [`answer`] runs the turn, and asks for a correction where the answer is not as required.
 //! 5. [`finish`] stores the conversation, and keeps the session for the next call.
@@ -16,8 +17,10 @@ mod brief;
 mod context;
 mod finish;
 mod job;
+mod live;
 mod persistence;
 mod removal;
+mod results;
 mod retry;
 mod route;
 mod span;

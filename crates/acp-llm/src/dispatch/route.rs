@@ -6,7 +6,7 @@ use super::context::Context;
 use super::{retry, run};
 use crate::account::Account;
 use crate::config::Settings;
-use crate::conversation::{History, earlier_in};
+use crate::conversation::{History, before_last_answer};
 use crate::output::Output;
 use crate::types::{Error, ErrorKind, Event, PassedOver, Request, Result};
 use crate::util::{Digest, offload};
@@ -62,9 +62,11 @@ pub(super) async fn ask_each(
         let context = at.map_or_else(|| first.clone(), |at| first.via(&first.fallbacks[at]));
         output.response.passed_over.retain(|it| it.agent != context.label());
         let Err(error) = ask(first, &context, request, output).await else {
-            let notice = format!("after the wait, {} has answered", context.label());
-            let is_news = is_repeat && at.is_some();
-            return Ok(is_news.then(|| output.publish(Event::Notice(notice))).unwrap_or(Ok(()))?);
+            if is_repeat && at.is_some() {
+                let notice = format!("after the wait, {} has answered", context.label());
+                output.publish(Event::Notice(notice))?;
+            }
+            return Ok(());
         };
         let is_final = !output.can_begin_again()
             || first.cancel.is_cancelled()
@@ -126,7 +128,7 @@ pub(super) async fn moved_to(context: &Context, request: &Request) -> Option<usi
         return None;
     }
     let mut history = History::default();
-    offload::sized(request.size(), || history.add(earlier_in(&request.messages)));
+    offload::sized(request.size(), || history.add(before_last_answer(&request.messages)));
     let history = history.digest(None);
     fallbacks.iter().position(|fallback| moved.contains(&(fallback.key, history)))
 }

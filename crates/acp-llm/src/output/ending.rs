@@ -3,23 +3,44 @@
 use std::sync::Arc;
 
 use super::{Output, TextMode};
-use crate::types::{Event, FinishReason, Message, Response, Result, ToolCall, Usage};
+use crate::types::{
+    Error, ErrorKind, Event, FinishReason, Message, Response, Result, ToolCall, Usage,
+};
 use crate::util::offload;
 
 impl Output {
-    pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
+    /// Passes on the text that was held back, as a call follows it.
+    pub(super) fn release_text(&mut self) -> Result<()> {
         let rest = self.cutter.flush();
         self.take_text(rest)?;
         if let TextMode::Held(held) = &mut self.mode {
             let text = std::mem::take(held);
             self.publish(Event::Text(text))?;
         }
+        Ok(())
+    }
+
+    pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
+        self.check_begun_call(&calls)?;
+        self.release_text()?;
         self.response.finish_reason = FinishReason::ToolCalls;
         calls.into_iter().try_for_each(|call| self.publish(Event::ToolCall(call)))
     }
 
+    fn check_begun_call(&self, calls: &[ToolCall]) -> Result<()> {
+        if self.begun_call.as_ref().is_none_or(|id| calls.iter().any(|call| call.id == *id)) {
+            return Ok(());
+        }
+        let message =
+            "the model gave up a tool call, after a part of it had been passed on; ask again";
+        Err(Error::new(ErrorKind::AnswerInterrupted, message))
+    }
+
     /// Ends an attempt. Returns how the answer falls short of what was required, if it does.
     pub(crate) fn end(&mut self, reason: FinishReason) -> Result<Option<String>> {
+        if reason == FinishReason::EndTurn {
+            self.check_begun_call(&[])?;
+        }
         let rest = self.cutter.flush();
         self.take_text(rest)?;
         let was_cut = matches!(reason, FinishReason::MaxTokens | FinishReason::StopSequence);

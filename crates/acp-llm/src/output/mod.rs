@@ -23,7 +23,8 @@ use self::stray_tags::{Excess, StrayTags};
 use crate::config::{Secrets, Settings};
 use crate::conversation::AnswerText;
 use crate::types::{
-    Activity, Error, ErrorKind, Event, FinishReason, Request, Response, Result, ToolChoice,
+    Activity, Error, ErrorKind, Event, FinishReason, Request, Response, Result, ToolCallPiece,
+    ToolChoice,
 };
 
 const MAX_ANSWER_BYTES: usize = 256 << 20;
@@ -61,6 +62,11 @@ pub(crate) struct Output {
     cutter: Cutter,
     mode: TextMode,
     kept_bytes: usize,
+    streams_arguments: bool,
+    /// The id of the call of which the reader has had pieces.
+    begun_call: Option<String>,
+    /// Whether the request's stop sequence or cap has ended the answer.
+    pub is_cut_as_asked: bool,
     /// The text before that of the response; None if all is kept.
     discarded: Option<Box<AnswerText>>,
 }
@@ -90,6 +96,9 @@ impl Output {
             cutter: Cutter::new(Vec::new(), None),
             mode: TextMode::Direct,
             kept_bytes: 0,
+            streams_arguments: false,
+            begun_call: None,
+            is_cut_as_asked: false,
             discarded: None,
         }
     }
@@ -101,6 +110,7 @@ impl Output {
         if request.whole_text && self.events.is_some() {
             self.unsent.get_or_insert_default();
         }
+        self.streams_arguments = self.is_live() && request.stream_arguments;
         let streams_json = self.is_live() && !request.whole_json;
         match (&mut self.mode, &request.tool_choice) {
             (mode, ToolChoice::Required | ToolChoice::Named(_)) => {
@@ -154,6 +164,18 @@ impl Output {
         }
     }
 
+    pub(crate) fn emit_piece(&mut self, piece: ToolCallPiece) -> Result<(), Halt> {
+        if !self.streams_arguments {
+            return Ok(());
+        }
+        if self.begun_call.is_none() {
+            self.flush_tags()?;
+            self.release_text()?;
+            self.begun_call = Some(piece.id.clone());
+        }
+        Ok(self.publish(Event::ToolCallPiece(piece))?)
+    }
+
     /// Passes on the text that was held back in case it began a tag.
     pub(crate) fn flush_tags(&mut self) -> Result<(), Halt> {
         let held = self.stray_tags.as_mut().map(StrayTags::flush);
@@ -163,6 +185,7 @@ impl Output {
     fn cut_text(&mut self, text: String) -> Result<(), Halt> {
         let (text, cut) = self.cutter.push(text);
         self.take_text(text)?;
+        self.is_cut_as_asked = cut.is_some();
         match cut {
             None => Ok(()),
             Some(Cut::Length) => Err(Halt::Cut(FinishReason::MaxTokens)),
@@ -239,7 +262,11 @@ impl Output {
                 }
             },
             Event::ToolCall(call) => self.response.tool_calls.push(call.clone()),
-            Event::Usage(_) | Event::Waiting(_) | Event::Raw(_) | Event::Finished(_) => {}
+            Event::ToolCallPiece(_)
+            | Event::Usage(_)
+            | Event::Waiting(_)
+            | Event::Raw(_)
+            | Event::Finished(_) => {}
         }
         match (&mut self.unsent, &event) {
             (Some(unsent), Event::Text(_) | Event::Reasoning(_) | Event::Plan(_)) => {
@@ -267,7 +294,7 @@ impl Output {
 
     fn send(&mut self, event: Event) -> Result<()> {
         let Some(events) = &self.events else { return Ok(()) };
-        if matches!(event, Event::Text(_)) {
+        if matches!(event, Event::Text(_) | Event::ToolCallPiece(_)) {
             (self.has_passed_text_on, self.checkpoint.has_passed_text_on) = (true, true);
         }
         events.send(event)

@@ -1,20 +1,24 @@
-//! The pool's bookkeeping: what rests where, and what must go to make room. No I/O.
+//! The pool's bookkeeping: what rests where. No I/O.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::PoolLimits;
+use super::eviction::Evicted;
 use super::pending::PendingSession;
+use super::results::{Awaited, ResultRates};
 use super::slot::{Seat, Slot};
 use crate::agent::RunningAgent;
-use crate::session::{AgentSession, Origin, SessionSpec};
+use crate::conversation::Seen;
+use crate::session::AgentSession;
 use crate::turn::Waiting;
+use crate::types::TranscriptReason;
 use crate::util::Digest;
 
 const MAX_REMEMBERED_SPECS: usize = 1024;
+const MAX_REMEMBERED_HISTORIES: usize = 1024;
 
 /// What a [`Pool`](crate::Pool) holds at one moment.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,50 +44,37 @@ pub(super) struct Key {
 pub(super) enum Rest {
     Idle(Box<AgentSession>),
     Opening(PendingSession),
-    Waiting(Waiting),
+    Waiting(Waiting, Awaited),
+    /// Its answer was cut, and its turn is being ended. None if it cannot go on.
+    Stopping(AbortOnDropHandle<Option<Box<AgentSession>>>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Urgency {
-    Call,
-    /// A spare displaces neither a waiting turn nor the conversation that has just been answered.
-    Spare,
+pub(super) struct Entry {
+    pub key: Key,
+    pub seat: Seat,
+    pub rest: Rest,
+    pub seen: Box<Seen>,
+    pub since: Instant,
 }
 
-#[derive(Default)]
-pub(super) struct Evicted {
-    rests: Vec<Rest>,
-    slots: Vec<Arc<Slot>>,
-}
-
-impl Evicted {
-    fn add_session(&mut self, entry: Entry, reason: &str) {
-        tracing::debug!(agent = entry.seat.slot.agent_name, reason, "evicting a session");
-        self.rests.push(entry.rest);
+impl Entry {
+    pub(super) fn new(key: Key, seat: Seat, rest: Rest, seen: Box<Seen>) -> Self {
+        Self { key, seat, rest, seen, since: Instant::now() }
     }
-
-    fn add_processes(&mut self, slots: impl IntoIterator<Item = Arc<Slot>>, reason: &str) {
-        for slot in slots {
-            tracing::debug!(agent = slot.agent_name, reason, "evicting a process");
-            self.slots.push(slot);
-        }
-    }
-}
-
-struct Entry {
-    key: Key,
-    seat: Seat,
-    rest: Rest,
-    since: Instant,
 }
 
 #[derive(Default)]
 pub(super) struct Ledger {
-    slots: Vec<Arc<Slot>>,
+    pub slots: Vec<Arc<Slot>>,
     /// The oldest first.
-    resting: VecDeque<Entry>,
+    pub resting: VecDeque<Entry>,
+    /// The agents that the pool's clients have.
+    pub agents: HashSet<String>,
+    pub results: ResultRates,
+    /// The histories of the latest sessions that have gone, and why each has.
+    pub gone: VecDeque<(Digest, TranscriptReason)>,
     /// How often, and when last, a blank session was wanted for each spec.
-    demand: HashMap<Digest, (u8, Instant)>,
+    pub demand: HashMap<Digest, (u8, Instant)>,
     /// The profiles whose agents have been seen to write after a reply.
     pub late_writers: HashSet<Digest>,
     /// How many turns each profile that says nothing of late text has had.
@@ -100,21 +91,35 @@ impl Ledger {
         }
     }
 
-    pub(super) fn take(&mut self, key: Key) -> Option<(Seat, Rest)> {
-        let at = self.resting.iter().rposition(|entry| entry.key == key)?;
-        self.resting.remove(at).map(|entry| (entry.seat, entry.rest))
+    /// The newest entry for which `is_wanted` holds.
+    pub(super) fn take(&mut self, is_wanted: impl Fn(&Entry) -> bool) -> Option<Entry> {
+        let at = self.resting.iter().rposition(is_wanted)?;
+        self.resting.remove(at)
     }
 
-    pub(super) fn keep(&mut self, key: Key, seat: Seat, rest: Rest, evicted: &mut Evicted) {
-        if key.history.is_none() {
-            self.evict_all(|entry| entry.key == key, "a newer spare replaces it", evicted);
+    pub(super) fn keep(&mut self, entry: Entry, evicted: &mut Evicted) {
+        if entry.key.history.is_none() {
+            self.evict_all(|other| other.key == entry.key, "a newer spare replaces it", evicted);
         }
-        self.resting.push_back(Entry { key, seat, rest, since: Instant::now() });
+        if let Rest::Waiting(_, awaited) = &entry.rest {
+            self.results.note_calls(awaited);
+        }
+        self.resting.push_back(entry);
+    }
+
+    pub(super) fn note_gone(&mut self, history: Option<Digest>, reason: TranscriptReason) {
+        if self.gone.len() == MAX_REMEMBERED_HISTORIES {
+            self.gone.pop_front();
+        }
+        self.gone.extend(history.map(|history| (history, reason)));
     }
 
     pub(super) fn moved_conversations(&self) -> Vec<(Digest, Digest)> {
         let live = self.resting.iter().filter(|entry| entry.seat.slot.is_alive());
-        live.filter_map(|entry| entry.seat.fallback.zip(entry.key.history)).collect()
+        live.filter_map(|entry| {
+            entry.seen.fallback.zip(Some(entry.seen.last_answer.as_ref()?.prompt))
+        })
+        .collect()
     }
 
     pub(super) fn note_demand(&mut self, spec: Digest, weight: u8) {
@@ -134,72 +139,11 @@ impl Ledger {
             && !self.resting.iter().rev().any(|entry| entry.key == key)
     }
 
-    /// The process for one more session, evicting what must go. None if all is in use.
-    pub(super) fn place(
-        &mut self,
-        spec: &SessionSpec,
-        origin: &Origin,
-        limits: &PoolLimits,
-        urgency: Urgency,
-        evicted: &mut Evicted,
-    ) -> Option<Arc<Slot>> {
-        let settings = &spec.settings;
-        if let Origin::Stored(id) | Origin::Adopted(id) = origin {
-            let stale = self.slots.iter().filter(|slot| slot.has_held(id));
-            stale.filter_map(|slot| slot.agent()).for_each(|agent| {
-                agent.retire("it may remember an older state of a stored session")
-            });
-        }
-        self.remove_unfit(evicted);
-        let is_same_agent = |slot: &Slot| slot.agent_name == settings.agent();
-        while self.seats(is_same_agent)
-            >= settings.profile().max_sessions.unwrap_or(usize::MAX).max(1)
-        {
-            self.evict_oldest(is_same_agent, urgency, evicted)?;
-        }
-        while self.seats(|_| true) >= limits.sessions {
-            self.evict_oldest(|_| true, urgency, evicted)?;
-        }
-        let key = spec.process.key();
-        let can_share = |slot: &&Arc<Slot>| slot.key == key && !slot.exclusive && slot.is_fit();
-        if let Some(slot) = self.slots.iter().find(can_share).filter(|_| !spec.needs_own_process())
-        {
-            return Some(slot.clone());
-        }
-        while self.slots.iter().filter(|slot| slot.can_restart).count() >= limits.processes {
-            self.evict_process(urgency, evicted)?;
-        }
-        self.slots.push(Arc::new(Slot::new(spec)));
-        self.slots.last().cloned()
-    }
-
-    pub(super) fn sweep(&mut self, idle: Duration, evicted: &mut Evicted) {
-        let is_over = |rest: &Rest| matches!(rest, Rest::Waiting(waiting) if waiting.is_over());
-        // A process is as old as the last session that it had.
-        let expired = self.resting.iter().filter(|entry| entry.since.elapsed() >= idle);
-        let emptied: Vec<_> = expired.map(|entry| entry.seat.slot.clone()).collect();
-        self.evict_all(|entry| entry.since.elapsed() >= idle, "it lay unused", evicted);
-        self.evict_all(
-            |entry| is_over(&entry.rest),
-            "its agent stopped waiting for results",
-            evicted,
-        );
-        self.remove_unfit(evicted);
-        self.demand.retain(|_, (_, at)| at.elapsed() < idle);
-        let unused = self.slots.extract_if(.., |slot| {
-            let was_emptied = emptied.iter().any(|emptied| Arc::ptr_eq(emptied, slot));
-            let is_old =
-                slot.vacant_since().is_some_and(|since| was_emptied || since.elapsed() >= idle);
-            is_old && slot.can_restart
-        });
-        evicted.add_processes(unused, "it lay unused");
-    }
-
     pub(super) fn into_agents(self) -> Vec<Arc<RunningAgent>> {
         self.slots.iter().filter_map(|slot| slot.agent().cloned()).collect()
     }
 
-    fn seats(&self, of: impl Fn(&Slot) -> bool) -> usize {
+    pub(super) fn seats(&self, of: impl Fn(&Slot) -> bool) -> usize {
         self.slots.iter().filter(|slot| of(slot)).map(|slot| slot.seats()).sum()
     }
 
@@ -223,62 +167,5 @@ impl Ledger {
         let is_late =
             |slot: &&Arc<Slot>| slot.agent().is_some_and(|it| it.connection.writes_late());
         self.late_writers.extend(self.slots.iter().filter(is_late).map(|slot| slot.profile));
-    }
-
-    fn remove_unfit(&mut self, evicted: &mut Evicted) {
-        self.learn_of_late_writers();
-        if self.slots.iter().any(|slot| !slot.is_fit()) {
-            let is_lost = |entry: &Entry| match entry.rest {
-                Rest::Waiting(_) => !entry.seat.slot.is_alive(),
-                _ => !entry.seat.slot.is_fit(),
-            };
-            self.evict_all(is_lost, "its process has exited or is retired", evicted);
-        }
-        let is_spent =
-            |slot: &mut Arc<Slot>| slot.seats() == 0 && (slot.exclusive || !slot.is_fit());
-        evicted.add_processes(self.slots.extract_if(.., is_spent), "it takes no more sessions");
-    }
-
-    fn evict_all(&mut self, doomed: impl Fn(&Entry) -> bool, reason: &str, evicted: &mut Evicted) {
-        while let Some(entry) =
-            self.resting.iter().position(&doomed).and_then(|at| self.resting.remove(at))
-        {
-            evicted.add_session(entry, reason);
-        }
-    }
-
-    /// The entries that may go, the oldest first.
-    fn evictable(&self, urgency: Urgency) -> impl Iterator<Item = (usize, &Entry)> {
-        self.resting.iter().enumerate().filter(move |(at, entry)| {
-            let is_idle = matches!(entry.rest, Rest::Idle(_)) && entry.key.history.is_some();
-            urgency == Urgency::Call || (is_idle && at + 1 < self.resting.len())
-        })
-    }
-
-    fn evict_oldest(
-        &mut self,
-        of: impl Fn(&Slot) -> bool,
-        urgency: Urgency,
-        evicted: &mut Evicted,
-    ) -> Option<()> {
-        let (at, _) = self.evictable(urgency).find(|(_, entry)| of(&entry.seat.slot))?;
-        evicted.add_session(self.resting.remove(at)?, "the limit on sessions was reached");
-        Some(())
-    }
-
-    /// Ends the process that has been unused the longest, with the sessions that rest in it.
-    fn evict_process(&mut self, urgency: Urgency, evicted: &mut Evicted) -> Option<()> {
-        let unused_since = |slot: &Arc<Slot>| {
-            let resting =
-                self.evictable(urgency).filter(|(_, entry)| Arc::ptr_eq(&entry.seat.slot, slot));
-            let times: Vec<_> = resting.map(|(_, entry)| entry.since).collect();
-            slot.vacant_since().or(times.last().copied().filter(|_| times.len() == slot.seats()))
-        };
-        let restartable = self.slots.iter().enumerate().filter(|(_, slot)| slot.can_restart);
-        let (_, at) = restartable.filter_map(|(at, slot)| Some((unused_since(slot)?, at))).min()?;
-        let (slot, reason) = (self.slots.remove(at), "the limit on processes was reached");
-        self.evict_all(|entry| Arc::ptr_eq(&entry.seat.slot, &slot), reason, evicted);
-        evicted.add_processes([slot], reason);
-        Some(())
     }
 }

@@ -1,9 +1,13 @@
 //! Keeps processes and sessions warm, and finds each request the session that knows the most.
 
 mod backoff;
+mod eviction;
+mod growth;
 mod ledger;
 mod pending;
 mod queue;
+mod recall;
+mod results;
 mod slot;
 
 use std::collections::HashMap;
@@ -15,21 +19,26 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::backoff::Backoff;
+use self::eviction::{Evicted, Urgency};
 pub use self::ledger::PoolStatus;
-use self::ledger::{Evicted, Key, Ledger, Rest, Urgency};
+use self::ledger::{Entry, Key, Ledger, Rest};
 use self::pending::{PendingSession, Purpose};
 use self::queue::AgentQueue;
+pub(crate) use self::recall::Branch;
+pub(crate) use self::results::Awaited;
 use self::slot::Seat;
 use crate::account::Account;
 use crate::agent::{Progress, RunningAgent};
 use crate::config::{PoolLimits, Settings};
+use crate::conversation::Seen;
 use crate::profile::LateText;
 use crate::session::{AgentSession, Origin, QUIET, SessionSpec};
 use crate::tool_server::ToolServer;
 use crate::turn::{Turn, Waiting};
-use crate::types::{Error, ErrorKind, Result, Tuning};
+use crate::types::{Error, ErrorKind, Result, TranscriptReason, Tuning};
 use crate::util::Digest;
 
 /// An agent that nothing is known of is listened to for a moment after its first replies. To do so
@@ -60,16 +69,16 @@ struct Inner {
 /// A session that one call is using. Dropping it ends the session.
 pub(crate) struct Lease {
     pub session: Box<AgentSession>,
-    /// The turn that waits in it for tool results.
+    /// Its turn, while that is open.
     pub waiting: Option<Box<Turn>>,
+    pub seen: Box<Seen>,
     seat: Seat,
 }
 
-impl Lease {
-    /// Notes which fallback has answered in it, if one has.
-    pub(crate) fn set_fallback(&mut self, fallback: Option<Digest>) {
-        self.seat.fallback = fallback;
-    }
+/// Why a session's turn is still open when it is put back.
+pub(crate) enum Pause {
+    Calls(Awaited),
+    Cut,
 }
 
 impl Default for Pool {
@@ -122,6 +131,7 @@ impl Pool {
 
     /// The account that these settings spend. Clients that share a process share it too.
     pub(crate) fn account(&self, settings: &Settings) -> Arc<Account> {
+        self.0.ledger.lock().agents.insert(settings.agent().into());
         let key = Account::key_of(settings);
         let place = Digest::of(&(key, &settings.call.state_dir));
         let mut accounts = self.0.accounts.lock();
@@ -133,7 +143,8 @@ impl Pool {
         })
     }
 
-    /// For each resting session that a fallback has answered in: that fallback, and the history.
+    /// For each resting session that a fallback has answered in: that fallback, and the digest of
+    /// what came before the answer.
     pub(crate) fn moved_conversations(&self) -> Vec<(Digest, Digest)> {
         self.0.ledger.lock().moved_conversations()
     }
@@ -146,17 +157,6 @@ impl Pool {
         }
     }
 
-    /// The session that has seen exactly `history`, if there is one.
-    pub(crate) async fn take(&self, spec: &SessionSpec, history: Digest) -> Option<Lease> {
-        let key = Key { spec: spec.key, history: Some(history) };
-        loop {
-            let (seat, rest) = self.0.ledger.lock().take(key)?;
-            if let Ok(Some(lease)) = self.wake(seat, rest).await {
-                return Some(lease);
-            }
-        }
-    }
-
     /// A session that has seen nothing: the spare one, or else a new one.
     pub(crate) async fn blank(
         &self,
@@ -166,10 +166,10 @@ impl Pool {
         let spare = {
             let mut ledger = self.0.ledger.lock();
             ledger.note_demand(spec.key, 1);
-            ledger.take(Key { spec: spec.key, history: None })
+            ledger.take(|entry| entry.key == Key { spec: spec.key, history: None })
         };
-        if let Some((seat, rest)) = spare
-            && let Some(lease) = self.wake(seat, rest).await?
+        if let Some(spare) = spare
+            && let Some(lease) = self.wake(spare).await?
         {
             return Ok(lease);
         }
@@ -189,7 +189,9 @@ impl Pool {
             let was_running = seat.slot.agent().is_some();
             let purpose = Purpose::Call(origin.clone(), progress.clone());
             match PendingSession::begin(self, &seat.slot, spec, purpose).session().await {
-                Ok(session) => return Ok(Lease { session, waiting: None, seat }),
+                Ok(session) => {
+                    return Ok(Lease { session, waiting: None, seen: Box::default(), seat });
+                }
                 // A warm process had died unnoticed, and nothing was asked of it.
                 Err(error)
                     if error.kind() == ErrorKind::AgentExited && was_running && may_retry =>
@@ -204,19 +206,41 @@ impl Pool {
 
     /// Keeps a session for the request that brings `history`; without one, as the spare.
     pub(crate) fn keep(&self, lease: Lease, history: Option<Digest>) {
-        let Lease { mut session, waiting, seat } = lease;
+        self.keep_paused(lease, history, Pause::Calls(Awaited::default()));
+    }
+
+    /// The same after an answer. `pause` says why its turn is open, if it is.
+    pub(crate) fn keep_paused(&self, lease: Lease, history: Option<Digest>, pause: Pause) {
+        let Lease { mut session, waiting, seen, seat } = lease;
         let key = Key { spec: session.spec.key, history };
-        let rest = match waiting {
-            Some(turn) => Rest::Waiting(Waiting::new(session, turn)),
-            None if !session.agent.is_fit() => return,
-            None if session.answered.is_some() && session.spec.setup().one_turn => return,
-            None => {
+        let is_used = session.answered.is_some() || waiting.is_some();
+        seat.slot.watch_growth();
+        let rest = match (waiting, pause) {
+            (Some(turn), Pause::Calls(awaited)) => {
+                Rest::Waiting(Waiting::new(session, turn), awaited)
+            }
+            _ if !session.agent.is_fit() || (is_used && session.spec.setup().one_turn) => {
+                return self.note_gone(history, TranscriptReason::SessionClosed);
+            }
+            (Some(turn), Pause::Cut) => {
+                Rest::Stopping(AbortOnDropHandle::new(tokio::spawn(async move {
+                    turn.stop_after_cut(&mut session).await?;
+                    session.rest();
+                    Some(session)
+                })))
+            }
+            (None, _) => {
                 session.rest();
                 Rest::Idle(session)
             }
         };
-        self.with_ledger(|ledger, evicted| ledger.keep(key, seat, rest, evicted));
+        self.with_ledger(|ledger, evicted| ledger.keep(Entry::new(key, seat, rest, seen), evicted));
         self.0.changed.notify_waiters();
+    }
+
+    /// Notes why the request that brings `history` will find no session.
+    pub(crate) fn note_gone(&self, history: Option<Digest>, reason: TranscriptReason) {
+        self.0.ledger.lock().note_gone(history, reason);
     }
 
     /// Marks a spec as one that should always have a spare.
@@ -237,7 +261,7 @@ impl Pool {
             {
                 let purpose = Purpose::Spare(tuning.clone());
                 let opening = PendingSession::begin(self, &seat.slot, spec, purpose);
-                ledger.keep(key, seat, Rest::Opening(opening), evicted);
+                ledger.keep(Entry::new(key, seat, Rest::Opening(opening), Box::default()), evicted);
             }
         });
     }
@@ -266,25 +290,22 @@ impl Pool {
         self.0.ledger.lock().holder_of(id)
     }
 
-    async fn wake(&self, seat: Seat, rest: Rest) -> Result<Option<Lease>> {
-        let mut session = match rest {
-            Rest::Idle(session) => session,
+    async fn wake(&self, Entry { seat, rest, seen, .. }: Entry) -> Result<Option<Lease>> {
+        let session = match rest {
+            Rest::Idle(session) => Some(session),
             Rest::Opening(opening) => match opening.session().await {
                 // It would be waited for as long again.
                 Err(error) if error.kind() == ErrorKind::TimedOut => return Err(error),
-                Err(_) => return Ok(None),
-                Ok(session) => session,
+                opened => opened.ok(),
             },
-            Rest::Waiting(waiting) => {
-                let recalled = waiting.recall().await;
-                return Ok(recalled.map(|(session, turn)| Lease {
-                    session,
-                    waiting: Some(turn),
-                    seat,
-                }));
+            Rest::Stopping(stopping) => stopping.await.ok().flatten(),
+            Rest::Waiting(waiting, _) => {
+                let lease = |(session, turn)| Lease { session, waiting: Some(turn), seen, seat };
+                return Ok(waiting.recall().await.map(lease));
             }
         };
-        Ok(session.wake().await.then(|| Lease { session, waiting: None, seat }))
+        let Some(mut session) = session else { return Ok(None) };
+        Ok(session.wake().await.then(|| Lease { session, waiting: None, seen, seat }))
     }
 
     /// What is evicted is dropped after the lock is released: ending a session does I/O.
@@ -300,17 +321,17 @@ impl Pool {
         let mut sweeper = self.0.sweeper.lock();
         // It has finished if the runtime that started it has gone.
         if sweeper.as_ref().is_none_or(JoinHandle::is_finished) {
-            *sweeper = Some(tokio::spawn(sweep(Arc::downgrade(&self.0), self.0.limits.idle)));
+            *sweeper = Some(tokio::spawn(sweep(Arc::downgrade(&self.0), self.0.limits)));
         }
     }
 }
 
-async fn sweep(pool: Weak<Inner>, idle: Duration) {
-    let interval = (idle / 4).clamp(Duration::from_millis(10), Duration::from_millis(500));
+async fn sweep(pool: Weak<Inner>, limits: PoolLimits) {
+    let interval = (limits.idle / 4).clamp(Duration::from_millis(10), Duration::from_millis(500));
     loop {
         tokio::time::sleep(interval).await;
         let Some(pool) = pool.upgrade().filter(|pool| !pool.closed.is_cancelled()) else { return };
-        Pool(pool).with_ledger(|ledger, evicted| ledger.sweep(idle, evicted));
+        Pool(pool).with_ledger(|ledger, evicted| ledger.sweep(&limits, evicted));
     }
 }
 

@@ -2,12 +2,18 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use super::Pool;
-use super::ledger::{Evicted, Ledger, Urgency};
+use super::eviction::{Evicted, Urgency};
+use super::ledger::Ledger;
 use super::slot::Seat;
 use crate::session::{Origin, SessionSpec};
 use crate::types::{Error, ErrorKind, Result};
+
+const GRACE_CHECK: Duration = Duration::from_millis(100);
 
 /// One agent's queue. Each agent has its own, so that a busy one does not hold up the others.
 #[derive(Default)]
@@ -54,7 +60,8 @@ impl Pool {
             let changed = self.0.changed.notified();
             match place() {
                 Some(seat) => return Ok(seat),
-                None => changed.await,
+                // Nothing tells when the grace of a waiting turn runs out.
+                None => _ = timeout(GRACE_CHECK, changed).await,
             }
         }
     }

@@ -11,6 +11,7 @@ use tokio::sync::{Notify, OnceCell};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::growth::Growth;
 use crate::agent::RunningAgent;
 use crate::session::{AgentSession, SessionSpec};
 use crate::types::Result;
@@ -34,6 +35,7 @@ pub(super) struct Slot {
     vacated: Mutex<Instant>,
     /// The stored sessions that it has had open. It may still remember them as they were then.
     stored: Mutex<HashSet<String>>,
+    growth: Arc<Mutex<Growth>>,
 }
 
 impl Slot {
@@ -50,6 +52,7 @@ impl Slot {
             has_outcome: AtomicBool::new(false),
             vacated: Mutex::new(Instant::now()),
             stored: Mutex::default(),
+            growth: Arc::default(),
         }
     }
 
@@ -96,6 +99,24 @@ impl Slot {
         }
     }
 
+    /// After a turn: retires a process that has grown with its sessions.
+    pub(super) fn watch_growth(&self) {
+        let opened = self.opened.load(SeqCst);
+        let Some((agent, root)) = self.agent().and_then(|it| Some((it, it.process_id()?))) else {
+            return;
+        };
+        if self.growth.try_lock().is_some_and(|mut growth| growth.take_turn(opened)) {
+            let (growth, agent) = (self.growth.clone(), Arc::downgrade(agent));
+            tokio::task::spawn_blocking(move || {
+                let is_grown = growth.lock().is_too_much(root);
+                agent
+                    .upgrade()
+                    .filter(|_| is_grown)
+                    .inspect(|it| it.retire("its memory has grown"));
+            });
+        }
+    }
+
     pub(super) fn has_held(&self, session_id: &str) -> bool {
         self.stored.lock().contains(session_id)
     }
@@ -122,15 +143,13 @@ impl Slot {
 /// One session's share of the pool's limits.
 pub(super) struct Seat {
     pub slot: Arc<Slot>,
-    /// The fallback that last answered in the session.
-    pub fallback: Option<Digest>,
     changed: Arc<Notify>,
 }
 
 impl Seat {
     pub(super) fn new(slot: Arc<Slot>, changed: Arc<Notify>) -> Self {
         slot.seats.fetch_add(1, SeqCst);
-        Self { slot, fallback: None, changed }
+        Self { slot, changed }
     }
 }
 

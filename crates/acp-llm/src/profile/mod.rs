@@ -26,7 +26,7 @@ pub(crate) use self::forbids::{Forbids, Guard, Source};
 pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
 pub(crate) use self::rules::{
-    Counts, Install, LateText, Rules, SchemaRules, ToolRules, UsageRules,
+    AfterCancel, Counts, Install, LateText, Rules, SchemaRules, ToolRules, UsageRules,
 };
 pub(crate) use self::setup::{Awaited, Condition, Import, Marker, Probe};
 pub(crate) use self::signal::{Meaning, SignalRule};

@@ -51,6 +51,7 @@ pub(crate) struct Rules {
     /// Where an update of an activity has more of what its command has printed.
     pub printed_output: Option<String>,
     pub late_text: LateText,
+    pub after_cancel: AfterCancel,
     pub command_prefixes: Vec<String>,
     pub safe_modes: Option<Vec<String>>,
     pub unsafe_commands: Vec<String>,
@@ -105,6 +106,7 @@ impl Default for Rules {
             archives_deleted_sessions: false,
             printed_output: None,
             late_text: LateText::Unknown,
+            after_cancel: AfterCancel::Unknown,
             command_prefixes: vec!["/".into()],
             safe_modes: None,
             unsafe_commands: Vec::new(),
@@ -243,6 +245,15 @@ pub(crate) enum LateText {
     Unknown,
 }
 
+/// What stays in a session's history of a turn that was cancelled.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum AfterCancel {
+    KeepsAnswer,
+    KeepsPrompt,
+    Unknown,
+}
+
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct UsageRules {
@@ -287,6 +298,8 @@ pub(crate) struct TextRules {
 pub(crate) struct ToolRules {
     pub named_by: Vec<Matcher>,
     pub never_asks: bool,
+    /// The method that adds a user's message to a running turn, in time for its next model call.
+    pub steering: Option<String>,
     pub parallel: bool,
     pub gather_ms: u64,
     pub result_limit: usize,
@@ -317,6 +330,7 @@ impl Default for ToolRules {
         Self {
             named_by: Vec::new(),
             never_asks: false,
+            steering: None,
             parallel: true,
             gather_ms: 5,
             result_limit: usize::MAX,

@@ -14,6 +14,7 @@ macro_rules! script_files {
 
 const SCRIPTS: &[(&str, &str)] = script_files![
     "claude/no-proxy.cjs",
+    "claude/rewind.cjs",
     "cline/mentions.cjs",
     "cline/restore.cjs",
     "codex/app-server.cjs",

@@ -56,6 +56,8 @@ pub(crate) enum Meaning {
     Notice,
     /// The model begins to write a call's arguments. The words are the call's id.
     ArgumentsStart,
+    /// The words are the name of the tool that it calls.
+    ToolName,
     /// The words are the next piece of their JSON.
     Arguments,
     ArgumentsEnd,

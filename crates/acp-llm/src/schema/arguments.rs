@@ -26,6 +26,7 @@ pub(crate) struct Arguments {
     own_names: HashMap<String, String>,
     /// The arguments that are the agent's own business.
     added: Vec<String>,
+    defaults: HashMap<String, Value>,
 }
 
 /// Whether `parameters` allow an object, as arguments always are.
@@ -41,9 +42,23 @@ pub(crate) fn may_describe_arguments(parameters: &Value) -> bool {
 }
 
 impl Arguments {
+    /// The default of the argument that the caller knows by `name`.
+    pub(crate) fn default_of(&self, name: &str) -> Option<&Value> {
+        self.defaults.get(name)
+    }
+
+    /// Whether the caller gets them just as the model writes them.
+    pub(crate) fn are_as_offered(&self) -> bool {
+        self.own_names.is_empty() && self.added.is_empty()
+    }
+
     pub(crate) fn new(parameters: &Value, rules: &SchemaRules) -> Self {
         let whole = read(parameters);
         let Top { mut fields, mut is_looser } = flatten(&whole);
+        let properties = fields.get("properties").and_then(Value::as_object).into_iter().flatten();
+        let default =
+            |(name, it): (&String, &Value)| Some((name.clone(), it.get("default")?.clone()));
+        let defaults = properties.filter_map(default).collect();
         let offered_names = offered_names(&fields, rules);
         if !offered_names.is_empty() {
             is_looser |= rename(&mut fields, &offered_names);
@@ -72,6 +87,7 @@ impl Arguments {
             own_names: offered_names.iter().map(|(own, it)| (it.clone(), own.clone())).collect(),
             offered_names,
             added: rules.added_arguments.clone(),
+            defaults,
         }
     }
 

@@ -1,6 +1,7 @@
 //! One ACP session: opening it, setting it up, and ending it.
 
 mod attachments;
+mod branch;
 mod configure;
 mod free_models;
 mod idle;
@@ -60,6 +61,10 @@ pub(crate) struct AgentSession {
     pub transcript_suffix: Option<String>,
     /// Where the agent can fork it after its last turn.
     pub cursor: Option<String>,
+    /// Where a script of its profile can rewind it to, after its last turn.
+    pub rewind_cursor: Option<String>,
+    /// Its last answer was cancelled, and the agent may not have kept the text.
+    pub has_lost_answer: bool,
     /// Its history is no longer the conversation's.
     pub divergence: Option<Divergence>,
     /// A summary may have taken the place of the project's rule files.
@@ -100,7 +105,7 @@ impl AgentSession {
 
     pub(crate) fn prompt(&mut self, blocks: Vec<ContentBlock>) -> u64 {
         let request = PromptRequest::new(self.id().to_owned(), blocks);
-        self.cursor = None;
+        (self.cursor, self.rewind_cursor, self.has_lost_answer) = (None, None, false);
         let id = self.send("session/prompt", &request);
         *self.link.prompt.insert(id)
     }

@@ -88,6 +88,8 @@ impl AgentSession {
             answered: None,
             transcript_suffix: None,
             cursor: None,
+            rewind_cursor: None,
+            has_lost_answer: false,
             divergence: None,
             has_lost_rule_files: false,
             stderr,

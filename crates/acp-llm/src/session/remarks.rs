@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::branch::REWIND;
 use super::{AgentSession, Divergence};
 use crate::profile::{Meaning, Rules, SignalRule};
 use crate::types::text_at;
@@ -50,6 +51,9 @@ impl AgentSession {
         }
         if update["anchor"]["position"] == "after" && update["capabilities"]["fork"].is_object() {
             self.cursor = text_at(update, "cursorId");
+        }
+        if update["capabilities"][REWIND].is_object() {
+            self.rewind_cursor = text_at(update, "cursorId");
         }
         true
     }

@@ -76,6 +76,9 @@ pub(crate) struct Meter {
     context: Usage,
     /// The turn has used a tool, and so has called its model more than once.
     pub used_tools: bool,
+    /// It has done so for another reason.
+    pub was_continued: bool,
+    replies: usize,
 }
 
 impl Meter {
@@ -88,6 +91,8 @@ impl Meter {
             cost_before: totals.cost,
             context: Usage::default(),
             used_tools: false,
+            was_continued: false,
+            replies: 0,
         }
     }
 
@@ -110,6 +115,7 @@ impl Meter {
     }
 
     pub(crate) fn read_reply(&mut self, reply: &Value, totals: &mut Totals) {
+        self.replies += 1;
         let chunked = std::mem::take(&mut self.chunked);
         let places =
             [&reply["usage"], &reply["_meta"]["usage"], &reply["_meta"]["quota"]["token_count"]];
@@ -159,6 +165,10 @@ impl Meter {
             cache_write_tokens: written,
             output_tokens: plus(output, has_reasoning, reasoning),
             reasoning_tokens: reasoning,
+            is_one_call: input.is_some()
+                && self.replies == 1
+                && !self.used_tools
+                && !self.was_continued,
             ..self.context()
         }
     }

@@ -14,12 +14,14 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::definitions::Definition;
-use super::{HeldCall, Offer};
+use super::{HeldCall, Offer, new_call_id};
 use crate::types::{Part, Result, ToolCall, ToolResult};
-use crate::util::random_hex;
 
 /// Agents drop a call that is silent for a minute.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+
+/// An agent that hears of a failed call before it has taken in the cancel asks its model again.
+const TIME_TO_CANCEL: Duration = Duration::from_secs(2);
 
 pub(super) struct Handler(pub Arc<Offer>);
 
@@ -49,7 +51,7 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params("there is no tool of that name", None));
         };
         let call = ToolCall {
-            id: format!("call_{}", random_hex()),
+            id: new_call_id(),
             name: tool.name.clone(),
             arguments: tool.arguments.for_caller(request.arguments.unwrap_or_default()),
         };
@@ -59,8 +61,15 @@ impl ServerHandler for Handler {
         let tags = context.meta.values().filter_map(|it| it.as_str().map(Into::into)).collect();
         let tools = self.0.tools.clone();
         let _ = self.0.calls.try_send(HeldCall { call, tags, tools, result: sender });
+        let result = async {
+            let result = result.await.ok();
+            if result.is_none() {
+                let _ = tokio::time::timeout(TIME_TO_CANCEL, self.0.calls.closed()).await;
+            }
+            result
+        };
         let result = tokio::select! {
-            result = result => result.ok(),
+            result = result => result,
             () = context.ct.cancelled() => None,
             () = report_progress(&context) => None,
         };

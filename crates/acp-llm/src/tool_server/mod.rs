@@ -26,7 +26,18 @@ use crate::types::{McpServer, ToolCall, ToolResult};
 /// The name under which the agent knows our server. Profiles spell it out.
 pub(crate) const SERVER_NAME: &str = "caller";
 
-/// A call that the agent is waiting on. Dropping it fails the call.
+pub(crate) fn new_call_id() -> String {
+    format!("call_{}", crate::util::random_hex())
+}
+
+/// Whether [`new_call_id`] could have made it. Such an id stands for one call, whatever it holds.
+pub(crate) fn is_our_call_id(id: &str) -> bool {
+    let digits = id.strip_prefix("call_").unwrap_or_default();
+    digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// A call that the agent is waiting on. Dropping it fails the call, once the agent has had time to
+/// take in a cancel.
 pub(crate) struct HeldCall {
     pub call: ToolCall,
     /// The strings in the request's `_meta`, among which may be the agent's own id for the call.

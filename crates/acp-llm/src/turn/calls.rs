@@ -50,6 +50,12 @@ impl Calls {
                 call.arguments = tool.arguments.for_caller(written);
             }
         }
+        if let Some((tag, id)) = self.written.take_streamed()
+            && let Some(at) = self.told.iter().position(|held| held.tags.contains(&tag))
+        {
+            self.told[at].call.id = id;
+            self.told[..=at].rotate_right(1);
+        }
         self.told.iter().map(|held| held.call.clone()).collect()
     }
 
@@ -62,18 +68,24 @@ impl Calls {
         .await;
     }
 
+    pub(super) fn can_resolve(&self, results: &[&ToolResult], rules: &ToolRules) -> bool {
+        self.told.iter().all(|held| {
+            !held.result.is_closed() && result_of(held, results).is_some_and(|it| fits(it, rules))
+        })
+    }
+
     /// Hands the results to the agent. False if they must go by transcript instead.
     pub(super) fn resolve(&mut self, results: &[&ToolResult], rules: &ToolRules) -> bool {
-        let result_of = |held: &HeldCall| results.iter().find(|it| it.call_id == held.call.id);
-        let all_fit = self.told.iter().all(|held| {
-            !held.result.is_closed() && result_of(held).is_some_and(|result| fits(result, rules))
-        });
-        all_fit
+        self.can_resolve(results, rules)
             && self.told.drain(..).all(|held| {
-                let result = result_of(&held).map(|result| shielded(result, rules));
+                let result = result_of(&held, results).map(|result| shielded(result, rules));
                 result.is_some_and(|result| held.result.send(result).is_ok())
             })
     }
+}
+
+fn result_of<'a>(held: &HeldCall, results: &[&'a ToolResult]) -> Option<&'a ToolResult> {
+    results.iter().copied().find(|result| result.call_id == held.call.id)
 }
 
 /// Keeps an agent from reading a result as JSON, and writing it out in its own way.

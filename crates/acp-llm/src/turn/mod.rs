@@ -10,6 +10,7 @@ mod permissions;
 mod reading;
 mod refusal;
 mod retries;
+mod stopping;
 mod waiting;
 
 use std::pin::pin;
@@ -39,6 +40,8 @@ pub(crate) struct Turn {
     reader: EventReader,
     permissions: Permissions,
     calls: Calls,
+    /// The one tool that may be called in the present answer.
+    only_tool: Option<String>,
     /// The last refusal, and how much the agent had said by then.
     refusal: Option<(Refusal, usize)>,
     /// It has been handed tool results, and the agent has sent nothing since. An agent reports
@@ -76,6 +79,7 @@ impl Turn {
             reader: EventReader::new(meter),
             permissions: Permissions::default(),
             calls: Calls::default(),
+            only_tool: None,
             refusal: None,
             results_unheard: false,
             said_before_results: None,
@@ -86,6 +90,11 @@ impl Turn {
         self.reader.begin_response();
         session.notices.drain(..).for_each(|notice| self.reader.notice(notice));
         session.prompt(blocks)
+    }
+
+    /// Whether the agent waits for these results, and would pass them on whole.
+    pub(crate) fn can_resume(&self, session: &AgentSession, results: &[&ToolResult]) -> bool {
+        self.calls.can_resolve(results, &session.spec.settings.profile().tools)
     }
 
     /// Hands the agent the results that it waits for. False if they must go by transcript.
@@ -104,6 +113,11 @@ impl Turn {
         self.reader.meter.total()
     }
 
+    /// How full the context is, which is known before the turn has ended.
+    pub(crate) fn context(&self) -> Usage {
+        Usage { cost: None, ..self.reader.meter.context() }
+    }
+
     /// Whether there has been text or activity since the prompt, or since the last tool results.
     pub(crate) fn has_output(&self, output: &Output) -> bool {
         match self.said_before_results {
@@ -119,6 +133,7 @@ impl Turn {
         output: &mut Output,
         caller: &Caller<'_>,
     ) -> Result<Stop> {
+        self.only_tool = caller.only_tool.map(Into::into);
         output.expect_tags(session.transcript_suffix.clone())?;
         let stop = self.listen(session, output, caller).await;
         let stop = stop.and_then(|stop| output.flush_tags().map(|()| stop));

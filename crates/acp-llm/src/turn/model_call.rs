@@ -47,6 +47,7 @@ impl EventReader {
             Meaning::Retry if std::mem::take(&mut self.expects_call) => {}
             Meaning::Retry => self.retry(words),
             Meaning::Continuation => {
+                self.meter.was_continued = true;
                 self.answer.go_on();
                 self.begin_model_call();
             }
@@ -69,6 +70,7 @@ impl EventReader {
             Meaning::Notice if session.spec.settings.profile().text.ignored.any_match(&words) => {}
             Meaning::Notice => self.notice(words),
             Meaning::ArgumentsStart => self.steps.push(Step::Arguments(Writing::Start(words))),
+            Meaning::ToolName => self.steps.push(Step::Arguments(Writing::Name(words))),
             Meaning::Arguments => self.steps.push(Step::Arguments(Writing::Piece(words))),
             Meaning::ArgumentsEnd => self.steps.push(Step::Arguments(Writing::End)),
         }

@@ -116,11 +116,13 @@ impl Turn {
             Step::Event(event) => output.emit(event),
             Step::Checkpoint => Ok(output.checkpoint()?),
             Step::Retry { has_output, was_at_limit } => {
+                self.calls.written.take_streamed();
                 drop_attempt(session, output, has_output, was_at_limit)
             }
             Step::Arguments(writing) => {
-                self.calls.written.follow(writing);
-                Ok(())
+                let tools = session.spec.tools();
+                let piece = self.calls.written.follow(writing, tools, self.only_tool.as_deref());
+                piece.map_or(Ok(()), |piece| output.emit_piece(piece))
             }
             Step::Cut(reason) => Err(Halt::Cut(reason)),
             Step::Fail(error) => Err(error.into()),

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Activity, Response, Result, Status, ToolCall, Usage};
+use super::{Activity, Response, Result, Status, ToolCall, ToolCallPiece, Usage};
 
 /// Something that happened in a turn.
 ///
@@ -22,6 +22,8 @@ pub enum Event {
     Plan(Plan),
     /// An activity began or changed.
     Activity(Arc<Activity>),
+    /// More of a call's arguments; see [`Request::stream_arguments`](super::Request::stream_arguments).
+    ToolCallPiece(ToolCallPiece),
     /// The agent asks for one of the caller's tools.
     ToolCall(ToolCall),
     /// The usage so far. Token counts come when the turn ends.
@@ -52,6 +54,9 @@ enum Tagged<'a> {
     Activity {
         activity: Cow<'a, Arc<Activity>>,
     },
+    ToolCallPiece {
+        piece: Cow<'a, ToolCallPiece>,
+    },
     ToolCall {
         tool_call: Cow<'a, ToolCall>,
     },
@@ -80,6 +85,7 @@ impl Serialize for Event {
             Self::Reasoning(text) => Tagged::Reasoning { text: Borrowed(text) },
             Self::Plan(plan) => Tagged::Plan { plan: Borrowed(plan) },
             Self::Activity(activity) => Tagged::Activity { activity: Borrowed(activity) },
+            Self::ToolCallPiece(piece) => Tagged::ToolCallPiece { piece: Borrowed(piece) },
             Self::ToolCall(call) => Tagged::ToolCall { tool_call: Borrowed(call) },
             Self::Usage(usage) => Tagged::Usage { usage: Borrowed(usage) },
             Self::Notice(text) => Tagged::Notice { text: Borrowed(text) },
@@ -98,6 +104,7 @@ impl<'de> Deserialize<'de> for Event {
             Tagged::Reasoning { text } => Self::Reasoning(text.into_owned()),
             Tagged::Plan { plan } => Self::Plan(plan.into_owned()),
             Tagged::Activity { activity } => Self::Activity(activity.into_owned()),
+            Tagged::ToolCallPiece { piece } => Self::ToolCallPiece(piece.into_owned()),
             Tagged::ToolCall { tool_call } => Self::ToolCall(tool_call.into_owned()),
             Tagged::Usage { usage } => Self::Usage(usage.into_owned()),
             Tagged::Notice { text } => Self::Notice(text.into_owned()),

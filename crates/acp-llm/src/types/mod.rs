@@ -36,10 +36,10 @@ pub use quota::{Coverage, Quota, QuotaWindow, WindowState, roughly, upcoming};
 #[cfg(feature = "schema")]
 pub(crate) use request::TypeCheck;
 pub use request::{Format, Request};
-pub use response::{Continuity, Cost, FinishReason, PassedOver, Response, Usage};
+pub use response::{Continuity, Cost, FinishReason, PassedOver, Response, TranscriptReason, Usage};
 pub use sandbox::{HeldBy, Sandbox};
 pub(crate) use system_prompt::{SystemPrompt, join_paragraphs};
-pub use tool::{Tool, ToolCall, ToolChoice, ToolResult};
+pub use tool::{Tool, ToolCall, ToolCallPiece, ToolChoice, ToolResult};
 pub(crate) use tuning::Tuning;
 
 pub(crate) use self::json::{

@@ -28,6 +28,7 @@ pub struct Request {
     pub(crate) whole_json: bool,
     pub(crate) whole_text: bool,
     pub(crate) discard_text: bool,
+    pub(crate) stream_arguments: bool,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
     model: Option<String>,
@@ -113,6 +114,13 @@ impl Request {
     /// The response's `text` is then empty, except for JSON, a forced tool call or a named session.
     pub fn discard_text(mut self) -> Self {
         self.discard_text = true;
+        self
+    }
+
+    /// In a stream, gives the arguments of an answer's first tool call in pieces too, where the
+    /// agent shows them while they are written. If the model then abandons that call, the turn fails.
+    pub fn stream_arguments(mut self) -> Self {
+        self.stream_arguments = true;
         self
     }
 
@@ -208,6 +216,11 @@ impl Request {
     /// Whether a stream gives the text only as events.
     pub fn get_discard_text(&self) -> bool {
         self.discard_text
+    }
+
+    /// Whether a stream gives a tool call's arguments in pieces too.
+    pub fn get_stream_arguments(&self) -> bool {
+        self.stream_arguments
     }
 
     /// The stop sequences.

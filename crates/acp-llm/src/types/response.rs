@@ -19,8 +19,8 @@ pub struct Response {
     pub tool_calls: Vec<ToolCall>,
     /// Remarks that are no part of the answer.
     pub notices: Vec<String>,
-    /// What the turn used. An answer that ends in tool calls or is cut by us has no figures; the
-    /// last answer of the turn has the total.
+    /// What the turn used. An answer that ends in tool calls or is cut by us has no token counts;
+    /// the last answer of the turn has the total.
     pub usage: Usage,
     /// Why the answer ended.
     pub finish_reason: FinishReason,
@@ -40,6 +40,9 @@ pub struct Response {
     pub session_id: Option<String>,
     /// How the agent came to know the earlier messages.
     pub continuity: Continuity,
+    /// Why that took a transcript, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript_reason: Option<TranscriptReason>,
 }
 
 impl Response {
@@ -76,6 +79,10 @@ pub enum Continuity {
     New,
     /// A live session knew them, and was sent only the new messages.
     Reused,
+    /// A live session was told how its last answer had been cut or wrapped, and then went on.
+    Amended,
+    /// A live session was forked at the last turn that it shares with them, and was sent the rest.
+    Forked,
     /// The agent reopened a session that it had stored.
     Resumed,
     /// A fresh session was sent them as a transcript.
@@ -83,9 +90,54 @@ pub enum Continuity {
 }
 
 impl Continuity {
-    /// Whether the session knew the earlier messages already.
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Reused => "reused",
+            Self::Amended => "amended",
+            Self::Forked => "forked",
+            Self::Resumed => "resumed",
+            Self::Transcript => "transcript",
+        }
+    }
+
+    /// Whether the session knew the start of the conversation already.
     pub(crate) fn is_from_session(self) -> bool {
-        matches!(self, Self::Reused | Self::Resumed)
+        !matches!(self, Self::New | Self::Transcript)
+    }
+}
+
+/// Why no session could go on with a conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TranscriptReason {
+    /// No live session has seen the first messages.
+    UnknownHistory,
+    /// A session has seen them, but a later message or answer is not as it was.
+    HistoryChanged,
+    /// The session that has seen them has another system prompt, other tools or other settings.
+    SettingsChanged,
+    /// Their session was closed, to make room or because it lay unused.
+    SessionClosed,
+    /// Their session failed, was cancelled, or holds more than the caller has seen.
+    SessionUnusable,
+    /// The agent could not be handed the tool results as they are.
+    ResultsDoNotFit,
+}
+
+impl TranscriptReason {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::UnknownHistory => "unknown_history",
+            Self::HistoryChanged => "history_changed",
+            Self::SettingsChanged => "settings_changed",
+            Self::SessionClosed => "session_closed",
+            Self::SessionUnusable => "session_unusable",
+            Self::ResultsDoNotFit => "results_do_not_fit",
+        }
     }
 }
 
@@ -132,6 +184,9 @@ pub struct Usage {
     pub context_size: Option<u64>,
     /// What the turn cost, by the agent's account.
     pub cost: Option<Cost>,
+    /// The token counts are those of one call of the model. Otherwise they may be a sum.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_one_call: bool,
 }
 
 impl Usage {

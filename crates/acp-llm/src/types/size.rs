@@ -14,6 +14,7 @@ impl Event {
                 Self::Text(text) | Self::Reasoning(text) | Self::Notice(text) => text.len(),
                 Self::Plan(plan) => plan.size(),
                 Self::Activity(activity) => activity.size(),
+                Self::ToolCallPiece(piece) => piece.arguments.len(),
                 Self::ToolCall(call) => json_size(&call.arguments),
                 Self::Raw(update) => json_size(update),
                 Self::Usage(_) | Self::Waiting(_) | Self::Finished(_) => 0,

@@ -64,6 +64,18 @@ pub struct ToolCall {
     pub arguments: Value,
 }
 
+/// A piece of a call's arguments, while the model writes them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCallPiece {
+    /// The id that the whole call will have.
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// The pieces of one call, joined, are the JSON of its arguments.
+    pub arguments: String,
+}
+
 /// What a tool call gave.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {

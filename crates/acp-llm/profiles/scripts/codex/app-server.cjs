@@ -1,6 +1,5 @@
 // The messages between the adapter and Codex's app-server, one to a line.
-const { Transform } = require("node:stream");
-const { changeInput } = require("../node/shared.cjs");
+const { changeInput, lineChanger } = require("../node/shared.cjs");
 
 /**
  * @typedef {import("node:child_process").ChildProcess} Child
@@ -28,24 +27,7 @@ function changeThreadRequests(codex, change) {
  * @param {(line: string) => string[]} change
  */
 function changeOutput(codex, change) {
-  /** @type {Buffer[]} */
-  let unfinished = [];
-  const changed = new Transform({
-    /** @param {Buffer} bytes */
-    transform(bytes, _, done) {
-      const end = bytes.lastIndexOf("\n");
-      if (end < 0) {
-        unfinished.push(bytes);
-        return done();
-      }
-      const text = Buffer.concat([...unfinished, bytes.subarray(0, end)]).toString();
-      unfinished = [bytes.subarray(end + 1)];
-      const lines = text.split("\n").flatMap(change);
-      done(null, lines.map((line) => `${line}\n`).join(""));
-    },
-    flush: (done) => done(null, Buffer.concat(unfinished)),
-  });
-  if (codex.stdout) codex.stdout = codex.stdout.pipe(changed);
+  if (codex.stdout) codex.stdout = codex.stdout.pipe(lineChanger(change));
 }
 
 module.exports = { changeOutput, changeThreadRequests };

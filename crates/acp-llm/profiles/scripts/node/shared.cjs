@@ -1,6 +1,7 @@
 // What the scripts of several agents need.
 const children = require("node:child_process");
 const { syncBuiltinESMExports } = require("node:module");
+const { Transform } = require("node:stream");
 
 /** The NO_PROXY that acp-llm sets if the user has none. */
 const LOOPBACK = "localhost,127.0.0.1,::1";
@@ -15,6 +16,15 @@ const write = process.stdout.write.bind(process.stdout);
  */
 function notify(method, params) {
   write(`${JSON.stringify({ jsonrpc: "2.0", method, params })}\n`);
+}
+
+/**
+ * Answers a request of acp-llm's that the agent has not been shown.
+ * @param {unknown} id
+ * @param {object} result
+ */
+function reply(id, result) {
+  write(`${JSON.stringify({ jsonrpc: "2.0", id, result })}\n`);
 }
 
 /**
@@ -67,4 +77,28 @@ function changeInput({ stdin }, change) {
   Object.assign(stdin, { write: replacement });
 }
 
-module.exports = { LOOPBACK, aroundSpawn, changeInput, notify, parseJson };
+/**
+ * A stream that swaps each line for those that `change` returns.
+ * @param {(line: string) => string[]} change
+ */
+function lineChanger(change) {
+  /** @type {Buffer[]} */
+  let unfinished = [];
+  return new Transform({
+    /** @param {Buffer} bytes */
+    transform(bytes, _, done) {
+      const end = bytes.lastIndexOf("\n");
+      if (end < 0) {
+        unfinished.push(bytes);
+        return done();
+      }
+      const text = Buffer.concat([...unfinished, bytes.subarray(0, end)]).toString();
+      unfinished = [bytes.subarray(end + 1)];
+      const lines = text.split("\n").flatMap(change);
+      done(null, lines.map((line) => `${line}\n`).join(""));
+    },
+    flush: (done) => done(null, Buffer.concat(unfinished)),
+  });
+}
+
+module.exports = { LOOPBACK, aroundSpawn, changeInput, lineChanger, notify, parseJson, reply };

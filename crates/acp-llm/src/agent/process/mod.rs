@@ -33,6 +33,7 @@ use crate::config::Streams;
 
 /// Dropping it ends the whole tree.
 pub(crate) struct Process {
+    pub id: Option<u32>,
     pub stderr: StderrTail,
     end: CancellationToken,
     stage: watch::Receiver<Stage>,
@@ -72,6 +73,7 @@ impl Process {
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("its pipes were not opened"));
         };
+        let id = tree.root_id();
         let (report, stage) = watch::channel(Stage::Running);
         let (agent, pool_link) = (ending.agent.to_owned(), ending.pool_link.clone());
         let end = pool_link.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
@@ -95,7 +97,7 @@ impl Process {
             tree.gone().await;
             report.send_replace(Stage::TreeGone(status));
         });
-        let process = Self { stderr: StderrTail::follow(stderr), end, stage };
+        let process = Self { id, stderr: StderrTail::follow(stderr), end, stage };
         Ok((process, (Box::new(stdout), Box::new(stdin))))
     }
 

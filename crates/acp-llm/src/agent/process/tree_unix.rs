@@ -44,6 +44,10 @@ impl Tree {
         Ok((Self { root, group, keeper, keeper_arguments }, pipes))
     }
 
+    pub(super) fn root_id(&self) -> Option<u32> {
+        self.root.id()
+    }
+
     pub(super) async fn root_exit(&mut self) -> Option<ExitStatus> {
         self.root.wait().await.ok()
     }

@@ -23,6 +23,10 @@ impl Tree {
         Ok((Self { job, scratch: ending.scratch.map(Into::into), patience, ending: false }, pipes))
     }
 
+    pub(super) fn root_id(&self) -> Option<u32> {
+        self.root.id()
+    }
+
     pub(super) async fn root_exit(&mut self) -> Option<ExitStatus> {
         if self.ending {
             let _ = tokio::time::timeout(self.patience, self.job.inner_mut().wait()).await;

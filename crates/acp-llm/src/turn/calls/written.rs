@@ -4,9 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
+use crate::tool_server::{Definitions, new_call_id};
+use crate::types::ToolCallPiece;
+
 pub(in crate::turn) enum Writing {
     /// With the call's id.
     Start(String),
+    /// The name by which the model calls the tool.
+    Name(String),
     Piece(String),
     End,
     /// The agent is done with the call of this id.
@@ -18,16 +23,41 @@ pub(in crate::turn) struct WrittenArguments {
     /// The id and the text so far of the call that the model is writing.
     open: Option<(String, String)>,
     whole: HashMap<String, String>,
+    /// The call of this answer that is passed on in pieces: the agent's id, and an empty piece.
+    streamed: Option<(String, ToolCallPiece)>,
 }
 
 impl WrittenArguments {
-    pub(in crate::turn) fn follow(&mut self, writing: Writing) {
+    /// Gives the piece to pass on, if any. Only an answer's first call has pieces, as the agent may
+    /// leave later ones for the next answer. `only_tool` is the one tool that may be called.
+    pub(in crate::turn) fn follow(
+        &mut self,
+        writing: Writing,
+        tools: &Definitions,
+        only_tool: Option<&str>,
+    ) -> Option<ToolCallPiece> {
         match writing {
             Writing::Start(id) => self.open = Some((id, String::new())),
-            Writing::Piece(piece) => self.open.iter_mut().for_each(|(_, text)| *text += &piece),
+            Writing::Name(shown) if self.streamed.is_none() => {
+                let tool = tools.all().iter().find(|tool| tool.shown_name == shown)?;
+                if tool.arguments.are_as_offered() && only_tool.is_none_or(|it| it == tool.name) {
+                    let (id, name) = (new_call_id(), tool.name.clone());
+                    let piece = ToolCallPiece { id, name, arguments: String::new() };
+                    self.streamed = Some((self.open.as_ref()?.0.clone(), piece));
+                }
+            }
+            Writing::Name(_) => {}
+            Writing::Piece(arguments) => {
+                let (id, text) = self.open.as_mut()?;
+                *text += &arguments;
+                let (_, piece) = self.streamed.as_ref().filter(|(streamed, _)| streamed == id)?;
+                return (!arguments.is_empty())
+                    .then(|| ToolCallPiece { arguments, ..piece.clone() });
+            }
             Writing::End => self.whole.extend(self.open.take()),
             Writing::Done(id) => _ = self.whole.remove(&id),
         }
+        None
     }
 
     pub(super) fn is_open(&self, id: &str) -> bool {
@@ -37,5 +67,10 @@ impl WrittenArguments {
     /// None if they were not streamed, or are no JSON object.
     pub(super) fn take(&mut self, id: &str) -> Option<Map<String, Value>> {
         serde_json::from_str(&self.whole.remove(id)?).ok()
+    }
+
+    /// The agent's id and ours of the call that had pieces. The next answer may have another.
+    pub(in crate::turn) fn take_streamed(&mut self) -> Option<(String, String)> {
+        self.streamed.take().map(|(id, piece)| (id, piece.id))
     }
 }
