@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agents, ask, chat, completions, doctor, install, login, models, quota, serve, sessions,
+    agents, ask, chat, completions, doctor, install, login, models, quota, run, serve, sessions,
 };
 use crate::listing::Listing;
 
@@ -43,6 +43,9 @@ pub(crate) enum Command {
     /// Serve agents through the OpenAI and Anthropic APIs
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Args),
+    /// Run a program with an agent as its model
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Args),
     /// List the known agents, and which of them are installed
     #[command(after_help = agents::EXAMPLES)]
     Agents(Listing),

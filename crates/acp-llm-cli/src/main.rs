@@ -30,15 +30,17 @@ fn main() -> ExitCode {
     if init::is_first_process() {
         return block_on(init::supervise()).unwrap_or_else(Failure::exit);
     }
-    run(Cli::parse()).map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+    commands::run::restore_users_variables();
+    run(Cli::parse()).unwrap_or_else(Failure::exit)
 }
 
-fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
+fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {
     let config = || setup::read_config(file.as_deref());
-    match command {
+    let done = match command {
         Command::Ask(args) => commands::ask::run(args, config()),
         Command::Chat(args) => commands::chat::run(&args, config()?, file.as_deref()),
         Command::Serve(args) => commands::serve::run(args, config()?),
+        Command::Run(args) => return commands::run::run(&args, config()?, file.as_deref()),
         Command::Agents(format) => commands::agents::run(format, &config()?),
         Command::Models(args) => commands::models::run(&args, config()?),
         Command::Doctor(args) => commands::doctor::run(&args, config()?),
@@ -48,7 +50,8 @@ fn run(Cli { config: file, command }: Cli) -> Result<(), Failure> {
         Command::Sessions(args) => commands::sessions::run(args, config()),
         Command::Completions(args) => commands::completions::run(&args),
         Command::DemoAgent => commands::demo_agent::run(),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 /// Only the commands that talk to an agent pay for a runtime. For one caller, one thread is the

@@ -11,6 +11,8 @@ mod plans;
 mod processes;
 #[cfg(unix)]
 mod pty;
+#[cfg(unix)]
+mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
 #[cfg(unix)]

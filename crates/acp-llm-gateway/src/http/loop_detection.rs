@@ -1,5 +1,5 @@
-//! Tells whether a connection comes from a process that this one started. It reads `/proc`, so
-//! elsewhere than on Linux the answer is always no.
+//! Tells whether a connection comes from a process that this one started, other than the program
+//! of `acp-llm run`. It reads `/proc`, so elsewhere than on Linux the answer is always no.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -47,6 +47,9 @@ fn socket_between(from: u16, to: u16) -> Option<PathBuf> {
 
 fn is_held_by_descendant(socket: &Path) -> bool {
     let mut unseen = children(Path::new("/proc/self"));
+    if let Some(program) = acp_llm::internal::users_program() {
+        unseen.retain(|process| !process.ends_with(program.to_string()));
+    }
     while let Some(process) = unseen.pop() {
         if entries(process.join("fd")).flat_map(fs::read_link).any(|open| open == socket) {
             return true;

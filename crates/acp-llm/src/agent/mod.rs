@@ -23,8 +23,9 @@ pub(crate) use self::connection::{
 };
 pub(crate) use self::git::{Git, GitGuard};
 pub(crate) use self::history::Deletion;
+pub use self::process::command::{Command, start_users_program, users_program};
 #[cfg(unix)]
-pub use self::process::command::start_again;
+pub use self::process::command::{start_again, start_keeper};
 pub(crate) use self::process::{PoolLink, SessionDirectory};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::running::RunningAgent;

@@ -35,11 +35,15 @@ impl Key {
     }
 }
 
+pub(crate) fn fresh() -> String {
+    format!("acp-llm-{}", uuid::Uuid::new_v4().simple())
+}
+
 /// The file appears whole, and of two gateways that start at once both get the same key.
 fn create(folder: &Path, file: &Path) -> io::Result<()> {
     places::create_private_dir(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(draft, "acp-llm-{}", uuid::Uuid::new_v4().simple())?;
+    writeln!(draft, "{}", fresh())?;
     draft.as_file().sync_all()?;
     match draft.persist_noclobber(file) {
         Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => Err(refusal.error),

@@ -1,7 +1,7 @@
 //! The gateway's log. A thread of its own writes it, so that a reader of stderr that stalls holds up
 //! neither a request nor the exit.
 
-use std::io::{self, BufWriter, IsTerminal, Stderr, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -24,7 +24,7 @@ const QUEUE_LINES: usize = MAX_UNWRITTEN_BYTES / MIN_LINE_BYTES + 1;
 const BATCH_PERIOD: Duration = Duration::from_millis(10);
 
 /// Dropping it writes what is left, for a second at most.
-pub(super) struct Log {
+pub(crate) struct Log {
     input: Arc<Input>,
     _guard: WorkerGuard,
 }
@@ -36,8 +36,8 @@ struct Input {
 }
 
 /// Where they leave it, on the writer's thread.
-struct Output {
-    stderr: BufWriter<Stderr>,
+struct Output<W: Write> {
+    writer: BufWriter<W>,
     backlog: Arc<Backlog>,
 }
 
@@ -48,7 +48,8 @@ struct Backlog {
 }
 
 impl Log {
-    pub(super) fn start() -> Result<Self, Failure> {
+    pub(crate) fn start(writer: impl Write + IsTerminal + Send + 'static) -> Result<Self, Failure> {
+        let is_terminal = writer.is_terminal();
         let parse = |text: &str| text.parse().map_err(|cause| invalid(format!("{cause}")));
         let usual =
             Targets::new().with_default(Level::WARN).with_target("acp_llm_gateway", Level::INFO);
@@ -57,13 +58,13 @@ impl Log {
         let targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
 
         let backlog = Arc::<Backlog>::default();
-        let output = Output { stderr: BufWriter::new(io::stderr()), backlog: backlog.clone() };
+        let output = Output { writer: BufWriter::new(writer), backlog: backlog.clone() };
         let queue = NonBlockingBuilder::default().buffered_lines_limit(QUEUE_LINES);
         let (queue, _guard) = queue.finish(output);
         let input = Arc::new(Input { queue, backlog });
         let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(input.clone());
         // Another crate of the build can turn colour on. That default heeds NO_COLOR, but not a file.
-        let lines = if io::stderr().is_terminal() { lines } else { lines.with_ansi(false) };
+        let lines = if is_terminal { lines } else { lines.with_ansi(false) };
         _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
         Ok(Self { input, _guard })
     }
@@ -90,9 +91,9 @@ impl Write for &Input {
 }
 
 /// It reports no error, as a log that cannot be written must not stop the gateway.
-impl Write for Output {
+impl<W: Write> Write for Output<W> {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        _ = self.stderr.write_all(line);
+        _ = self.writer.write_all(line);
         self.backlog.bytes.fetch_sub(counted_bytes(line), Relaxed);
         Ok(line.len())
     }
@@ -101,9 +102,9 @@ impl Write for Output {
     fn flush(&mut self) -> io::Result<()> {
         let dropped = self.backlog.dropped_lines.swap(0, Relaxed);
         if dropped > 0 {
-            _ = writeln!(self.stderr, "{dropped} lines were dropped, as stderr was not being read");
+            _ = writeln!(self.writer, "{dropped} lines were dropped, as stderr was not being read");
         }
-        _ = self.stderr.flush();
+        _ = self.writer.flush();
         std::thread::sleep(BATCH_PERIOD);
         Ok(())
     }

@@ -1,18 +1,17 @@
 //! `acp-llm serve`: the gateway.
 
 mod agent_env;
-mod key;
-mod log;
+pub(super) mod key;
+pub(super) mod log;
 mod models;
+pub(super) mod resources;
 
 use std::io::{self, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
-use std::num::NonZero;
 
 use acp_llm::{Config, Pool};
 use acp_llm_gateway::Gateway;
 use tokio::net::TcpListener;
-use tokio::runtime;
 
 use crate::failure::Failure;
 use crate::settings::{SettingsArgs, invalid};
@@ -59,10 +58,10 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     let models = models::choose(args.settings.preset()?, &config)?;
     let key = Key::find()?;
     // Before the log's thread takes a heap of its own.
-    let runtime = runtime_builder();
-    let log = Log::start()?;
+    let runtime = resources::runtime_builder();
+    let log = Log::start(io::stderr())?;
     #[cfg(unix)]
-    raise_open_file_limit();
+    resources::raise_open_file_limit().iter().for_each(|notice| notify(notice));
     crate::block_on_runtime(runtime, async {
         let (mut interrupt, mut terminate) = signals::subscribe()?;
         let listener = listen(&config.gateway.host, config.gateway.port).await?;
@@ -96,51 +95,10 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
     })
 }
 
-/// The workers leave one core to the agents and to large jobs. With a worker on each of two cores,
-/// the gateway serves a third fewer requests a second.
-fn runtime_builder() -> runtime::Builder {
-    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    let (mut builder, workers) = (runtime::Builder::new_multi_thread(), (cores - 1).max(1));
-    // Tokio reads this variable itself.
-    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
-        builder.worker_threads(workers);
-    }
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    limit_heaps(workers);
-    builder
-}
-
-/// A worker moves to another thread at each large job. glibc would give each of those threads a
-/// heap of its own, and every heap would grow to the size that one needs.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "no safe crate offers `mallopt`")]
-fn limit_heaps(count: usize) {
-    // SAFETY: it takes two integers, and stores one of them under the allocator's own lock.
-    unsafe { libc::mallopt(libc::M_ARENA_MAX, count.try_into().unwrap_or(libc::c_int::MAX)) };
-}
-
 async fn listen(host: &str, port: u16) -> acp_llm::Result<TcpListener> {
     TcpListener::bind((host.trim_matches(['[', ']']), port)).await.map_err(|cause| {
         invalid(format!("cannot listen on {host}:{port}: {cause}; choose another --host or --port"))
     })
-}
-
-/// A full queue has more connections than the usual soft limit allows.
-#[cfg(unix)]
-fn raise_open_file_limit() {
-    use rustix::process::{Resource::Nofile, Rlimit, getrlimit, setrlimit};
-    /// The most that macOS grants.
-    const WANTED: u64 = 10_240;
-    const NEEDED: u64 = 2048;
-    let limit = getrlimit(Nofile);
-    let raised = limit.current.map(|now| now.max(WANTED).min(limit.maximum.unwrap_or(u64::MAX)));
-    _ = setrlimit(Nofile, Rlimit { current: raised, ..limit });
-    if let Some(allowed) = getrlimit(Nofile).current.filter(|allowed| *allowed < NEEDED) {
-        notify(&format!(
-            "only {allowed} files may be open, and each connection takes one; for heavy load, \
-             raise `ulimit -Hn`, or LimitNOFILE under systemd"
-        ));
-    }
 }
 
 /// From the served names, each with what pays for it.

@@ -5,11 +5,15 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Output, Stdio};
+use std::sync::OnceLock;
+
+use serde_json::Value;
 
 use crate::agent::sandbox::{Grants, kernel};
 #[cfg(unix)]
-use crate::types::{Error, ErrorKind, Result};
-use crate::util::offload;
+use crate::types::ErrorKind;
+use crate::types::{Error, Result, merge};
+use crate::util::{offload, text_file};
 
 /// It runs the keepers, and the scripts of profiles.
 #[cfg(unix)]
@@ -22,7 +26,7 @@ pub(crate) type Child = Box<dyn process_wrap::tokio::ChildWrapper>;
 
 /// It has no `Debug`, as its variables may be secrets.
 #[derive(Clone, Default)]
-pub(crate) struct Command {
+pub struct Command {
     program: PathBuf,
     args: Vec<OsString>,
     cwd: Option<PathBuf>,
@@ -50,11 +54,13 @@ pub(crate) enum Group {
 }
 
 impl Command {
-    pub(crate) fn new(program: impl Into<PathBuf>) -> Self {
+    /// A command with this process's variables and directory.
+    pub fn new(program: impl Into<PathBuf>) -> Self {
         Self { program: program.into(), ..Self::default() }
     }
 
-    pub(crate) fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
+    /// Adds arguments.
+    pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
@@ -64,7 +70,8 @@ impl Command {
         self
     }
 
-    pub(crate) fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+    /// Sets a variable.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
         self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
         self
     }
@@ -76,7 +83,16 @@ impl Command {
         variables.into_iter().fold(self, |command, (name, value)| command.env(name, value))
     }
 
-    pub(crate) fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
+    /// Sets a variable to JSON, which is laid over the JSON that it holds.
+    pub fn env_json(&mut self, name: &str, over: Value) -> Result<&mut Self> {
+        let text = self.variable(name).filter(|text| !text.trim().is_empty());
+        let mut value = text.map_or(Ok(Value::Null), |text| json_in(name, &text))?;
+        merge(&mut value, over);
+        Ok(self.env(name, value.to_string()))
+    }
+
+    /// Removes a variable.
+    pub fn env_remove(&mut self, name: impl AsRef<OsStr>) -> &mut Self {
         self.env.push((name.as_ref().into(), None));
         self
     }
@@ -103,6 +119,17 @@ impl Command {
         Some(value?.to_string_lossy().into())
     }
 
+    /// The variables that were set or removed, in order.
+    pub fn changed_variables(&self) -> &[(OsString, Option<OsString>)] {
+        &self.env
+    }
+
+    /// Keeps loopback addresses away from the user's proxy.
+    pub fn exempt_loopback_from_proxy(&mut self) -> &mut Self {
+        super::proxy::exempt_loopback(self);
+        self
+    }
+
     pub(crate) fn group(&mut self, group: Group) -> &mut Self {
         self.group = group;
         self
@@ -111,6 +138,11 @@ impl Command {
     pub(in crate::agent) fn confine(&mut self, grants: Grants) {
         self.grants = Some(grants);
     }
+}
+
+fn json_in(variable: &str, text: &str) -> Result<Value> {
+    text_file::parse_json(text)
+        .map_err(|cause| Error::invalid(format!("the variable {variable} must hold JSON: {cause}")))
 }
 
 /// Starts `command` with these as its input, output and error output.
@@ -190,4 +222,33 @@ pub fn start_again() -> io::Result<tokio::process::Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(std::env::args_os().skip(1));
     start(&command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])
+}
+
+static USERS_PROGRAM: OnceLock<u32> = OnceLock::new();
+
+/// Starts the one child that is the user's own program, with our input and output.
+pub fn start_users_program(command: &Command) -> io::Result<Child> {
+    // A job shares the console, where a process group would lose the terminal.
+    let group = if cfg!(windows) { Group::Own } else { Group::Ours };
+    let command = Command { group, ends_when_dropped: true, ..command.clone() };
+    let child = start(&command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])?;
+    _ = child.id().map(|id| USERS_PROGRAM.set(id));
+    Ok(child)
+}
+
+/// The process id of that child. It is no agent, and nor is what it starts.
+pub fn users_program() -> Option<u32> {
+    USERS_PROGRAM.get().copied()
+}
+
+/// Starts a script that outlives this process, out of reach of a terminal's signals. Its input is
+/// the pipe that is returned, which closes however this process ends.
+#[cfg(unix)]
+pub fn start_keeper(script: &str, arguments: &[OsString]) -> io::Result<(Child, io::PipeWriter)> {
+    let (watched, lifeline) = io::pipe()?;
+    let mut keeper = Command::new(SHELL);
+    keeper.args(["-c", script, "acp-llm-keeper"]).args(arguments);
+    keeper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    keeper.current_dir("/").group(Group::Own);
+    Ok((start(&keeper, [watched.into(), Stdio::null(), Stdio::null()])?, lifeline))
 }
