@@ -17,6 +17,8 @@ pub(crate) struct ApiError {
     pub code: &'static str,
     /// The field that is at fault. The message then follows its name.
     pub param: Option<String>,
+    /// For the log: the field that is at fault, where the message does not begin with it.
+    about: Option<&'static str>,
     /// The JSON-RPC code of the agent's error.
     pub rpc_code: Option<i64>,
     message: String,
@@ -30,6 +32,7 @@ impl ApiError {
             status,
             code,
             param: None,
+            about: None,
             rpc_code: None,
             message: message.into(),
             may_have_acted: false,
@@ -50,12 +53,12 @@ impl ApiError {
         Self::invalid(fault).within(name)
     }
 
-    pub(crate) fn limit(message: String) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "limit_exceeded", message)
+    pub(crate) fn limit(field: &'static str, message: String) -> Self {
+        Self { about: Some(field), ..Self::new(StatusCode::BAD_REQUEST, "limit_exceeded", message) }
     }
 
-    pub(crate) fn too_many(what: &str, limit: usize, setting: &str) -> Self {
-        Self::limit(format!("the request has more than {limit} {what} (gateway.{setting})"))
+    pub(crate) fn too_many(field: &'static str, what: &str, limit: usize, setting: &str) -> Self {
+        Self::limit(field, format!("the request has more than {limit} {what} (gateway.{setting})"))
     }
 
     pub(crate) fn too_large(what: &str, limit: usize, setting: &str) -> Self {
@@ -87,6 +90,12 @@ impl ApiError {
         self
     }
 
+    /// The field that a 400 is about. It is made of our own keys, and never of the caller's text.
+    pub(crate) fn field_at_fault(&self) -> Option<&str> {
+        let field = self.param.as_deref().or(self.about).unwrap_or("body");
+        (self.status == StatusCode::BAD_REQUEST).then_some(field)
+    }
+
     /// The message, where it is all in the library's words, which hold no content.
     pub(crate) fn loggable(&self) -> Option<&str> {
         matches!(self.code, "agent_exited" | "storage" | "timed_out" | "overloaded")
@@ -116,7 +125,8 @@ impl From<Error> for ApiError {
             ErrorKind::Storage => (StatusCode::INTERNAL_SERVER_ERROR, "storage"),
             ErrorKind::AgentExited => (StatusCode::BAD_GATEWAY, "agent_exited"),
             ErrorKind::AnswerInterrupted => (StatusCode::BAD_GATEWAY, "answer_interrupted"),
-            ErrorKind::InvalidOutput => (StatusCode::BAD_GATEWAY, "invalid_output"),
+            // The model has been asked again already, and clients would retry a 5xx.
+            ErrorKind::InvalidOutput => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_output"),
             ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "closed"),
             ErrorKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
             _ => (StatusCode::BAD_GATEWAY, "agent_error"),
@@ -128,10 +138,41 @@ impl From<Error> for ApiError {
         let (may_have_acted, rpc_code) = (error.may_have_acted(), error.code());
         Self {
             may_have_acted,
+            about: field_of(&error, &message),
             rpc_code,
             resets_at: error.resets_at(),
             ..Self::new(status, code, message)
         }
+    }
+}
+
+/// Which part of a request the library has refused. Its errors tell that only in words.
+fn field_of(error: &Error, message: &str) -> Option<&'static str> {
+    const SIGNS: [(&str, &str); 15] = [
+        ("the tool result", "messages"),
+        ("the tool call", "messages"),
+        ("the tool ", "tools"),
+        ("your tools", "tools"),
+        ("the chosen tool", "tool_choice"),
+        ("a tool call is required", "tool_choice"),
+        ("the schema", "response_format"),
+        ("has no model", "model"),
+        ("has no option \"model", "model"),
+        ("has no effort", "reasoning_effort"),
+        ("message", "messages"),
+        ("the file", "messages"),
+        ("cannot be sent", "messages"),
+        ("the attachment", "messages"),
+        ("the request takes", "messages"),
+    ];
+    match error.kind() {
+        ErrorKind::ContextExceeded => Some("messages"),
+        ErrorKind::InvalidInput | ErrorKind::Unsupported => {
+            let found =
+                SIGNS.iter().filter_map(|(sign, field)| Some((message.find(sign)?, *field)));
+            found.min_by_key(|(at, _)| *at).map(|(_, field)| field)
+        }
+        _ => None,
     }
 }
 

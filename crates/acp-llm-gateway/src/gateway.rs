@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use acp_llm::{Client, Error, ErrorKind, GatewayConfig, Pool, Result};
+use acp_llm::{Client, Config, Error, ErrorKind, GatewayConfig, Pool, Result};
 use axum::Router;
 use tokio::net::TcpListener;
 
@@ -21,6 +21,8 @@ pub struct GatewayBuilder {
     key: String,
     config: GatewayConfig,
     served: Vec<ServedModel>,
+    profiles: Config,
+    default_model: Option<String>,
     refuses_children: bool,
 }
 
@@ -32,6 +34,8 @@ impl Gateway {
             key: key.into(),
             config: GatewayConfig::default(),
             served: Vec::new(),
+            profiles: Config::default(),
+            default_model: None,
             refuses_children: false,
         }
     }
@@ -50,17 +54,33 @@ impl Gateway {
 }
 
 impl GatewayBuilder {
-    /// Serves a client as the models `NAME` and `NAME/MODEL`. Build it with
-    /// [`install(false)`](acp_llm::ClientBuilder::install), so that no request installs anything.
+    /// Serves a client as the models `NAME` and `NAME/MODEL`, and under its models' own names. Build
+    /// it with [`install(false)`](acp_llm::ClientBuilder::install), so that no request installs
+    /// anything.
     pub fn agent(mut self, name: impl Into<String>, client: Client) -> Self {
-        self.served.push(ServedModel::new(name.into(), client, true));
+        let profile = self.profiles.profile(client.agent()).unwrap_or_default();
+        self.served.push(ServedModel::agent(name.into(), client, profile));
         self
     }
 
     /// Serves a client as the model `NAME` alone, so that callers cannot choose another model.
-    /// It wins over an agent of the same name.
+    /// It wins over an agent of the same name. A name with `*` is a pattern, such as `gpt-4*`.
     pub fn alias(mut self, name: impl Into<String>, client: Client) -> Self {
-        self.served.push(ServedModel::new(name.into(), client, false));
+        self.served.push(ServedModel::alias(name.into(), client));
+        self
+    }
+
+    /// Sends every model name that would be a 404 to `name`, which is an agent, `AGENT/MODEL` or
+    /// an alias. The reply has a notice that says so.
+    pub fn default_model(mut self, name: impl Into<String>) -> Self {
+        self.default_model = Some(name.into());
+        self
+    }
+
+    /// Takes the `[models]` tables of the agents that are added after this from `config`, and not
+    /// from the built-in profiles alone.
+    pub fn profiles(mut self, config: &Config) -> Self {
+        self.profiles = config.clone();
         self
     }
 
@@ -79,7 +99,7 @@ impl GatewayBuilder {
 
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Gateway> {
-        let Self { pool, key, config, served, refuses_children } = self;
+        let Self { pool, key, config, served, default_model, refuses_children, .. } = self;
         if key.trim().is_empty() || key.trim() != key || key.contains(char::is_control) {
             return Err(Error::new(
                 ErrorKind::InvalidInput,
@@ -88,7 +108,7 @@ impl GatewayBuilder {
         }
         Ok(Gateway(Arc::new(GatewayState {
             metrics: Arc::new(Metrics::new(served.iter().map(|it| it.name.clone()).collect())),
-            catalog: Catalog::new(served),
+            catalog: Catalog::new(served, default_model)?,
             store: Arc::new(ResponseStore::new(&config)),
             in_flight: Arc::default(),
             pool,

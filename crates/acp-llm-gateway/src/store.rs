@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use acp_llm::{GatewayConfig, Message, Part, Role};
 use axum::body::Bytes;
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use crate::error::{ApiError, Result};
 use crate::offload;
@@ -49,6 +50,8 @@ pub(crate) struct StoredTurn {
     earlier: Option<Arc<StoredTurn>>,
     /// The answer is the last.
     messages: Vec<Message>,
+    /// The definitions of tools that its input held.
+    added_tools: Vec<Value>,
     /// Its size with all the turns before it.
     pub chain_bytes: usize,
     reservation: Reservation,
@@ -59,6 +62,7 @@ pub(crate) struct PendingResponse {
     pub store: Arc<ResponseStore>,
     pub earlier: Option<Arc<StoredTurn>>,
     pub input: Vec<Message>,
+    pub added_tools: Vec<Value>,
     pub input_bytes: usize,
 }
 
@@ -72,7 +76,7 @@ struct Reservation {
 #[derive(Default)]
 struct Garbage {
     bodies: Vec<Bytes>,
-    turns: Vec<Vec<Message>>,
+    turns: Vec<(Vec<Message>, Vec<Value>)>,
     bytes: usize,
 }
 
@@ -159,7 +163,7 @@ impl Entries {
 impl PendingResponse {
     /// `output` has what each item of the response is in a history, if anything.
     pub(crate) fn save(self, id: &str, body: Bytes, output: impl Iterator<Item = Option<Part>>) {
-        let Self { store, earlier, input: mut messages, input_bytes } = self;
+        let Self { store, earlier, input: mut messages, added_tools, input_bytes } = self;
         let mut answer = Message::new(Role::Assistant, []);
         let mut add = |part| {
             answer.parts.push(part);
@@ -178,7 +182,8 @@ impl PendingResponse {
         // Reserved under the lock, so that no other thread sees the store over its limit.
         store.with_entries(|entries, garbage| {
             let (reservation, _reservation) = (store.reserve(bytes), store.reserve(body.len()));
-            let turn = Arc::new(StoredTurn { earlier, messages, chain_bytes, reservation });
+            let turn =
+                Arc::new(StoredTurn { earlier, messages, added_tools, chain_bytes, reservation });
             entries.added += 1;
             let (id, number, stored) = (Arc::<str>::from(id), entries.added, Instant::now());
             entries.by_age.insert(number, id.clone());
@@ -190,10 +195,17 @@ impl PendingResponse {
 
 impl StoredTurn {
     pub(crate) fn copy_history(&self, messages: &mut Vec<Message>) {
+        self.chain().for_each(|turn| messages.extend_from_slice(&turn.messages));
+    }
+
+    pub(crate) fn added_tools(&self) -> impl Iterator<Item = Value> {
+        self.chain().flat_map(|turn| turn.added_tools.iter().cloned())
+    }
+
+    /// From the first turn of its conversation to itself.
+    fn chain(&self) -> impl Iterator<Item = &Self> {
         let turns: Vec<_> = std::iter::successors(Some(self), |it| it.earlier.as_deref()).collect();
-        for turn in turns.into_iter().rev() {
-            messages.extend_from_slice(&turn.messages);
-        }
+        turns.into_iter().rev()
     }
 }
 
@@ -219,7 +231,7 @@ impl Garbage {
 
     fn add_messages(&mut self, turn: &mut StoredTurn) {
         self.bytes += turn.reservation.bytes;
-        self.turns.push(take(&mut turn.messages));
+        self.turns.push((take(&mut turn.messages), take(&mut turn.added_tools)));
     }
 }
 

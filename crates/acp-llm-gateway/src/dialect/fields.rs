@@ -1,7 +1,6 @@
 //! Takes fields out of a JSON object without copying them. `null` is the same as absent, and a
 //! failure names the field's whole path.
 
-use acp_llm::Part;
 use serde_json::{Map, Value};
 
 use crate::error::{ApiError, Result};
@@ -22,6 +21,15 @@ impl Fields {
 
     pub(crate) fn take(&mut self, key: &str) -> Option<Value> {
         self.0.get_mut(key).map(Value::take).filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn has_object(&self, key: &str) -> bool {
+        self.peek(key).is_some_and(Value::is_object)
+    }
+
+    /// Of the spellings of one field, the first that is there, or else the first.
+    pub(crate) fn first_of<const N: usize>(&self, keys: [&'static str; N]) -> &'static str {
+        keys.into_iter().find(|key| self.peek(key).is_some()).unwrap_or(keys[0])
     }
 
     /// Whether the field says more than `false` or an empty value does.
@@ -98,29 +106,21 @@ impl Fields {
         key: &str,
         mut read: impl FnMut(Self) -> Result<()>,
     ) -> Result<()> {
+        self.each_value(key, |item| Self::of(item).and_then(&mut read))
+    }
+
+    pub(crate) fn each_value(
+        &mut self,
+        key: &str,
+        mut read: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
         let items = self.typed(key, "a list", |value| match value {
             Value::Array(items) => Some(items),
             _ => None,
         })?;
         items.into_iter().flatten().enumerate().try_for_each(|(index, item)| {
-            let read = Self::of(item).and_then(&mut read);
-            read.map_err(|error| error.within(format_args!("{key}[{index}]")))
+            read(item).map_err(|error| error.within(format_args!("{key}[{index}]")))
         })
-    }
-
-    /// A string, or a list of objects of which `read` makes parts.
-    pub(crate) fn content(
-        &mut self,
-        key: &str,
-        mut read: impl FnMut(Self, &mut Vec<Part>) -> Result<()>,
-    ) -> Result<Vec<Part>> {
-        let mut parts = Vec::new();
-        match self.peek(key) {
-            Some(Value::String(_)) => parts.extend(self.text(key)?.map(Part::Text)),
-            Some(Value::Array(_)) | None => self.each(key, |part| read(part, &mut parts))?,
-            Some(_) => return Err(ApiError::field(key, "must be a string or a list")),
-        }
-        Ok(parts)
     }
 
     /// Refuses fields that would change the shape of the reply, each with its next step.

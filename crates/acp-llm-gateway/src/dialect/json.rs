@@ -44,11 +44,16 @@ impl JsonParser {
             if depth > MAX_NESTING {
                 let message =
                     format!("the request's JSON is nested deeper than {MAX_NESTING} levels");
-                return Err(ApiError::limit(message));
+                return Err(ApiError::limit("body", message));
             }
         }
         if self.values > self.max_values {
-            return Err(ApiError::too_many("JSON values", self.max_values, "max-json-values"));
+            return Err(ApiError::too_many(
+                "body",
+                "JSON values",
+                self.max_values,
+                "max-json-values",
+            ));
         }
         Ok(())
     }

@@ -7,14 +7,15 @@ pub(crate) mod responses;
 mod extension;
 mod fields;
 mod json;
-mod media;
-mod openai;
 mod parser;
+mod read;
 mod sse;
 #[cfg(test)]
 mod tests;
+mod tool_shapes;
 mod vendor;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -28,7 +29,8 @@ use fields::Fields;
 use json::JsonParser;
 use parser::RequestParser;
 pub(crate) use sse::SseBuffer;
-pub(crate) use vendor::Vendor;
+use tool_shapes::ToolShapes;
+pub(crate) use vendor::{ListedModel, Vendor};
 
 use crate::error::{ApiError, Result};
 use crate::store::ResponseStore;
@@ -63,7 +65,10 @@ pub(crate) struct ModelRequest {
     pub model: String,
     pub stream: bool,
     pub messages: Vec<Message>,
+    /// The field that holds the messages.
+    pub conversation_field: &'static str,
     pub tools: Vec<Tool>,
+    tool_shapes: ToolShapes,
     pub tool_choice: ToolChoice,
     pub format: Format,
     pub stop: Vec<String>,
@@ -71,12 +76,27 @@ pub(crate) struct ModelRequest {
     /// The field that asks for it, and the level.
     pub effort: Option<(&'static str, String)>,
     /// The fields that were given and have no effect.
-    pub ignored: Vec<&'static str>,
+    pub ignored: Vec<Cow<'static, str>>,
+    /// What the gateway has changed in it.
+    pub notices: Vec<String>,
     /// The size of its body, and of what that refers to in the store.
     pub bytes: usize,
 }
 
 impl ModelRequest {
+    pub(crate) fn ignore(&mut self, field: impl Into<Cow<'static, str>>) {
+        let field = field.into();
+        if !self.ignored.contains(&field) {
+            self.ignored.push(field);
+        }
+    }
+
+    pub(crate) fn notice(&mut self, text: impl AsRef<str>) {
+        if !self.notices.iter().any(|notice| notice == text.as_ref()) {
+            self.notices.push(text.as_ref().into());
+        }
+    }
+
     pub(crate) fn into_request(self, model: Option<String>) -> Request {
         let request = Request::from(self.messages).tools(self.tools).tool_choice(self.tool_choice);
         let request = request.format(self.format).stop(self.stop);

@@ -6,29 +6,16 @@ use acp_llm::{GatewayConfig, Role};
 use serde_json::{Value, json};
 
 use super::json::JsonParser;
-use super::{Fields, ModelRequest};
+use super::{Fields, ModelRequest, read};
 use crate::error::{ApiError, Result};
 use crate::store::ResponseStore;
-
-const MAX_STOP_SEQUENCES: usize = 64;
-const MAX_STOP_SEQUENCE_BYTES: usize = 1024;
-/// Sampling settings, in any dialect. ACP has no way to carry them.
-const SAMPLING: [&str; 9] = [
-    "temperature",
-    "top_p",
-    "top_k",
-    "min_p",
-    "seed",
-    "frequency_penalty",
-    "presence_penalty",
-    "repetition_penalty",
-    "logit_bias",
-];
 
 pub(crate) struct RequestParser<'a> {
     pub request: ModelRequest,
     pub config: &'a GatewayConfig,
     pub store: &'a Arc<ResponseStore>,
+    /// The definitions of tools that the conversation holds.
+    pub added_tools: Vec<Value>,
     json: JsonParser,
 }
 
@@ -38,12 +25,12 @@ impl<'a> RequestParser<'a> {
         store: &'a Arc<ResponseStore>,
         json: JsonParser,
     ) -> Self {
-        Self { request: ModelRequest::default(), config, store, json }
+        Self { request: ModelRequest::default(), config, store, added_tools: Vec::new(), json }
     }
 
-    /// The JSON text of a call's `arguments`. Another model may have written it, and badly.
-    pub(super) fn arguments(&mut self, call: &mut Fields) -> Result<Value> {
-        Ok(match call.take("arguments") {
+    /// The JSON text of a call's arguments. Another model may have written it, and badly.
+    pub(super) fn arguments(&mut self, call: &mut Fields, key: &str) -> Result<Value> {
+        Ok(match call.take(key) {
             None => json!({}),
             Some(Value::String(text)) if text.trim().is_empty() => json!({}),
             Some(Value::String(text)) => {
@@ -53,38 +40,38 @@ impl<'a> RequestParser<'a> {
         })
     }
 
-    /// Notes the sampling settings, and those of `others`, that the request has.
-    pub(super) fn ignore(&mut self, body: &Fields, others: &[&'static str]) {
-        self.request.ignored.extend(SAMPLING.iter().chain(others).filter(|key| body.is_set(key)));
-    }
-
-    pub(super) fn effort(&mut self, field: &'static str, level: Option<String>) {
-        self.request.effort = level.filter(|level| !level.is_empty()).map(|level| (field, level));
-    }
-
-    pub(super) fn stop(&mut self, body: &mut Fields, key: &str) -> Result<()> {
-        let mut stop = body.texts(key)?;
-        stop.retain(|sequence| !sequence.is_empty());
-        if stop.len() > MAX_STOP_SEQUENCES
-            || stop.iter().any(|sequence| sequence.len() > MAX_STOP_SEQUENCE_BYTES)
-        {
-            return Err(ApiError::limit(format!(
-                "{key} can have {MAX_STOP_SEQUENCES} sequences of {MAX_STOP_SEQUENCE_BYTES} bytes \
-                 at most"
-            )));
+    /// A conversation that refers to stored responses may be as large as one that is sent whole.
+    pub(super) fn check_size(&self, bytes: usize) -> Result<()> {
+        let limit = self.config.max_request_bytes;
+        if bytes > limit {
+            let what = "the conversation, with what is stored of it,";
+            return Err(ApiError::too_large(what, limit, "max-request-bytes"));
         }
-        self.request.stop = stop;
         Ok(())
+    }
+
+    /// Reads the system prompt, the conversation and the tools of a request that stores nothing.
+    pub(super) fn read_whole_conversation(&mut self, body: &mut Fields) -> Result<()> {
+        read::system_prompt(body, self)?;
+        let messages = read::conversation(body, "messages", self)?;
+        self.request.messages.extend(messages);
+        read::tools(body, self)
     }
 
     pub(super) fn finish(self) -> Result<ModelRequest> {
         let Self { mut request, config, .. } = self;
         if request.messages.len() > config.max_messages {
-            return Err(ApiError::too_many("messages", config.max_messages, "max-messages"));
+            return Err(ApiError::too_many(
+                request.conversation_field,
+                "messages",
+                config.max_messages,
+                "max-messages",
+            ));
         }
         if request.tools.len() > config.max_tools {
-            return Err(ApiError::too_many("tools", config.max_tools, "max-tools"));
+            return Err(ApiError::too_many("tools", "tools", config.max_tools, "max-tools"));
         }
+        read::repair(&mut request.messages).into_iter().for_each(|notice| request.notice(notice));
         // OpenAI answers a system prompt alone, and an agent needs a user's message.
         if request.messages.iter().all(|message| message.role == Role::System)
             && let Some(last) = request.messages.last_mut()

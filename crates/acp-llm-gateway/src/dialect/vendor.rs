@@ -14,6 +14,11 @@ pub(crate) enum Vendor {
     Anthropic,
 }
 
+pub(crate) struct ListedModel {
+    pub id: String,
+    pub context_length: Option<u64>,
+}
+
 impl Vendor {
     pub(crate) fn of(path: &str, headers: &HeaderMap) -> Self {
         let is_openai = path.ends_with("/completions") || path.contains("/responses");
@@ -58,25 +63,33 @@ impl Vendor {
         }
     }
 
-    pub(crate) fn model(self, id: &str) -> Value {
-        match self {
+    pub(crate) fn model(self, ListedModel { id, context_length }: &ListedModel) -> Value {
+        let mut model = match self {
             Self::OpenAi => {
                 json!({"id": id, "object": "model", "created": 0, "owned_by": "acp-llm"})
             }
             Self::Anthropic => json!({
                 "id": id, "type": "model", "display_name": id, "created_at": "1970-01-01T00:00:00Z",
-                "lifecycle": "active",
+                "lifecycle": "active", "max_input_tokens": context_length,
             }),
+        };
+        if let (Self::OpenAi, Some(length)) = (self, *context_length) {
+            model["context_length"] = length.into();
         }
+        if id.contains('/') {
+            model["aliases"] = json!([id.replace('/', ":")]);
+        }
+        model
     }
 
-    pub(crate) fn models(self, ids: &[String]) -> Value {
-        let data: Value = ids.iter().map(|id| self.model(id)).collect();
+    pub(crate) fn models(self, models: &[ListedModel]) -> Value {
+        let data: Value = models.iter().map(|model| self.model(model)).collect();
+        let (first, last) = (models.first().map(|it| &it.id), models.last().map(|it| &it.id));
         match self {
             Self::OpenAi => json!({"object": "list", "data": data}),
-            Self::Anthropic => json!({
-                "data": data, "has_more": false, "first_id": ids.first(), "last_id": ids.last(),
-            }),
+            Self::Anthropic => {
+                json!({"data": data, "has_more": false, "first_id": first, "last_id": last})
+            }
         }
     }
 }

@@ -12,7 +12,9 @@ use axum::response::Response;
 use super::body::{self, json_response};
 use super::loop_detection::LocalCaller;
 use super::stream::Relay;
-use crate::dialect::{Dialect, ModelRequest, answer_or_error};
+use super::turn::Turn;
+use crate::catalog::Route;
+use crate::dialect::{Dialect, ModelRequest};
 use crate::error::{ApiError, Result};
 use crate::offload::{self, OffloadDrop};
 use crate::size;
@@ -27,22 +29,30 @@ pub(crate) async fn generate<D: Dialect>(
     let caller = http_request.extensions().get::<Arc<LocalCaller>>().cloned();
     let (mut request, dialect) = body::read::<D>(&state, &log, http_request).await?;
     refuse_loop(&state, caller, &request).await?;
-    let (served, model) = state.catalog.find(&request.model)?;
-    let model = model.map(str::to_owned);
+    let Route { served, model, notice } = state.catalog.route(&request.model).await?;
     log.turn_began(&served.name);
-    if let Some((field, ref level)) = request.effort
-        && !Box::pin(served.has_effort(model.as_deref(), level)).await?
-    {
-        request.ignored.push(field);
-        request.effort = None;
+    request.notices.extend(notice);
+    if let Some((field, asked)) = request.effort.take() {
+        match Box::pin(served.effort(model.as_deref(), &asked)).await? {
+            Some(level) => {
+                if level != asked {
+                    let name = &served.name;
+                    request.notice(format!("{name} has no effort {asked:?}, and uses {level:?}"));
+                }
+                request.effort = Some((field, level));
+            }
+            None => request.ignore(field),
+        }
     }
     let (is_streamed, ignored) = (request.stream, request.ignored.join(", "));
+    let notices = std::mem::take(&mut request.notices);
+    let turn = Turn { log, served: served.clone(), is_default_model: model.is_none(), notices };
     let request = request.into_inner().into_request(model);
     let mut reply = if is_streamed {
-        let relay = Relay::new(served.client.stream(request.discard_text()), dialect, log);
+        let relay = Relay::new(served.client.stream(request.discard_text()), dialect, turn);
         relay.respond(state.config.first_event_wait, state.config.keep_alive).await?
     } else {
-        json_response(whole_reply(served.client.generate(request).await, dialect, log).await?)
+        json_response(whole_reply(served.client.generate(request).await, dialect, turn).await?)
     };
     if let Some(names) = HeaderValue::try_from(ignored).ok().filter(|names| !names.is_empty()) {
         reply.headers_mut().insert("x-acp-llm-ignored", names);
@@ -53,14 +63,10 @@ pub(crate) async fn generate<D: Dialect>(
 async fn whole_reply<D: Dialect>(
     outcome: acp_llm::Result<acp_llm::Response>,
     dialect: OffloadDrop<D>,
-    log: Arc<RequestLog>,
+    mut turn: Turn,
 ) -> Result<Bytes> {
     let bytes = size::of_outcome(&outcome) + dialect.repeated_bytes(None);
-    let write = move || {
-        let response = answer_or_error(outcome)?;
-        log.finished(&response);
-        Ok(dialect.into_inner().body(response))
-    };
+    let write = move || turn.end(outcome).map(|response| dialect.into_inner().body(response));
     offload::run(bytes, write).await
 }
 

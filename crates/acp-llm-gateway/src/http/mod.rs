@@ -8,6 +8,7 @@ mod middleware;
 mod routes;
 mod server;
 mod stream;
+mod turn;
 
 pub(crate) use routes::router;
 pub(crate) use server::serve;

@@ -80,8 +80,8 @@ async fn models(State(state): Gateway, headers: HeaderMap) -> Response {
 
 async fn model(State(state): Gateway, headers: HeaderMap, id: Id) -> Result<Response> {
     let id = text_of(id);
-    state.catalog.check(&id).await?;
-    Ok(json_response(Vendor::of("", &headers).model(&id).to_string()))
+    let model = state.catalog.describe(&id).await?;
+    Ok(json_response(Vendor::of("", &headers).model(&model).to_string()))
 }
 
 async fn count_tokens(
@@ -90,7 +90,7 @@ async fn count_tokens(
     request: Request,
 ) -> Result<Response> {
     let (request, _) = body::read::<Messages>(&state, &log, request).await?;
-    state.catalog.find(&request.model)?;
+    state.catalog.route(&request.model).await?;
     let tokens = offload::run(request.bytes, || messages::estimate_tokens(&request.into_inner()));
     Ok(json_response(json!({"input_tokens": tokens.await}).to_string()))
 }

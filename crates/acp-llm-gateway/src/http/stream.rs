@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
 
 use acp_llm::{Event, EventStream};
@@ -13,11 +12,11 @@ use futures_util::future::{Either, select};
 use futures_util::{FutureExt, stream};
 use tokio::time::{sleep, timeout};
 
-use crate::dialect::{Dialect, SseBuffer, answer_or_error};
+use super::turn::Turn;
+use crate::dialect::{Dialect, SseBuffer};
 use crate::error::{ApiError, Result};
 use crate::offload::{self, OffloadDrop};
 use crate::size;
-use crate::telemetry::RequestLog;
 
 /// Events that are ready share a write, up to this size.
 const WRITE_BYTES: usize = 64 << 10;
@@ -36,27 +35,23 @@ enum Step {
 pub(super) struct Relay<D: Dialect> {
     events: EventStream,
     dialect: OffloadDrop<D>,
-    log: Arc<RequestLog>,
+    turn: Turn,
     unsent: SseBuffer,
     phase: Phase,
     was_last_write_full: bool,
 }
 
-#[derive(PartialEq)]
 enum Phase {
     NoOutputYet,
     Streaming,
-    Ended,
+    /// With the error, if it failed.
+    Ended(Option<ApiError>),
 }
 
 impl<D: Dialect> Relay<D> {
-    pub(super) fn new(
-        events: EventStream,
-        dialect: OffloadDrop<D>,
-        log: Arc<RequestLog>,
-    ) -> Box<Self> {
+    pub(super) fn new(events: EventStream, dialect: OffloadDrop<D>, turn: Turn) -> Box<Self> {
         let (unsent, phase) = (SseBuffer::default(), Phase::NoOutputYet);
-        Box::new(Self { events, dialect, log, unsent, phase, was_last_write_full: false })
+        Box::new(Self { events, dialect, turn, unsent, phase, was_last_write_full: false })
     }
 
     /// Waits for the first event, so that an early failure has a status.
@@ -65,17 +60,12 @@ impl<D: Dialect> Relay<D> {
         first_wait: Duration,
         keep_alive: Duration,
     ) -> Result<Response> {
-        let first = match timeout(first_wait, self.next_step()).await {
-            Ok(Step::End(outcome)) => {
-                let bytes = size::of_outcome(&outcome);
-                let response = offload::run(bytes, || answer_or_error(*outcome)).await?;
-                Some(Step::End(Box::new(Ok(response))))
-            }
-            Ok(Step::BrokenOff) => return Err(ApiError::cancelled_by_agent()),
-            first => first.ok(),
-        };
+        let first = timeout(first_wait, self.next_step()).await.ok();
         for step in [Step::Open].into_iter().chain(first) {
             self = self.write(step).await;
+        }
+        if let Phase::Ended(Some(error)) = self.phase {
+            return Err(error);
         }
         let writes = stream::unfold(self, move |relay| async move {
             let (bytes, relay) = relay.next_write(keep_alive).await?;
@@ -97,7 +87,7 @@ impl<D: Dialect> Relay<D> {
             tokio::task::yield_now().await;
         }
         let mut silence = pin!(sleep(keep_alive));
-        while self.phase != Phase::Ended && self.unsent.len() < WRITE_BYTES {
+        while !matches!(self.phase, Phase::Ended(_)) && self.unsent.len() < WRITE_BYTES {
             let step = if self.unsent.is_empty() {
                 match select(pin!(self.next_step()), &mut silence).await {
                     Either::Left((step, _)) => step,
@@ -152,28 +142,26 @@ impl<D: Dialect> Relay<D> {
         match step {
             Step::Open => self.dialect.open(&mut self.unsent),
             Step::Event(event) => {
-                if std::mem::replace(&mut self.phase, Phase::Streaming) == Phase::NoOutputYet {
-                    self.log.first_token();
+                if let Phase::NoOutputYet = std::mem::replace(&mut self.phase, Phase::Streaming) {
+                    self.turn.log.first_token();
                 }
                 self.dialect.event(event, &mut self.unsent);
             }
             Step::KeepAlive => self.dialect.keep_alive(&mut self.unsent),
-            Step::End(outcome) => self.end(answer_or_error(*outcome)),
+            Step::End(outcome) => {
+                let answer = self.turn.end(*outcome);
+                self.end(answer);
+            }
             Step::BrokenOff => self.end(Err(ApiError::cancelled_by_agent())),
         }
     }
 
     fn end(&mut self, outcome: Result<acp_llm::Response>) {
-        self.phase = Phase::Ended;
-        match outcome {
-            Ok(response) => {
-                self.log.finished(&response);
-                self.dialect.finish(response, &mut self.unsent);
-            }
-            Err(error) => {
-                self.log.failed(&error);
-                self.dialect.fail(&error, &mut self.unsent);
-            }
+        let error = outcome.map(|response| self.dialect.finish(response, &mut self.unsent)).err();
+        if let Some(error) = &error {
+            self.turn.log.failed(error);
+            self.dialect.fail(error, &mut self.unsent);
         }
+        self.phase = Phase::Ended(error);
     }
 }

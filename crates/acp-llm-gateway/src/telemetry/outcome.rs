@@ -13,6 +13,8 @@ pub(super) struct Outcome {
     /// How much of its body was read.
     pub body_bytes: usize,
     pub error: Option<&'static str>,
+    /// The field that a 400 is about.
+    pub field: Option<String>,
     pub rpc_code: Option<i64>,
     pub cause: Option<String>,
     pub first_token: Option<Duration>,

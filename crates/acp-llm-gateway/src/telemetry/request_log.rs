@@ -67,6 +67,7 @@ impl RequestLog {
     pub(crate) fn failed(&self, error: &ApiError) {
         let mut outcome = self.outcome.lock();
         (outcome.error, outcome.rpc_code) = (Some(error.code), error.rpc_code);
+        outcome.field = error.field_at_fault().map(Into::into);
         outcome.cause = error.loggable().map(Into::into);
     }
 
@@ -92,6 +93,7 @@ impl Drop for RequestLog {
             target: "acp_llm_gateway",
             model = outcome.model.as_deref(),
             error = outcome.error,
+            field = outcome.field.as_deref(),
             rpc_code = outcome.rpc_code,
             exit = outcome.cause.as_deref().filter(|_| has_exited),
             cause = outcome.cause.as_deref().filter(|_| !has_exited),

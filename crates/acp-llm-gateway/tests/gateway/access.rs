@@ -84,8 +84,11 @@ fn a_body_chooses_no_command_directory_server_or_policy() {
         assert_eq!(api.text(&api.ask(&server, "@@env WISH", wishes.clone()).json()), "(unset)");
         let permit = r#"@@permit {"toolCall": {"toolCallId": "t", "kind": "execute"}}"#;
         assert!(api.text(&api.ask(&server, permit, wishes.clone()).json()).starts_with("reject"));
-        api.ask(&server, "hi", json!({"tools": [{"type": "mcp", "server_url": url}]}))
-            .fails(400, "tools[0].type");
+        let reply =
+            api.ask(&server, "@@state", json!({"tools": [{"type": "mcp", "server_url": url}]}));
+        assert_eq!(reply.header("x-acp-llm-ignored"), Some("tools.mcp"));
+        let state: Value = api.text(&reply.json()).parse().unwrap();
+        assert_eq!(state["params"]["mcpServers"], json!([]));
     }
 }
 

@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use acp_llm::{Agent, Client, GatewayConfig, Pool, PoolLimits};
-use acp_llm_gateway::Gateway;
+use acp_llm_gateway::{Gateway, GatewayBuilder};
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -50,9 +50,12 @@ impl Server {
         let gateway = Gateway::builder(pool, KEY)
             .agent("scripted", client.clone().build().unwrap())
             .alias("team/big", client.model("large").build().unwrap())
-            .config(config)
-            .build()
-            .unwrap();
+            .config(config);
+        Self::serving(agent, gateway)
+    }
+
+    pub(crate) fn serving(agent: ScriptedAgent, gateway: GatewayBuilder) -> Self {
+        let gateway = gateway.build().unwrap();
         let runtime = super::runtime();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let address = listener.local_addr().unwrap();
@@ -216,4 +219,9 @@ pub(crate) fn list(value: &Value) -> &[Value] {
 pub(crate) fn with(mut body: Value, more: Value) -> Value {
     body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     body
+}
+
+/// The notices of a reply, as one text.
+pub(crate) fn notices(reply: &Value) -> String {
+    strings(list(&reply["acp_llm"]["notices"]), "").join("\n")
 }

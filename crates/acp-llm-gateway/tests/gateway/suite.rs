@@ -4,12 +4,15 @@ mod access;
 mod chat;
 mod dialects;
 mod failures;
+mod histories;
 mod limits;
 mod messages;
+mod models;
 mod operation;
 mod ordinary;
 mod quota;
 mod responses;
 mod server;
+mod tools;
 
 use super::runtime;

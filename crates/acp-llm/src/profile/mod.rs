@@ -8,6 +8,7 @@ mod extension;
 mod facts;
 mod forbids;
 mod inquiry;
+mod models;
 mod policy;
 mod recipe;
 mod rules;

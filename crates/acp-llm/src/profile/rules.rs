@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::account::{BillingRules, QuotaRules};
 use super::activities::ActivityRules;
+use super::models::ModelRules;
 use super::policy::PolicyRules;
 use super::sandbox::SandboxRules;
 use super::setup::Setup;
@@ -67,6 +68,7 @@ pub(crate) struct Rules {
     pub text: TextRules,
     pub tools: ToolRules,
     pub limits: Limits,
+    pub(super) models: ModelRules,
     pub model_inputs: Option<Inquiry>,
     pub clashing_servers: Option<Inquiry>,
     pub failed_servers: Option<FailedServers>,
@@ -120,6 +122,7 @@ impl Default for Rules {
             text: TextRules::default(),
             tools: ToolRules::default(),
             limits: Limits::default(),
+            models: ModelRules::default(),
             model_inputs: None,
             clashing_servers: None,
             failed_servers: None,

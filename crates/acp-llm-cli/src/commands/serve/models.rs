@@ -98,7 +98,7 @@ impl Model {
             let client = client?;
             check_installed(&client)?;
             payers.push((name.clone(), client.who_pays()));
-            return Ok(gateway.agent(name, client));
+            return Ok(gateway.profiles(config).agent(name, client));
         }
         let of_alias =
             |cause: Error| Error::new(cause.kind(), format!("the alias {name}: {cause}"));

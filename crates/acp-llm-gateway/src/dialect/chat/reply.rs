@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::wire::{Choice, ChunkChoice, Completion, Delta, Message, ToolCall};
 use crate::dialect::extension::{self, Extension, GAP};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, ToolShapes, Vendor, read};
 use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
 
@@ -15,19 +15,24 @@ pub(crate) struct Chat {
     created: u64,
     model: String,
     includes_usage: bool,
+    tool_shapes: ToolShapes,
     tool_calls: usize,
     is_mid_thought: bool,
 }
 
 impl Dialect for Chat {
     fn read(mut body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
-        super::request::read(&mut body, parser)?;
+        read::refuse_other_shapes(&mut body)?;
+        read::settings(&mut body, parser, &["verbosity", "prediction", "store"])?;
+        parser.request.max_tokens = read::max_tokens(&mut body)?;
+        parser.read_whole_conversation(&mut body)?;
         let includes_usage = body.object("stream_options", |mut it| it.flag("include_usage"))?;
         Ok(Self {
             id: new_id("chatcmpl-"),
             created: unix_time(),
             model: parser.request.model.clone(),
             includes_usage: includes_usage.flatten().unwrap_or(false),
+            tool_shapes: std::mem::take(&mut parser.request.tool_shapes),
             tool_calls: 0,
             is_mid_thought: false,
         })
@@ -42,7 +47,10 @@ impl Dialect for Chat {
             annotations: [],
             content: (tool_calls.is_empty() || !text.is_empty()).then_some(text),
             reasoning_content,
-            tool_calls: tool_calls.iter().map(|call| ToolCall::new(call, None)).collect(),
+            tool_calls: tool_calls
+                .iter()
+                .map(|call| ToolCall::new(call, &self.tool_shapes, None))
+                .collect(),
             acp_llm: (!activity.is_empty()).then(|| Extension::activity(activity)),
         };
         let finish_reason = finish_reason(&response);
@@ -73,8 +81,9 @@ impl Dialect for Chat {
                 self.write_paragraph(&activity, Some(record), out);
             }
             Event::ToolCall(call) => {
-                let tool_calls = [ToolCall::new(&call, Some(self.tool_calls))];
                 self.tool_calls += 1;
+                let tool_calls =
+                    [ToolCall::new(&call, &self.tool_shapes, Some(self.tool_calls - 1))];
                 self.write(Delta::ToolCall { tool_calls }, None, out);
             }
             _ => {}

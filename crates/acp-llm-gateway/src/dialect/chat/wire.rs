@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::dialect::extension::Extension;
+use crate::dialect::tool_shapes::{ToolKind, ToolShapes};
 
 /// A whole reply if its choices are [`Choice`]s, and a chunk if they are [`ChunkChoice`]s.
 #[derive(Serialize)]
@@ -59,24 +60,35 @@ pub(super) enum Delta<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
 pub(super) struct ToolCall<'a> {
+    r#type: &'static str,
     id: &'a str,
-    function: Function<'a>,
+    #[serde(flatten)]
+    detail: CallDetail<'a>,
     /// Only in a stream.
     #[serde(skip_serializing_if = "Option::is_none")]
     index: Option<usize>,
 }
 
 #[derive(Serialize)]
-struct Function<'a> {
-    name: &'a str,
-    arguments: String,
+#[serde(rename_all = "snake_case")]
+enum CallDetail<'a> {
+    Function { name: &'a str, arguments: String },
+    Custom { name: &'a str, input: String },
 }
 
 impl<'a> ToolCall<'a> {
-    pub(super) fn new(call: &'a acp_llm::ToolCall, index: Option<usize>) -> Self {
-        let function = Function { name: &call.name, arguments: call.arguments.to_string() };
-        Self { id: &call.id, function, index }
+    /// This API has no namespaces, so the name stays flat.
+    pub(super) fn new(
+        call: &'a acp_llm::ToolCall,
+        shapes: &ToolShapes,
+        index: Option<usize>,
+    ) -> Self {
+        let (name, shape) = (&call.name, shapes.of(&call.name));
+        let (r#type, detail) = match shape.kind {
+            ToolKind::FreeText => ("custom", CallDetail::Custom { name, input: shape.input(call) }),
+            _ => ("function", CallDetail::Function { name, arguments: shape.input(call) }),
+        };
+        Self { r#type, id: &call.id, detail, index }
     }
 }

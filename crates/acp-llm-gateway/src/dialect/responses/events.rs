@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::item::{Content, Item};
 use super::wire::{ContentEvent, Detail, ItemEvent, Numbered};
 use crate::dialect::SseBuffer;
+use crate::dialect::tool_shapes::ToolKind;
 
 #[derive(Default)]
 pub(super) struct EventWriter {
@@ -32,13 +33,17 @@ impl EventWriter {
 
     pub(super) fn delta(&mut self, item: &Item, delta: &str, out: &mut SseBuffer) {
         let plain = Detail::Delta { delta };
-        let (name, detail) = match item.content {
+        let (name, detail) = match &item.content {
             Content::Text(_) => {
                 ("response.output_text.delta", Detail::TextDelta { logprobs: [], delta })
             }
             Content::Reasoning(_) => ("response.reasoning_summary_text.delta", plain),
             Content::Activity(_) => ("response.mcp_call_arguments.delta", plain),
-            Content::ToolCall(_) => ("response.function_call_arguments.delta", plain),
+            Content::ToolCall(call) => match call.shape().kind {
+                ToolKind::Function => ("response.function_call_arguments.delta", plain),
+                ToolKind::FreeText => ("response.custom_tool_call_input.delta", plain),
+                ToolKind::Search => return,
+            },
         };
         self.write(name, about(item, detail), out);
     }
@@ -66,10 +71,19 @@ impl EventWriter {
                     _ => {}
                 }
             }
-            Content::ToolCall(call) => {
-                let detail = Detail::FunctionCall { name: &call.name, arguments };
-                write("response.function_call_arguments.done", detail);
-            }
+            Content::ToolCall(call) => match call.shape().kind {
+                ToolKind::Function => {
+                    let detail = Detail::FunctionCall { name: call.shape().name, arguments };
+                    write("response.function_call_arguments.done", detail);
+                }
+                ToolKind::FreeText => {
+                    write(
+                        "response.custom_tool_call_input.done",
+                        Detail::Input { input: arguments },
+                    );
+                }
+                ToolKind::Search => {}
+            },
         }
         let event = ItemEvent { output_index: item.index, item: item.to_wire() };
         self.write("response.output_item.done", event, out);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use acp_llm::{Activity, Part, Status, ToolCall};
 
 use super::wire::{OutputItem, TextPart};
+use crate::dialect::tool_shapes::{ToolKind, ToolShape, ToolShapes};
 
 pub(super) const RESPONSE_PREFIX: &str = "resp_";
-pub(super) const REASONING_PREFIX: &str = "rs_";
+pub(crate) const REASONING_PREFIX: &str = "rs_";
 
 pub(super) struct Item {
     /// It holds the response's id and the item's index, so a reference needs no table of items.
@@ -22,22 +23,38 @@ pub(super) enum Content {
     Text(String),
     Reasoning(String),
     Activity(Arc<Activity>),
-    ToolCall(ToolCall),
+    ToolCall(Call),
+}
+
+/// A call, with what its tool is to the caller.
+pub(super) struct Call {
+    pub call: ToolCall,
+    pub shapes: Arc<ToolShapes>,
+}
+
+impl Call {
+    pub(super) fn shape(&self) -> ToolShape<'_> {
+        self.shapes.of(&self.call.name)
+    }
 }
 
 /// The response and the index that an item's id names.
-pub(super) fn locate(id: &str) -> Option<(String, usize)> {
+pub(crate) fn locate(id: &str) -> Option<(String, usize)> {
     let (response, index) = id.split_once('_')?.1.split_once('_')?;
     Some((format!("{RESPONSE_PREFIX}{response}"), index.parse().ok()?))
 }
 
 impl Item {
     pub(super) fn new(response: &str, index: usize, content: Content) -> Self {
-        let prefix = match content {
+        let prefix = match &content {
             Content::Text(_) => "msg_",
             Content::Reasoning(_) => REASONING_PREFIX,
             Content::Activity(_) => "mcp_",
-            Content::ToolCall(_) => "fc_",
+            Content::ToolCall(call) => match call.shape().kind {
+                ToolKind::Function => "fc_",
+                ToolKind::FreeText => "ctc_",
+                ToolKind::Search => "tsc_",
+            },
         };
         let id = format!("{prefix}{}_{index}", response.trim_start_matches(RESPONSE_PREFIX));
         Self { id, index, content, status: "in_progress" }
@@ -53,7 +70,7 @@ impl Item {
             Content::Text(text) => Some(Part::Text(text)),
             Content::Reasoning(_) => None,
             Content::Activity(it) => Some(Part::Activity(Box::new(Arc::unwrap_or_clone(it)))),
-            Content::ToolCall(call) => Some(Part::ToolCall(call)),
+            Content::ToolCall(Call { call, .. }) => Some(Part::ToolCall(call)),
         }
     }
 
@@ -77,12 +94,12 @@ impl Item {
         }
     }
 
-    /// The input of an activity or a tool call, as JSON text.
+    /// The input of an activity or a tool call, as JSON or free text.
     pub(super) fn arguments(&self) -> Option<String> {
         match &self.content {
             Content::Text(_) | Content::Reasoning(_) => None,
             Content::Activity(activity) => Some(activity.input.to_string()),
-            Content::ToolCall(call) => Some(call.arguments.to_string()),
+            Content::ToolCall(it) => Some(it.shape().input(&it.call)),
         }
     }
 
@@ -94,8 +111,21 @@ impl Item {
             }
             Content::Reasoning(_) => OutputItem::Reasoning { id, summary: parts },
             Content::Activity(activity) => self.mcp_call(activity, arguments),
-            Content::ToolCall(ToolCall { id: call_id, name, .. }) => {
-                OutputItem::FunctionCall { id, status, call_id, name, arguments }
+            Content::ToolCall(it) => {
+                let (ToolShape { namespace, name, kind }, call_id) = (it.shape(), &*it.call.id);
+                match kind {
+                    ToolKind::Function => {
+                        OutputItem::FunctionCall { id, status, call_id, namespace, name, arguments }
+                    }
+                    ToolKind::FreeText => {
+                        let input = arguments;
+                        OutputItem::CustomToolCall { id, status, call_id, namespace, name, input }
+                    }
+                    ToolKind::Search => {
+                        let (execution, arguments) = ("client", &it.call.arguments);
+                        OutputItem::ToolSearchCall { id, status, call_id, execution, arguments }
+                    }
+                }
             }
         }
     }

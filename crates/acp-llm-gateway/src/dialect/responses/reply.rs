@@ -1,16 +1,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use acp_llm::{Activity, Event, FinishReason, Response, Usage};
+use acp_llm::{Activity, Event, FinishReason, Response, ToolCall, Usage};
 use axum::body::Bytes;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::events::EventWriter;
-use super::item::{Content, Item, RESPONSE_PREFIX};
+use super::item::{Call, Content, Item, RESPONSE_PREFIX};
 use super::wire::{self, ErrorEvent, FIXED_SETTINGS, ResponseEvent, Settings};
 use crate::dialect::extension::{self, Extension};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, ToolShapes, Vendor};
 use crate::dialect::{into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
 use crate::size;
@@ -27,6 +27,7 @@ pub(crate) struct Responses {
     bytes: usize,
     pending: Option<PendingResponse>,
     shows_activity: bool,
+    tool_shapes: Arc<ToolShapes>,
     items: Vec<Item>,
     /// The index of each activity among the items.
     indexes: HashMap<String, usize>,
@@ -43,6 +44,7 @@ impl Dialect for Responses {
             settings,
             pending,
             shows_activity: parser.config.mcp_calls,
+            tool_shapes: Arc::new(std::mem::take(&mut parser.request.tool_shapes)),
             items: Vec::new(),
             indexes: HashMap::new(),
             events: EventWriter::default(),
@@ -73,7 +75,7 @@ impl Dialect for Responses {
             (extension::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
                 .chain(activity.map(|activity| Content::Activity(Arc::new(activity))))
                 .chain(text.map(Content::Text))
-                .chain(response.tool_calls.drain(..).map(Content::ToolCall));
+                .chain(response.tool_calls.drain(..).map(|call| self.call(call)));
         let items = contents.enumerate().map(|(index, it)| Item::new(&self.id, index, it));
         self.items = items.collect();
         self.items.iter_mut().for_each(|item| item.status = "completed");
@@ -102,7 +104,7 @@ impl Dialect for Responses {
             }
             Event::Activity(activity) if self.shows_activity => self.activity(activity, out),
             Event::ToolCall(call) => {
-                let index = self.add(Content::ToolCall(call), out);
+                let index = self.add(self.call(call), out);
                 self.close(index, "completed", out);
             }
             _ => {}
@@ -136,6 +138,10 @@ impl Dialect for Responses {
 }
 
 impl Responses {
+    fn call(&self, call: ToolCall) -> Content {
+        Content::ToolCall(Call { call, shapes: self.tool_shapes.clone() })
+    }
+
     /// Adds text to the open item of that kind, or to a new one.
     fn append(&mut self, kind: fn(String) -> Content, more: &str, out: &mut SseBuffer) {
         let empty = kind(String::new());

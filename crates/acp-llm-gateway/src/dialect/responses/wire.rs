@@ -99,8 +99,26 @@ pub(super) enum OutputItem<'a> {
         id: &'a str,
         status: &'static str,
         call_id: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        namespace: Option<&'a str>,
         name: &'a str,
         arguments: String,
+    },
+    CustomToolCall {
+        id: &'a str,
+        status: &'static str,
+        call_id: &'a str,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        namespace: Option<&'a str>,
+        name: &'a str,
+        input: String,
+    },
+    ToolSearchCall {
+        id: &'a str,
+        status: &'static str,
+        call_id: &'a str,
+        execution: &'static str,
+        arguments: &'a Value,
     },
 }
 
@@ -161,5 +179,6 @@ pub(super) enum Detail<'a> {
     Text { logprobs: [(); 0], text: &'a str },
     Summary { text: &'a str },
     Arguments { arguments: &'a str },
+    Input { input: &'a str },
     FunctionCall { name: &'a str, arguments: &'a str },
 }
