@@ -60,6 +60,10 @@ impl RequestLog {
     }
 
     pub(crate) fn finished(&self, response: &Response) {
+        // Below the usual level, since a notice can quote the caller or the agent.
+        for notice in &response.notices {
+            tracing::debug!(target: "acp_llm_gateway::notice", "{notice}");
+        }
         let mut outcome = self.outcome.lock();
         (outcome.continuity, outcome.usage) = (Some(response.continuity), response.usage.clone());
     }
