@@ -59,7 +59,7 @@ pub mod internal {
     pub use crate::agent::{start_again, start_keeper};
     pub use crate::config::{Hints, parse_duration, parse_percent, places};
     pub use crate::types::{roughly, upcoming};
-    pub use crate::util::text_file::read as read_text;
+    pub use crate::util::text_file::{read as read_text, toml as parse_toml};
 }
 
 pub use client::{

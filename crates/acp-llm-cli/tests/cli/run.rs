@@ -76,6 +76,20 @@ fn each_run_has_its_own_key_which_is_in_no_argument_or_log() {
 }
 
 #[test]
+fn each_notice_is_shown_once_when_the_program_has_ended() {
+    let user = User::new();
+    let script = "for model in first second first; do ask $model hi; done; echo last >&2";
+    for flags in [&[][..], &["--log", "log"]] {
+        let Outcome { stdout, stderr, .. } = run_script(&user, flags, script).outcome();
+        let lines: Vec<_> = stderr.lines().collect();
+        assert_eq!((&*stdout, lines.len(), lines[0]), ("ok\nok\nok\n", 3, "last"), "{stderr}");
+        assert!(lines[1].contains("first") && lines[2].contains("second"), "{stderr}");
+    }
+    let many = run_script(&user, &[], "for name in {1..60}; do ask $name hi; done").outcome();
+    assert!(many.stderr.lines().count() == 51 && many.stderr.contains("more notices"), "{many:?}");
+}
+
+#[test]
 fn the_agent_is_a_plain_model_and_a_model_that_was_chosen_stays() {
     let user = User::new();
     user.configure(
@@ -94,6 +108,9 @@ fn the_agent_is_a_plain_model_and_a_model_that_was_chosen_stays() {
         (&[][..], "scripted/large", "large"),
         (&[], "big", "large"),
         (&["--agent", "big"], "big", "large"),
+        (&[], "unheard-of", "small"),
+        (&["--agent", "big"], "unheard-of", "large"),
+        (&["--model", "large"], "openai/unheard-of", "large"),
     ] {
         assert_eq!(state(flags, asked)["options"]["model"], model, "{flags:?} {asked}");
     }

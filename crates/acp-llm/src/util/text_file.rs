@@ -34,7 +34,7 @@ pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 }
 
 /// The error gives the line's number but not its text, which may be a secret.
-pub(crate) fn toml<T: DeserializeOwned>(text: &str, source: &str) -> Result<T> {
+pub fn toml<T: DeserializeOwned>(text: &str, source: &str) -> Result<T> {
     toml::from_str(text).map_err(|cause| {
         let before = cause.span().and_then(|span| text.get(..span.start));
         let line = before.map(|before| format!(", line {}", before.split('\n').count()));

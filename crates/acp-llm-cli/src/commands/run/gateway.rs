@@ -52,7 +52,11 @@ impl PrivateGateway {
         };
         // Once the program has ended, no one is left to read an answer.
         config.gateway.grace = Duration::ZERO;
-        let gateway = gateway.config(config.gateway).refuse_child_processes().build()?;
+        let gateway = gateway
+            .config(config.gateway)
+            .default_model(&model)
+            .refuse_child_processes()
+            .build()?;
         Ok(Self { model, who_pays, gateway })
     }
 

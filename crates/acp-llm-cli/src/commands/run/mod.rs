@@ -2,6 +2,7 @@
 
 mod gateway;
 mod nesting;
+mod notices;
 mod pointing;
 #[cfg_attr(unix, path = "program_unix.rs")]
 #[cfg_attr(windows, path = "program_windows.rs")]
@@ -9,6 +10,7 @@ mod program;
 mod recipes;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ use acp_llm::internal::{Command, places};
 use acp_llm::{Config, Error, ErrorKind};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+use tracing_subscriber::prelude::*;
 
 use super::serve::log::Log;
 use super::serve::{key, resources};
@@ -26,6 +29,7 @@ use crate::settings::{SettingsArgs, invalid};
 use crate::terminal::notify;
 use gateway::PrivateGateway;
 pub(crate) use nesting::restore_users_variables;
+use notices::Notices;
 use pointing::Target;
 use program::Program;
 use recipes::Recipes;
@@ -69,7 +73,10 @@ pub(crate) fn run(args: &Args, config: Config, file: Option<&Path>) -> Result<Ex
     let recipes = Recipes::load(file)?;
     // Before the log's thread takes a heap of its own.
     let runtime = resources::runtime_builder();
-    let log = args.log.as_deref().map(start_log).transpose()?;
+    let file = args.log.as_deref().map(open_log).transpose()?;
+    let (log, lines) = file.map(Log::with_layer).transpose()?.unzip();
+    let notices = Notices::default();
+    _ = tracing_subscriber::registry().with(lines).with(notices.collector()).try_init();
     let ended = crate::block_on_runtime(runtime, async {
         let key = key::fresh();
         let gateway = PrivateGateway::new(args.settings.preset()?, config, &key).await?;
@@ -102,6 +109,7 @@ pub(crate) fn run(args: &Args, config: Config, file: Option<&Path>) -> Result<Ex
         Ok(Ok(status?))
     })?;
     drop(log);
+    notices.tell();
     Ok(match ended {
         Ok(status) => program::end_like(status),
         Err(cause) => refuse(CANNOT_START, format!("cannot start {name}: {cause}; try it alone")),
@@ -114,10 +122,10 @@ fn refuse(status: u8, message: String) -> ExitCode {
     status.into()
 }
 
-fn start_log(path: &Path) -> Result<Log, Failure> {
-    Log::start(places::private_file().append(true).open(path).map_err(|cause| {
+fn open_log(path: &Path) -> Result<File, Error> {
+    places::private_file().append(true).open(path).map_err(|cause| {
         invalid(format!("cannot write to {}: {cause}; choose another --log", path.display()))
-    })?)
+    })
 }
 
 fn private_directory() -> Result<tempfile::TempDir, Error> {

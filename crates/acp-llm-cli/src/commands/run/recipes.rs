@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use acp_llm::Result;
-use acp_llm::internal::{places, read_text};
+use acp_llm::internal::{parse_toml, places, read_text};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -48,11 +48,7 @@ impl Recipes {
     }
 
     fn parse(text: &str, source: &str) -> Result<Self> {
-        let recipes: Self = toml::from_str(text).map_err(|cause| {
-            // Its own message would quote the line, which may hold a secret.
-            let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            invalid(format!("{source}, line {}: {}", before.split('\n').count(), cause.message()))
-        })?;
+        let recipes: Self = parse_toml(text, source)?;
         for (name, recipe) in &recipes.programs {
             recipe
                 .check()

@@ -10,6 +10,7 @@ use tracing::Level;
 use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::{Layer, Registry};
 
 use crate::failure::Failure;
 use crate::settings::{invalid, variable};
@@ -49,6 +50,15 @@ struct Backlog {
 
 impl Log {
     pub(crate) fn start(writer: impl Write + IsTerminal + Send + 'static) -> Result<Self, Failure> {
+        let (log, lines) = Self::with_layer(writer)?;
+        _ = tracing_subscriber::registry().with(lines).try_init();
+        Ok(log)
+    }
+
+    /// A log that gets its lines once the layer is installed.
+    pub(crate) fn with_layer<W: Write + IsTerminal + Send + 'static>(
+        writer: W,
+    ) -> Result<(Self, impl Layer<Registry> + use<W>), Failure> {
         let is_terminal = writer.is_terminal();
         let parse = |text: &str| text.parse().map_err(|cause| invalid(format!("{cause}")));
         let usual =
@@ -65,8 +75,7 @@ impl Log {
         let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(input.clone());
         // Another crate of the build can turn colour on. That default heeds NO_COLOR, but not a file.
         let lines = if is_terminal { lines } else { lines.with_ansi(false) };
-        _ = tracing_subscriber::registry().with(targets).with(lines).try_init();
-        Ok(Self { input, _guard })
+        Ok((Self { input, _guard }, lines.with_filter(targets)))
     }
 
     /// A line that no level hides.

@@ -140,7 +140,7 @@ impl Command {
     }
 }
 
-fn json_in(variable: &str, text: &str) -> Result<Value> {
+pub(super) fn json_in(variable: &str, text: &str) -> Result<Value> {
     text_file::parse_json(text)
         .map_err(|cause| Error::invalid(format!("the variable {variable} must hold JSON: {cause}")))
 }

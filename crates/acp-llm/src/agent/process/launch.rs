@@ -5,13 +5,13 @@ use std::path::Path;
 use futures_util::future::OptionFuture;
 use serde_json::Value;
 
-use super::command::{Command, Group};
+use super::command::{Command, Group, json_in};
 use super::{Ending, PoolLink, Process, Scratch, proxy, temporary_in};
 use crate::agent::{Confinement, Git, ProcessSpec, Progress, install};
 use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
-use crate::util::{env_file, offload, text_file};
+use crate::util::{env_file, offload};
 
 pub(crate) struct Launcher<'a> {
     pub(super) spec: &'a ProcessSpec,
@@ -155,9 +155,7 @@ impl<'a> Launcher<'a> {
             let (default, forced) = (launch.default_env.get(name), launch.env.get(name));
             let is_json = forced.or(default).is_some_and(Value::is_object);
             let users = match self.settings.variable(name).filter(|text| !text.trim().is_empty()) {
-                Some(text) if is_json => Some(text_file::parse_json(&text).map_err(|cause| {
-                    Error::invalid(format!("the variable {name} must hold JSON: {cause}"))
-                })?),
+                Some(text) if is_json => Some(json_in(name, &text)?),
                 text => text.map(Value::String),
             };
             let mut value = Value::Null;

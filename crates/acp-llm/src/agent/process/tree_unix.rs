@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::process::{Pid, WaitOptions, waitpgid};
 use tokio::time::timeout;
 
-use super::command::{self, Child, Command, Group};
+use super::command::{self, Child, Command};
 use super::{Ending, Pipes};
 use crate::util::random_hex;
 
@@ -79,13 +79,7 @@ impl Tree {
 
 impl Keeper {
     fn spawn(arguments: &[OsString]) -> io::Result<Self> {
-        let (watched, lifeline) = io::pipe()?;
-        let mut keeper = Command::new(command::SHELL);
-        keeper.args(["-c", include_str!("keeper.sh"), "acp-llm-keeper"]).args(arguments);
-        keeper.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        // Like the agent, it is out of reach of a terminal's Ctrl-C.
-        keeper.current_dir("/").group(Group::Own);
-        let process = command::start(&keeper, [watched.into(), Stdio::null(), Stdio::null()])?;
+        let (process, lifeline) = command::start_keeper(include_str!("keeper.sh"), arguments)?;
         Ok(Self { process, lifeline: Some(lifeline) })
     }
 
