@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use acp_llm::internal::{parse_duration, parse_percent};
+use acp_llm::internal::{parse_duration, parse_percent, parse_wait};
 use acp_llm::{Billing, Error, ErrorKind, Policy, Preset, Sandbox};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
@@ -87,8 +87,8 @@ pub(crate) struct SettingsArgs {
     /// Start no turn once this much of the plan is used, such as 80%
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent, help_heading = "Plan")]
     max_quota: Option<f64>,
-    /// Wait this long at most for a limit to reset, such as 5h
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Plan")]
+    /// Wait this long at most for a limit to reset, such as 5h; 0 does not wait
+    #[arg(long, value_name = "TIME", value_parser = parse_wait, help_heading = "Plan")]
     wait: Option<Duration>,
     /// Who gets the conversation if the agent cannot answer: AGENT, AGENT/MODEL or an alias, in order
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = "Plan")]

@@ -71,6 +71,10 @@ impl Printer {
 
     pub(super) fn succeed(&mut self, response: Box<Response>) -> io::Result<()> {
         let closing_line = self.progress.closing_line(&response, &self.screen);
+        // Money is spoken of even where all other notices are hidden.
+        let is_charged = self.style.quiet && response.paid_by == Some(acp_llm::Payer::ExtraUsage);
+        let charge =
+            is_charged.then(|| "acp-llm: this answer was charged as paid extra usage".into());
         match self.style.format {
             Format::Text if self.style.all_or_nothing => self.answer(&response.text)?,
             Format::Text
@@ -91,7 +95,7 @@ impl Printer {
             self.make_room()?;
         }
         self.screen.erase();
-        match closing_line.filter(|_| !self.style.quiet) {
+        match closing_line.filter(|_| !self.style.quiet).or(charge) {
             Some(line) => self.screen.remark(&line),
             None => self.screen.flush(),
         }

@@ -54,9 +54,11 @@ impl Account {
             (Models { asked, confirmed: None }, settings.profile().quota.recheck);
         let is_due = |at: SystemTime| !at.elapsed().is_ok_and(|since| since < recheck);
         let is_fresh = self.is_fresh(settings);
+        let can_be_asked = settings.profile().quota.replies.is_none();
         let is_recheck = self.read(|record| {
-            // An old reading is checked with the agent first.
-            if is_fresh || record.windows_of(models).any(|window| !is_due(window.read_at)) {
+            // A stored reading is checked with the agent first, unless it would only repeat that.
+            let is_recent = || record.windows_of(models).any(|window| !is_due(window.read_at));
+            if is_fresh || (!can_be_asked && is_recent()) {
                 check_own_limits(record, settings, models, admission)?;
             }
             let mut blocks = record.spent.iter().filter(|block| block.scope.covers(models));
@@ -83,7 +85,10 @@ impl Account {
         models: Models<'_>,
     ) -> Result<()> {
         let only_subscription = settings.process.billing == Billing::Subscription;
-        if (only_subscription || settings.call.max_quota.is_some()) && !self.is_fresh(settings) {
+        let is_limited = only_subscription || settings.call.max_quota.is_some();
+        // The plan may have been spent elsewhere a moment ago, and this turn would then be charged.
+        let must_ask = only_subscription && settings.profile().quota.replies.is_none();
+        if must_ask || (is_limited && !self.is_fresh(settings)) {
             // Without an answer, the last reading holds.
             let _ = Box::pin(self.refresh(agent, settings)).await;
         }
@@ -246,9 +251,14 @@ fn spent_error(settings: &Settings, block: &Block) -> Error {
     let (agent, label) = (settings.agent(), &block.label);
     let reset = block.resets_at.map(upcoming).unwrap_or_default();
     let other_model = if block.scope == Scope::Plan { "" } else { "choose another model, " };
+    let unused = [(wait, settings.call.wait.is_none()), (fallback, !settings.call.has_fallbacks)];
+    let unused: Vec<_> = unused.iter().filter(|it| it.1).map(|it| it.0).collect();
+    let or_use =
+        if unused.is_empty() { String::new() } else { format!(", or use {}", unused.join(" or ")) };
     let message = format!(
         "{agent} is rate limited: its {label} is spent, and resets {reset}; {other_model}try again \
-         then, or use {wait} or {fallback}"
+         then{or_use}. One call every {} checks whether the limit still holds",
+        roughly(settings.profile().quota.recheck)
     );
     Error::new(ErrorKind::RateLimited, message).resetting_at(block.resets_at)
 }

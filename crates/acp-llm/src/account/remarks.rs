@@ -16,9 +16,13 @@ impl Account {
         let name = settings.agent();
         let mut notices = Vec::new();
         if payer == Some(Payer::ExtraUsage) {
+            let flag = settings.call.hints.billing_subscription;
+            let end = match settings.process.billing {
+                Billing::Subscription => "it told so only now, and no further turn starts".into(),
+                _ => format!("{flag} stops that"),
+            };
             notices.push(format!(
-                "{name}'s plan is spent, so paid extra usage is being charged; {} stops that",
-                settings.call.hints.billing_subscription
+                "{name}'s plan is spent, so paid extra usage is being charged; {end}"
             ));
         }
         if self.read(|record| !record.new_warnings().is_empty()) {

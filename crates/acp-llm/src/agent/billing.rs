@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::{PoolLink, ProcessSpec, Progress, RunningAgent};
 use crate::config::{KeyPlan, Login, Settings, listed};
-use crate::types::{Error, ErrorKind, Payer, Result};
+use crate::types::{Billing, Error, ErrorKind, Payer, Result};
 use crate::util::offload;
 
 /// Claude's adapter takes up to five seconds for either answer.
@@ -30,10 +30,13 @@ impl KeyUse {
         let (agent, billing_api) = (settings.agent(), settings.call.hints.billing_api);
         match self {
             Self::NoKey | Self::Pays => None,
+            Self::Withheld(keys) if settings.process.billing == Billing::Subscription => {
+                let flag = settings.call.hints.billing_subscription;
+                Some(format!("{} from {agent}, as {flag} asks", withheld(keys)))
+            }
             Self::Withheld(keys) => Some(format!(
-                "{} was withheld from {agent}, so that its subscription is used; to pay with the key, \
-             use {billing_api}",
-                listed(keys)
+                "{} from {agent}, so that its subscription is used; to pay with a key, use {billing_api}",
+                withheld(keys)
             )),
             Self::ReplacesLogin(keys, why) => Some(format!(
                 "{} from the environment pays in place of {agent}'s subscription, because {why}",
@@ -63,6 +66,9 @@ impl RunningAgent {
         let start = async |spec: &ProcessSpec| {
             Box::pin(Self::start_as(spec, progress, pool_link.clone())).await
         };
+        if let Some(refusal) = &settings.process.refusal {
+            return Err(Error::invalid(refusal.clone()));
+        }
         if settings.process.streams.is_some() || settings.process.logs_in {
             return Ok((start(spec).await?, KeyUse::NoKey));
         }
@@ -164,12 +170,16 @@ impl RunningAgent {
         use ErrorKind::{LoginNeeded, RateLimited, UseRefused};
         match (&self.keys, error.kind()) {
             (KeyUse::Withheld(keys), LoginNeeded | UseRefused | RateLimited) => {
-                let (keys, hint) = (listed(keys), settings.call.hints.billing_api);
-                error.with_remark(&format!("{keys} was withheld; to pay with it, use {hint}"))
+                let (keys, hint) = (withheld(keys), settings.call.hints.billing_api);
+                error.with_remark(&format!("{keys}; to pay with a key, use {hint}"))
             }
             _ => error,
         }
     }
+}
+
+fn withheld(keys: &BTreeSet<String>) -> String {
+    format!("{} {} withheld", listed(keys), if keys.len() == 1 { "was" } else { "were" })
 }
 
 fn is_known(login: &Value) -> bool {

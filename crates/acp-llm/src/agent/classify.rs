@@ -154,15 +154,16 @@ fn refuses_use(cause: &str) -> bool {
     PATTERN.is_match(&cause[..cause.floor_char_boundary(4096)])
 }
 
-/// Whether the model's provider had no capacity for the request.
-pub(crate) fn is_overload(error: &Error) -> bool {
+/// Whether the model's provider had no capacity, could not be reached, or wanted payment first.
+pub(crate) fn is_unavailable(error: &Error) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        let words = "overloaded|at capacity|high demand|service unavailable";
-        let source = format!("(?i){words}|{}|{}", status(503), status(529));
+        let words = "overloaded|at capacity|high demand|service unavailable|econnrefused|enotfound|\
+                     connection refused|unable to connect to api|credit balance is too low";
+        let source = format!("(?i){words}|{}", [402, 503, 529].map(status).join("|"));
         Regex::new(&source).expect("the pattern is valid")
     });
     let wording = format!("{error}\n{}", error.data().unwrap_or_default());
-    matches!(error.code(), Some(503 | 529))
+    matches!(error.code(), Some(402 | 503 | 529))
         || PATTERN.is_match(&wording[..wording.floor_char_boundary(4096)])
 }
 

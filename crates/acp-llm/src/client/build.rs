@@ -15,14 +15,22 @@ use crate::util::Digest;
 impl ClientBuilder {
     /// Checks the settings. It starts nothing.
     pub fn build(self) -> Result<Client> {
-        let Self { agent, settings: given, access, config, pool, record, fallbacks, .. } = self;
+        let Self { agent, settings: mut given, access, config, pool, record, .. } = self;
         let config = || config.clone().map_or_else(Config::load, Ok);
+        let labels = self.fallbacks.iter().map(|it| it.trim()).filter(|it| !it.is_empty());
+        given.call.has_fallbacks = labels.clone().next().is_some();
         let mut settings = complete(agent.clone(), given.clone(), access.clone(), config)?;
+        settle_keys(&mut settings)?;
+        settings.call.alias.clone_from(&self.provenance.alias);
         let mut others = Vec::new();
-        for label in fallbacks.iter().map(|label| label.trim()).filter(|label| !label.is_empty()) {
-            let other = fallback::resolve(label, &agent, &given, &config()?)
+        for label in labels {
+            let mut other = fallback::resolve(label, &agent, &given, &self.provenance, &config()?)
                 .and_then(|(agent, other)| complete(agent, other, access.clone(), config))
                 .map_err(|error| error.context(&format!("the fallback {label:?}")))?;
+            // One that could not be paid for as the caller wishes is skipped when its turn comes.
+            let keys =
+                settle_keys(&mut other).and_then(|()| other.check_address_against(&settings));
+            other.process.refusal = keys.err().map(|error| error.to_string());
             // A gateway gives all its agents one list, which may name them too.
             let identity = |it: &Settings| (Digest::of(&it.process), it.call.tuning.clone());
             if identity(&other) != identity(&settings) {
@@ -67,10 +75,17 @@ fn complete(
     }
     access.apply(&mut settings)?;
     check(&settings)?;
-    if settings.process.billing == Billing::Subscription {
-        settings.process.withheld_keys = settings.keys_to_withhold()?;
-    }
     Ok(settings)
+}
+
+fn settle_keys(settings: &mut Settings) -> Result<()> {
+    match settings.process.billing {
+        Billing::Subscription => settings.process.withheld_keys = settings.keys_to_withhold()?,
+        // Some agents would prefer their login to it.
+        Billing::Auto if settings.is_given_a_key() => settings.process.billing = Billing::Api,
+        _ => {}
+    }
+    Ok(())
 }
 
 fn workspace(given: PathBuf) -> Result<PathBuf> {

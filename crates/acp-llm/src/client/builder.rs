@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Agent;
 use super::access::Access;
-use crate::config::{Config, Deadlines, Hints, Settings};
+use crate::config::{Config, Deadlines, Hints, Provenance, Settings};
 use crate::pool::Pool;
 use crate::types::{Billing, Decision, McpServer, PermissionRequest, Policy, Result, Sandbox};
 
@@ -25,13 +25,16 @@ pub struct ClientBuilder {
     pub(super) pool: Option<Pool>,
     pub(super) record: Option<PathBuf>,
     pub(super) fallbacks: Vec<String>,
+    pub(super) provenance: Provenance,
     pub(super) notices: Vec<String>,
 }
 
 impl ClientBuilder {
     pub(super) fn new(agent: Agent) -> Self {
-        let (settings, access, config, pool, record, fallbacks, notices) = Default::default();
-        Self { agent, settings, access, config, pool, record, fallbacks, notices }.cwd(".")
+        let (settings, access, config, pool, record, fallbacks, provenance, notices) =
+            Default::default();
+        Self { agent, settings, access, config, pool, record, fallbacks, provenance, notices }
+            .cwd(".")
     }
 
     /// The workspace: the directory that the agent works in. The default is the current one.
@@ -145,7 +148,7 @@ impl ClientBuilder {
 
     /// What may pay for a turn. The default is [`Billing::Auto`].
     pub fn billing(mut self, billing: Billing) -> Self {
-        self.settings.process.billing = billing;
+        (self.settings.process.billing, self.provenance.has_billing) = (billing, false);
         self
     }
 
@@ -157,7 +160,7 @@ impl ClientBuilder {
 
     /// Lets a call wait this long for a limit to reset. The wait is no part of its deadline.
     pub fn wait(mut self, longest: Duration) -> Self {
-        self.settings.call.wait = Some(longest);
+        self.settings.call.wait = Some(longest).filter(|it| !it.is_zero());
         self
     }
 

@@ -34,10 +34,10 @@ pub use self::object::{Object, ObjectStream};
 pub use self::stream::{CancelHandle, EventStream};
 use crate::account::Account;
 use crate::config::{Forbidden, Settings};
-use crate::dispatch::{Dispatcher, Fallback, SessionName};
+use crate::dispatch::{Choices, Dispatcher, Fallback, SessionName};
 use crate::pool::Pool;
 use crate::session::SessionSpec;
-use crate::types::{AgentInfo, Request, Response, Result, Tuning};
+use crate::types::{AgentInfo, Request, Response, Result};
 
 /// One agent with its settings. Clones are cheap and share their [`Pool`].
 ///
@@ -54,7 +54,7 @@ pub struct Client {
     fallbacks: Arc<[Arc<Fallback>]>,
     pool: Pool,
     /// What `Session::set_option` has set, by the session's name.
-    set_for_sessions: Arc<Mutex<HashMap<String, Tuning>>>,
+    set_for_sessions: Arc<Mutex<HashMap<String, Choices>>>,
 }
 
 impl Client {

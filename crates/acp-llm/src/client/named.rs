@@ -1,6 +1,6 @@
 use super::{Client, EventStream};
-use crate::dispatch::{Removal, SessionName, SessionStore};
-use crate::types::{AgentInfo, Message, Request, Response, Result, Tuning};
+use crate::dispatch::{Choices, Removal, SessionName, SessionStore};
+use crate::types::{AgentInfo, Message, Request, Response, Result};
 
 /// A conversation that is kept on disk under a name, so that only new messages need be sent. It
 /// outlives the process, and its users take turns.
@@ -25,7 +25,7 @@ impl Client {
             store: self.sessions(),
             name: name.into(),
             adopt: None,
-            tuning: Tuning::default(),
+            choices: Choices::default(),
         };
         Session { client: self.clone(), name }
     }
@@ -106,14 +106,19 @@ impl Session {
     /// Changes an option, for the turns that this client and its clones make.
     pub async fn set_option(&self, id: &str, value: &str) -> Result<()> {
         let mut name = self.with_choices();
-        name.tuning.set(id.into(), value.into());
-        self.set_up(name, false).await?;
-        self.client
-            .set_for_sessions
-            .lock()
-            .entry(self.name().into())
-            .or_default()
-            .set(id.into(), value.into());
+        // The choice is among the options of the agent that has the session now.
+        let is_ours = |label: &String| self.client.fallbacks().any(|it| it == label);
+        let fallback = name.last_fallback().await.filter(is_ours);
+        let mut tuning = name.choices.of(fallback.as_ref());
+        tuning.set(id.into(), value.into());
+        name.choices = Choices { fallback, tuning };
+        self.set_up(name.clone(), false).await?;
+        let mut chosen = self.client.set_for_sessions.lock();
+        // Another call may have set another option meanwhile.
+        let choices = chosen.entry(name.name).or_default();
+        choices.tuning = choices.of(name.choices.fallback.as_ref());
+        choices.fallback = name.choices.fallback;
+        choices.tuning.set(id.into(), value.into());
         Ok(())
     }
 
@@ -136,8 +141,8 @@ impl Session {
     }
 
     fn with_choices(&self) -> SessionName {
-        let tuning = self.client.set_for_sessions.lock().get(self.name()).cloned();
-        SessionName { tuning: tuning.unwrap_or_default(), ..self.name.clone() }
+        let choices = self.client.set_for_sessions.lock().get(self.name()).cloned();
+        SessionName { choices: choices.unwrap_or_default(), ..self.name.clone() }
     }
 }
 

@@ -52,6 +52,7 @@ impl Preset {
         builder = set(builder, preset.max_quota, ClientBuilder::max_quota);
         builder = set(builder, preset.wait, ClientBuilder::wait);
         builder = preset.fallback.into_iter().flatten().fold(builder, ClientBuilder::fallback);
+        builder.provenance = preset.provenance;
         Ok(set(builder, preset.timeout, ClientBuilder::timeout))
     }
 

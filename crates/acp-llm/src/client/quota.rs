@@ -34,8 +34,9 @@ impl Client {
     /// What is set to pay, as far as that can be told without starting the agent.
     #[doc(hidden)]
     pub fn who_pays(&self) -> String {
-        let of_fallback =
-            |it: &Arc<Fallback>| format!(" (on {}, {})", it.label, who_pays(&it.settings));
+        let of_fallback = |it: &Arc<Fallback>| {
+            format!(" (for its fallback {}: {})", it.label, who_pays(&it.settings))
+        };
         who_pays(&self.settings) + &self.fallbacks.iter().map(of_fallback).collect::<String>()
     }
 }

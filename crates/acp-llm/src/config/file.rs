@@ -69,7 +69,11 @@ impl Config {
         let mut config = Self { defaults, aliases, pool, gateway, agents: BTreeMap::new() };
         let absolute = std::path::absolute(path).unwrap_or_default();
         let folder = absolute.parent().unwrap_or(&absolute);
-        config.aliases.values_mut().chain([&mut config.defaults]).for_each(|it| it.anchor(folder));
+        let aliases = config.aliases.iter_mut().map(|(name, preset)| (Some(name), preset));
+        for (alias, preset) in aliases.chain([(None, &mut config.defaults)]) {
+            preset.anchor(folder);
+            preset.mark_as_read(alias);
+        }
         let wrong = |word: &str, fault: String| {
             let line = text
                 .lines()
@@ -176,6 +180,21 @@ pub(crate) fn duration<'de, D: serde::Deserializer<'de>, T: From<Duration>>(
 ) -> Result<T, D::Error> {
     let text = plain_text(&Value::deserialize(from)?);
     parse_duration(&text).map(Into::into).map_err(serde::de::Error::custom)
+}
+
+/// Like [`parse_duration`], but 0 turns off a wait that is set elsewhere.
+pub fn parse_wait(text: &str) -> Result<Duration> {
+    match text.trim() {
+        "0" | "0s" => Ok(Duration::ZERO),
+        _ => parse_duration(text),
+    }
+}
+
+pub(crate) fn wait<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Duration>, D::Error> {
+    let text = plain_text(&Value::deserialize(from)?);
+    parse_wait(&text).map(Some).map_err(serde::de::Error::custom)
 }
 
 /// Reads a share of a plan as flags and files give it: `80%`, or 80 alone.

@@ -71,10 +71,7 @@ impl Settings {
             keys.extend(inherited.chain(given).filter(is_key));
         }
         keys.retain(|name| self.is_on(name));
-        // An address that is given along with this billing is meant for the login.
-        let address =
-            self.other_address(&keys).filter(|it| !self.is_given(it) || keys.contains(it));
-        match address.zip(keys.first()) {
+        match self.other_address(&keys).zip(keys.first()) {
             None => Ok(keys),
             Some((address, key)) => Err(Error::invalid(format!(
                 "{} would send {}'s login to where {address} sends requests for an API key; unset \
@@ -87,11 +84,33 @@ impl Settings {
         }
     }
 
+    /// Whether the user has given acp-llm itself a key for this agent.
+    pub(crate) fn is_given_a_key(&self) -> bool {
+        self.known_keys().iter().any(|name| self.is_given(name) && self.is_on(name))
+    }
+
+    /// Refuses a fallback that has the address of the first agent's key, but no key to send there.
+    pub(crate) fn check_address_against(&self, first: &Self) -> Result<()> {
+        let keys = self.known_keys();
+        let has_key = |it: &Self| keys.iter().any(|name| it.is_on(name));
+        let is_shared = |name: &String| self.variable(name) == first.variable(name);
+        let address = (has_key(first) && !has_key(self)).then(|| self.other_address(&keys));
+        match address.flatten().filter(is_shared) {
+            None => Ok(()),
+            Some(address) => Err(Error::invalid(format!(
+                "{}'s login would be sent to where {address} sends requests for an API key; set \
+                 that in the alias that has the key",
+                self.agent()
+            ))),
+        }
+    }
+
     /// The variables that its profile names as keys, whether or not they outrank a login.
     pub(crate) fn known_keys(&self) -> BTreeSet<String> {
         let profile = self.profile();
         let to_log_in = profile.auth.iter().flat_map(|method| &method.env);
-        profile.overrides_subscription.iter().chain(to_log_in).cloned().collect()
+        let keys = profile.overrides_subscription.iter().chain(&profile.billing.keys);
+        keys.chain(to_log_in).cloned().collect()
     }
 
     pub(crate) fn login(&self) -> Login {
@@ -118,8 +137,7 @@ impl Settings {
         let names: Vec<_> = rules.addresses.iter().cloned().chain(beside_keys).collect();
         let leads_away = |value: &str| is_on(value) && !rules.own_addresses.any_match(value.trim());
         let is_set = |name: &&String| self.variable(name).is_some_and(|it| leads_away(&it));
-        // One that was inherited comes first, as nobody has chosen it for this call.
-        if let Some(name) = names.iter().filter(is_set).min_by_key(|name| self.is_given(name)) {
+        if let Some(name) = names.iter().find(is_set) {
             return Some(name.clone());
         }
         let mut own = self.clone();

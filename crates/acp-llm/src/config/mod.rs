@@ -18,8 +18,8 @@ mod settings;
 mod streams;
 
 pub use self::deadlines::Deadlines;
-pub use self::file::{Config, parse_duration, parse_percent};
-use self::file::{anchor_program, anchored, duration, percent};
+pub use self::file::{Config, parse_duration, parse_percent, parse_wait};
+use self::file::{anchor_program, anchored, duration, percent, wait};
 pub use self::gateway::GatewayConfig;
 pub(crate) use self::guarded::Guarded;
 pub use self::hints::Hints;
@@ -28,6 +28,7 @@ pub(crate) use self::mcp_file::McpReader;
 pub(crate) use self::own_settings::{Forbidden, files_at, project_folders, values_of};
 pub use self::pool::PoolLimits;
 pub use self::preset::Preset;
+pub(crate) use self::preset::Provenance;
 pub(crate) use self::recorder::Recorder;
 pub(crate) use self::secrets::{HIDDEN, Secrets};
 pub(crate) use self::settings::{CUSTOM_AGENT, Settings};

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -89,13 +89,25 @@ pub struct Preset {
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(deserialize_with = "super::percent")]
     pub max_quota: Option<f64>,
-    /// How long a call may wait for a limit to reset, such as `"5h"`. By default it fails at once.
+    /// How long a call may wait for a limit to reset, such as `"5h"`. By default, or with 0, it
+    /// fails at once.
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
-    #[serde(deserialize_with = "super::duration")]
+    #[serde(deserialize_with = "super::wait")]
     pub wait: Option<Duration>,
     /// Who answers if the agent cannot, in order. Each is `AGENT`, `AGENT/MODEL` or an alias. By
     /// default there is none.
     pub fallback: Option<Vec<String>>,
+    #[serde(skip)]
+    pub(crate) provenance: Provenance,
+}
+
+/// What a preset has from the file. A fallback takes less of that than of what was given.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Provenance {
+    pub alias: Option<String>,
+    /// The variables and credentials that an alias has set.
+    pub variables: BTreeSet<String>,
+    pub has_billing: bool,
 }
 
 impl Preset {
@@ -110,7 +122,7 @@ impl Preset {
                 (base.model, base.effort, base.mode, base.auth_method) = Default::default();
                 (base.options, base.allowed_tools, base.credentials) = Default::default();
                 base.writable.clear();
-                base.fallback = None;
+                (base.fallback, base.provenance.alias) = (None, None);
             }
             (base.agent, base.command) = (self.agent, self.command);
         }
@@ -121,6 +133,16 @@ impl Preset {
         // What was allowed beside another policy must not widen this one.
         if self.permissions.is_some_and(|policy| Some(policy) != base.permissions) {
             (base.allow_command, base.allow_tool) = Default::default();
+        }
+        let from_file = &mut base.provenance;
+        let is_overridden =
+            |name| self.env.contains_key(name) || self.credentials.contains_key(name);
+        from_file.variables =
+            from_file.variables.iter().filter(|it| !is_overridden(*it)).cloned().collect();
+        from_file.variables.extend(self.provenance.variables);
+        from_file.alias = self.provenance.alias.or(from_file.alias.take());
+        if self.billing.is_some() {
+            from_file.has_billing = self.provenance.has_billing;
         }
         base.allow_command.extend(self.allow_command);
         base.allow_tool.extend(self.allow_tool);
@@ -150,6 +172,13 @@ impl Preset {
             fallback: self.fallback.or(base.fallback),
             ..base
         }
+    }
+
+    /// Notes that this is a table of the file: the alias of that name, or else the defaults.
+    pub(super) fn mark_as_read(&mut self, alias: Option<&String>) {
+        let names = self.env.keys().chain(self.credentials.keys()).filter(|_| alias.is_some());
+        let (variables, has_billing) = (names.cloned().collect(), self.billing.is_some());
+        self.provenance = Provenance { alias: alias.cloned(), variables, has_billing };
     }
 
     /// Paths in a file are relative to that file, wherever the program runs.

@@ -63,6 +63,8 @@ pub(crate) struct ProcessSettings {
     pub is_shared: bool,
     /// The keys that are kept from the agent, so that they cannot pay.
     pub withheld_keys: BTreeSet<String>,
+    /// Why this fallback must not be started.
+    pub refusal: Option<String>,
     pub recorder: Option<Arc<Recorder>>,
     pub cache_dir: Option<PathBuf>,
     pub never_install: bool,
@@ -97,6 +99,9 @@ pub(crate) struct CallSettings {
     pub max_quota: Option<f64>,
     /// How long a call may wait for a limit to reset.
     pub wait: Option<Duration>,
+    pub has_fallbacks: bool,
+    /// The alias by which the user has named the agent.
+    pub alias: Option<String>,
     pub state_dir: Option<PathBuf>,
     pub hints: Hints,
 }

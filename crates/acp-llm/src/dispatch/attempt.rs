@@ -198,7 +198,7 @@ fn cause_of(settings: &Settings, error: &Error, may_shorten: bool, is_compacted:
         ErrorKind::LoginNeeded => Cause::LoginNeeded,
         ErrorKind::AnswerInterrupted => Cause::Interrupted,
         ErrorKind::RateLimited | ErrorKind::UseRefused => Cause::TurnedAway,
-        ErrorKind::Agent if classify::is_overload(error) => Cause::TurnedAway,
+        ErrorKind::Agent if classify::is_unavailable(error) => Cause::TurnedAway,
         ErrorKind::ContextExceeded if may_shorten => Cause::SessionTooLong,
         ErrorKind::ContextExceeded if is_compacted => Cause::Compacted,
         _ => Cause::Other,

@@ -12,13 +12,15 @@ use crate::account::Account;
 use crate::agent::Progress;
 use crate::config::Settings;
 use crate::pool::Pool;
-use crate::types::{Request, Result, Tuning};
+use crate::types::{Request, Result};
 use crate::util::patient_timeout;
 
 #[derive(Clone)]
 pub(super) struct Context {
     pub settings: Arc<Settings>,
     pub account: Arc<Account>,
+    /// The settings of the client's own agent.
+    pub first: Arc<Settings>,
     /// None if it is the client's own agent that is asked.
     pub fallback: Option<Arc<Fallback>>,
     /// All of the client's fallbacks.
@@ -37,6 +39,7 @@ impl Context {
         let Dispatcher { settings, account, fallbacks, pool, name } = dispatcher;
         let (cancel, began, limit) = (CancellationToken::new(), Instant::now(), Duration::MAX);
         Self {
+            first: settings.clone(),
             settings,
             account,
             fallback: None,
@@ -55,10 +58,6 @@ impl Context {
         let mut context = self.clone();
         (context.settings, context.account) = (fallback.settings.clone(), fallback.account.clone());
         context.fallback = Some(fallback.clone());
-        if let Some(name) = &mut context.name {
-            // What was chosen for the session was chosen among the first agent's.
-            name.tuning = Tuning { effort: name.tuning.effort.take(), ..Tuning::default() };
-        }
         context
     }
 
@@ -73,7 +72,8 @@ impl Context {
 
     /// The agent, as the user has named it.
     pub(super) fn label(&self) -> &str {
-        self.fallback.as_ref().map_or(self.settings.agent(), |fallback| &fallback.label)
+        let own = self.settings.call.alias.as_deref().unwrap_or(self.settings.agent());
+        self.fallback.as_ref().map_or(own, |fallback| &fallback.label)
     }
 
     pub(super) fn with_deadline(self, request: &Request) -> Self {

@@ -47,8 +47,9 @@ pub(super) async fn resolve(
     let mut size = request.size();
     let mut system = settings.call.system.clone();
     system.append = join_paragraphs(system.append, take_system(&mut request.messages)?);
-    let set = context.name.as_ref().map(|name| name.tuning.clone()).unwrap_or_default();
-    let mut tuning = set.or(&settings.call.tuning);
+    let fallback = context.fallback.as_ref().map(|it| it.label.clone());
+    let set = context.name.as_ref().map(|name| name.choices.of(fallback.as_ref()));
+    let mut tuning = set.unwrap_or_default().or(&settings.call.tuning);
     let mut tools = std::mem::take(&mut request.tools);
     if request.tool_choice == ToolChoice::None {
         tools.clear();
@@ -58,8 +59,7 @@ pub(super) async fn resolve(
         None => None,
     };
     if let Some(stored) = &mut stored {
-        let fallback = context.fallback.as_ref().map(|it| it.label.clone());
-        stored.reconcile(settings, fallback, &mut system, &mut tuning);
+        stored.reconcile(settings, (context.first.agent(), fallback), &mut system, &mut tuning);
     }
     // A request's own choices are for that request, and are not remembered.
     let mut tuning = request.tuning().or(&tuning);

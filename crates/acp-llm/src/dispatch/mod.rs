@@ -37,7 +37,7 @@ use self::acquire::{Acquired, Sessions};
 use self::context::Context;
 use self::job::Job;
 use self::persistence::LockedSession;
-pub(crate) use self::persistence::SessionName;
+pub(crate) use self::persistence::{Choices, SessionName};
 pub use self::removal::Removal;
 pub(crate) use self::route::Fallback;
 pub use self::store::{SessionStore, StoredSession};
@@ -47,7 +47,7 @@ use crate::config::Settings;
 use crate::conversation::ends_with_results;
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Request, Response, Result, Role, Tuning};
+use crate::types::{AgentInfo, Request, Response, Result, Role};
 use crate::util::offload;
 
 /// Whom a call goes to.
@@ -95,9 +95,7 @@ impl Dispatcher {
         let system = request.messages.iter().take_while(|it| it.role == Role::System).count();
         request.messages.truncate(system);
         let mut context = Context::new(self, Progress::default());
-        // A session that has moved is not brought back by a look at it, but by a choice for it.
-        let has_choices = context.name.as_ref().is_some_and(|it| it.tuning != Tuning::default());
-        if let Some(at) = route::moved_to(&context, &request).await.filter(|_| !has_choices) {
+        if let Some(at) = route::moved_to(&context, &request).await {
             context = context.via(&context.fallbacks[at]);
         }
         Ok(context.bounded(Box::pin(prepare(&context, request, await_commands))).await?.0)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::store::{AgentCopy, AgentSessionRef, ForkPoint, SessionLock};
+use super::store::{AgentCopy, AgentSessionRef, ForkPoint, Home, SessionLock};
 use super::{SessionStore, StoredSession};
 use crate::agent::Progress;
 use crate::config::Settings;
@@ -18,12 +18,30 @@ pub(crate) struct SessionName {
     /// The id of a session that the agent stored, which a name without a past takes over.
     pub adopt: Option<String>,
     /// What has been set for it through this client.
+    pub choices: Choices,
+}
+
+/// Options that were chosen among those of one agent.
+#[derive(Clone, Default)]
+pub(crate) struct Choices {
+    /// None for the client's own agent.
+    pub fallback: Option<String>,
     pub tuning: Tuning,
+}
+
+impl Choices {
+    /// What holds on this fallback. Only an effort means something to every agent.
+    pub(crate) fn of(&self, fallback: Option<&String>) -> Tuning {
+        match self.fallback.as_ref() == fallback {
+            true => self.tuning.clone(),
+            false => Tuning { effort: self.tuning.effort.clone(), ..Tuning::default() },
+        }
+    }
 }
 
 impl SessionName {
     /// The fallback that gave its last answer, if one did.
-    pub(super) async fn last_fallback(&self) -> Option<String> {
+    pub(crate) async fn last_fallback(&self) -> Option<String> {
         self.store.clone().ok()?.fallback_of(self.name.clone()).await
     }
 }
@@ -82,7 +100,7 @@ impl LockedSession {
     pub(super) fn reconcile(
         &mut self,
         settings: &Settings,
-        fallback: Option<String>,
+        (first_agent, fallback): (&str, Option<String>),
         system: &mut SystemPrompt,
         tuning: &mut Tuning,
     ) {
@@ -90,12 +108,29 @@ impl LockedSession {
         system.replace = system.replace.take().or_else(|| stored.system.replace.clone());
         system.append = system.append.take().or_else(|| stored.system.append.clone());
         // One agent's models mean nothing to another.
-        if stored.agent == settings.agent() {
+        let is_same_agent = stored.agent == settings.agent();
+        let home = stored
+            .moved_from
+            .as_ref()
+            .filter(|it| fallback.is_none() && it.agent == settings.agent());
+        if let Some(home) = home {
+            tuning.model = tuning.model.take().or_else(|| home.model.clone());
+        } else if is_same_agent {
             tuning.model = tuning.model.take().or_else(|| stored.model.clone());
+        }
+        if is_same_agent {
             tuning.effort = tuning.effort.take().or_else(|| stored.effort.clone());
         }
         let new = &mut self.settings;
-        new.fallback = fallback;
+        if fallback.is_some() {
+            new.fallback = fallback;
+            let model = stored.model.clone().filter(|_| stored.agent == first_agent);
+            let first = Home { agent: first_agent.into(), model };
+            new.moved_from = stored.moved_from.clone().or(Some(first));
+        } else if is_same_agent && home.is_none() {
+            // To name its new agent outright does not undo the move.
+            (new.fallback, new.moved_from) = (stored.fallback.clone(), stored.moved_from.clone());
+        }
         (new.agent, new.directory) = (settings.agent().into(), settings.process.workspace.clone());
         (new.system, new.model, new.effort) =
             (system.clone(), tuning.model.clone(), tuning.effort.clone());
@@ -226,5 +261,6 @@ impl LockedSession {
         let (old, new) = (&mut self.stored, self.settings.clone());
         (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
         (old.model, old.effort, old.fallback) = (new.model, new.effort, new.fallback);
+        old.moved_from = new.moved_from;
     }
 }

@@ -48,8 +48,10 @@ pub(super) async fn ask_each(
     let moved = moved_to(first, request).await;
     if let Some(at) = moved {
         let (agent, label) = (first.label(), &first.fallbacks[at].label);
-        let message =
-            format!("this conversation has moved from {agent} to {label}, and stays there");
+        let mut message = format!("this conversation has moved from {agent} to {label} before");
+        if let Some(model) = request.get_model().or(first.settings.call.tuning.model.as_deref()) {
+            message += &format!("; the model {model} was chosen for {agent}, and does not apply");
+        }
         tell(output, message.clone())?;
         output.response.passed_over.push(PassedOver { agent: agent.into(), kind: None, message });
     }
@@ -68,18 +70,28 @@ pub(super) async fn ask_each(
             }
             return Ok(());
         };
-        let is_final = !output.can_begin_again()
+        let has_begun = error.may_have_acted() || !output.can_begin_again();
+        let is_final = has_begun
             || first.cancel.is_cancelled()
             || first.is_overdue()
             || !retry::leaves_it_to_another(&error, at.is_some());
         if let Some(next) = order.peek().filter(|_| !is_final) {
             let next = next.map_or(first.label(), |at| &first.fallbacks[at].label);
             let (agent, message) = (context.label(), error.to_string());
-            tell(output, format!("asking {next} in place of {agent}: {message}"))?;
+            tell(output, format!("trying {next} in place of {agent}: {message}"))?;
             let passed = PassedOver { agent: agent.into(), kind: Some(error.kind()), message };
             output.response.passed_over.push(passed);
         }
-        errors.push(error);
+        let error =
+            match has_begun && order.peek().is_some() && error.kind() == ErrorKind::RateLimited {
+                true => {
+                    error.with_remark("No fallback was asked, as it could do the turn's work twice")
+                }
+                false => error,
+            };
+        // Two aliases or models of one agent would read the same.
+        let is_renamed = context.label() != context.settings.agent() && !first.fallbacks.is_empty();
+        errors.push(if is_renamed { error.context(context.label()) } else { error });
         if is_final {
             return Err(Unanswered { errors, is_final });
         }

@@ -70,6 +70,8 @@ impl QuotaRules {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct BillingRules {
+    /// Variables that hold an API key, beside those that other rules name.
+    pub keys: Vec<String>,
     /// Variables that send its requests to another address or to a cloud provider.
     pub addresses: Vec<String>,
     /// Values of those that mean the vendor's own address.

@@ -6,6 +6,7 @@ const { notify } = require("../node/shared.cjs");
 const BEGINNINGS = [
   "(?:Invalid|Server|Transport) stream",
   "Rate limit retry",
+  "Attempt \\d+ failed with status",
   "Output (?:still )?truncated",
   "Recovery attempt",
   "Context length exceeded",
@@ -19,6 +20,6 @@ files.appendFile = async (path, entry, ...options) => {
   const sessionId = /[\\/]debug[\\/]([^\\/]+)\.txt$/.exec(String(path))?.[1];
   if (!sessionId) return appendFile(path, entry, ...options);
   const line = RETRY.exec(String(entry))?.[1];
-  const status = /statusCode\W+(\d+)/.exec(String(entry))?.[1] ?? 429;
+  const status = /(?:statusCode\W+|with status )(\d+)/.exec(String(entry))?.[1] ?? 429;
   if (line) notify("_acp-llm/log", { sessionId, line, cause: `status ${status}` });
 };
