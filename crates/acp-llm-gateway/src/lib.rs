@@ -27,6 +27,7 @@ mod telemetry;
 mod dialect;
 
 mod store;
+mod usage;
 
 mod error;
 mod size;

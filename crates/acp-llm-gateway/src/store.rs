@@ -106,7 +106,11 @@ impl ResponseStore {
     }
 
     pub(crate) fn turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
-        self.find(id, |entry| entry.turn.clone()).ok_or_else(|| {
+        self.find(id, |entry| entry.turn.clone()).ok_or_else(|| not_found("response", id))
+    }
+
+    pub(crate) fn previous_turn(&self, id: &str) -> Result<Arc<StoredTurn>> {
+        self.turn(id).map_err(|_| {
             let mut error = ApiError::field("previous_response_id", format!("is unknown: {GONE}"));
             error.code = "previous_response_not_found";
             error
@@ -196,6 +200,12 @@ impl PendingResponse {
 impl StoredTurn {
     pub(crate) fn copy_history(&self, messages: &mut Vec<Message>) {
         self.chain().for_each(|turn| messages.extend_from_slice(&turn.messages));
+    }
+
+    /// The whole conversation before its answer.
+    pub(crate) fn input(&self) -> impl Iterator<Item = &Message> {
+        let earlier = self.earlier.iter().flat_map(|it| it.chain()).flat_map(|it| &it.messages);
+        earlier.chain(self.messages.split_last().into_iter().flat_map(|(_, input)| input))
     }
 
     pub(crate) fn added_tools(&self) -> impl Iterator<Item = Value> {

@@ -19,6 +19,8 @@ class Backend:
     cached_tokens: int
     output_tokens: int = 7
     counts_reasoning: bool = False
+    shows_arguments: bool = False
+    """Whether it shows a call's arguments while its model writes them."""
 
     @property
     def in_workspace(self) -> str:
@@ -35,7 +37,7 @@ class Backend:
 
 ALL = [
     Backend("scripted", "@@activity\n@@echo RESULT hello", 11, 3),
-    Backend("claude", '@@tool Read {"file_path": "notes.txt"}', 100, 40),
+    Backend("claude", '@@tool Read {"file_path": "notes.txt"}', 100, 40, shows_arguments=True),
     Backend(
         "codex",
         '@@tool exec text((await tools.exec_command({"cmd": "cat notes.txt"})).output)',

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, ChildStderr, Command};
 use std::time::Duration;
 
-use acp_llm_testkit::process_is_gone;
+use acp_llm_testkit::{ScriptedAgent, process_is_gone};
 use serde_json::{Value, json};
 
 use crate::pty::Terminal;
@@ -124,7 +124,7 @@ fn the_sandbox_follows_flags_and_aliases() {
     let serving = Serving::start(&mut serve(&user, &["--command", &agent]));
     for model in ["custom", "closed"] {
         let message = serving.ask(model, "hi");
-        assert!(message.contains("--writable") && message.contains("--sandbox off"), "{message}");
+        assert!(message.contains("`writable`") && message.contains("`sandbox = "), "{message}");
     }
     assert_eq!(serving.ask("opened", "hi"), "ok");
     let serving = Serving::start(&mut serve(&user, &["--command", &agent, "--writable", "../bin"]));
@@ -262,6 +262,56 @@ fn an_alias_gets_the_default_agent_and_the_timeout_but_no_other_default() {
     let reply: Value =
         serde_json::from_reader(serving.post(&body("bare", "@@sleep 20000"))).unwrap();
     assert_eq!(reply["error"]["code"], "timed_out");
+}
+
+#[test]
+fn the_log_gives_the_reason_for_a_transcript_and_the_field_of_a_400() {
+    let user = User::new();
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    let said = |role| json!({"role": role, "content": "private"});
+    for messages in [
+        json!([said("user"), said("assistant"), said("user")]),
+        json!([said("user"), said("private")]),
+        json!([said("user"), {"role": "assistant", "tool_calls": [{"id": "c", "name": "a"}]}]),
+    ] {
+        let reply = serving.post(&json!({"model": "scripted", "messages": messages}));
+        std::io::read_to_string(reply).unwrap();
+    }
+    let (_, log) = serving.end("TERM");
+    for words in [
+        r#"session="transcript" reason="unknown_history""#,
+        r#"field="messages[1].role""#,
+        r#"field="messages""#,
+    ] {
+        assert!(log.contains(words) && !log.contains("private"), "{log}");
+    }
+}
+
+#[test]
+fn a_caller_is_advised_no_flag_and_the_log_says_who_answered_and_paid() {
+    let account = |used| {
+        let reset = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3600;
+        let status = if used == 100 { "exceeded" } else { "ok" };
+        let meter =
+            json!({"meterId": "day", "usedPercent": used, "status": status, "resetsAt": reset});
+        json!({"label": "A subscription", "pools": [{"poolId": "plan", "meters": [meter]}]})
+    };
+    let mut spent = account(100);
+    spent["error"] = json!({"code": -32003, "message": "Quota exceeded"});
+    let user = User::with(ScriptedAgent::new().account(&spent));
+    let spare = ScriptedAgent::new().account(&account(1));
+    let config = std::fs::read_to_string(user.path("../config.toml")).unwrap();
+    let more = format!(
+        "\n[agents.spare]\ncommand = {}\n[aliases.safe]\nagent = 'scripted'\nfallback = ['spare']",
+        json!(spare.command())
+    );
+    user.write("../config.toml", config + &more);
+    let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));
+    let refusals = [(); 2].map(|()| serving.ask("scripted", "hi")).concat();
+    assert!(refusals.contains("`wait`") && !refusals.contains("--"), "{refusals}");
+    assert_eq!(serving.ask("safe", "hi"), "ok");
+    let (_, log) = serving.end("TERM");
+    assert!(log.contains(r#"model="safe" agent="spare" paid_by="subscription""#), "{log}");
 }
 
 #[test]

@@ -25,9 +25,12 @@ const NO_CHOICE: [&str; 2] = ["default", "auto"];
 /// Callers choose the names, so what is remembered of them needs a bound.
 const MOST_REMEMBERED: usize = 1024;
 
-/// The level to pass on, by the model and the level that were asked for.
+/// A model and a level.
+type Asked = (Option<String>, String);
+
+/// The level to pass on for each.
 #[derive(Default)]
-pub(super) struct Efforts(Mutex<HashMap<(Option<String>, String), Option<String>>>);
+pub(super) struct Efforts(Mutex<HashMap<Asked, Option<String>>>);
 
 enum Trial {
     Taken,

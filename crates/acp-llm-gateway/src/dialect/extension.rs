@@ -1,10 +1,14 @@
 //! What agents have and the model APIs lack: it goes into reasoning and into our own field.
 
-use acp_llm::{Activity, Continuity, FinishReason, Part, PassedOver, Payer, Response};
+use acp_llm::{
+    Activity, Continuity, FinishReason, Part, PassedOver, Payer, Response, TranscriptReason,
+};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::Fields;
 use crate::error::{ApiError, Result};
+use crate::usage::ReplyUsage;
 
 pub(super) const EXTENSION_FIELD: &str = "acp_llm";
 /// Between thoughts, plans and lines of activity, where they share one text.
@@ -27,6 +31,8 @@ struct Summary<'a> {
     paid_by: Option<Payer>,
     model: Option<&'a str>,
     continuity: Continuity,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    transcript_reason: Option<TranscriptReason>,
     finish_reason: &'a FinishReason,
     notices: &'a [String],
 }
@@ -39,6 +45,7 @@ impl<'a> Extension<'a> {
             paid_by: response.paid_by,
             model: response.model.as_deref(),
             continuity: response.continuity,
+            transcript_reason: response.transcript_reason,
             finish_reason: &response.finish_reason,
             notices: &response.notices,
         });
@@ -52,6 +59,14 @@ impl<'a> Extension<'a> {
     pub(super) fn summary_and_activity(response: &'a Response) -> Self {
         Self { activity: Some(&response.activity), ..Self::summary(response) }
     }
+}
+
+/// An API's `usage` object, which says so if the agent did not tell all of it.
+pub(super) fn marked(mut figures: Value, usage: &ReplyUsage) -> Value {
+    if usage.is_estimated {
+        figures["estimated"] = true.into();
+    }
+    figures
 }
 
 /// The activity in our field of an echoed message.

@@ -8,6 +8,7 @@ mod extension;
 mod fields;
 mod json;
 mod parser;
+mod pieces;
 mod read;
 mod sse;
 #[cfg(test)]
@@ -26,17 +27,21 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use fields::Fields;
+pub(crate) use fields::missing;
 use json::JsonParser;
 use parser::RequestParser;
+use pieces::Piece;
+pub(crate) use pieces::Sequencer;
 pub(crate) use sse::SseBuffer;
-use tool_shapes::ToolShapes;
+use tool_shapes::{ToolShape, ToolShapes};
 pub(crate) use vendor::{ListedModel, Vendor};
 
 use crate::error::{ApiError, Result};
 use crate::store::ResponseStore;
+use crate::usage::{Estimate, ReplyUsage};
 
 /// An API. A value is the reply to one request: either [`body`](Self::body), or
-/// [`open`](Self::open), any events, and then [`finish`](Self::finish) or [`fail`](Self::fail).
+/// [`open`](Self::open), any pieces, and then [`finish`](Self::finish) or [`fail`](Self::fail).
 pub(crate) trait Dialect: Sized + Send + 'static {
     /// Reads a request, apart from `model` and `stream`, into `parser.request`.
     fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self>;
@@ -49,12 +54,16 @@ pub(crate) trait Dialect: Sized + Send + 'static {
     fn repeated_bytes(&self, _event: Option<&Event>) -> usize {
         0
     }
-    fn body(self, response: Response) -> Bytes;
-    fn open(&mut self, out: &mut SseBuffer);
-    fn event(&mut self, event: Event, out: &mut SseBuffer);
+    /// What the tool that the library knows by this name is to the caller.
+    fn tool_shape<'a>(&'a self, name: &'a str) -> ToolShape<'a> {
+        ToolShape::function(name)
+    }
+    fn body(self, response: Response, usage: &ReplyUsage) -> Bytes;
+    fn open(&mut self, estimate: &Estimate, out: &mut SseBuffer);
+    fn piece(&mut self, piece: Piece<'_>, out: &mut SseBuffer);
     /// An event that says nothing. It is no SSE comment, as some clients' timers miss those.
     fn keep_alive(&mut self, out: &mut SseBuffer);
-    fn finish(&mut self, response: Response, out: &mut SseBuffer);
+    fn finish(&mut self, response: Response, usage: &ReplyUsage, out: &mut SseBuffer);
     fn fail(&mut self, error: &ApiError, out: &mut SseBuffer);
 }
 
@@ -62,7 +71,8 @@ pub(crate) trait Dialect: Sized + Send + 'static {
 /// among it: they are the operator's.
 #[derive(Default)]
 pub(crate) struct ModelRequest {
-    pub model: String,
+    /// Only a count of tokens can do without it.
+    pub model: Option<String>,
     pub stream: bool,
     pub messages: Vec<Message>,
     /// The field that holds the messages.
@@ -81,9 +91,15 @@ pub(crate) struct ModelRequest {
     pub notices: Vec<String>,
     /// The size of its body, and of what that refers to in the store.
     pub bytes: usize,
+    pub estimate: Estimate,
 }
 
 impl ModelRequest {
+    /// As the reply repeats it.
+    fn model_name(&self) -> String {
+        self.model.clone().unwrap_or_default()
+    }
+
     pub(crate) fn ignore(&mut self, field: impl Into<Cow<'static, str>>) {
         let field = field.into();
         if !self.ignored.contains(&field) {
@@ -135,7 +151,7 @@ pub(crate) fn translate<D: Dialect>(
 ) -> Result<(ModelRequest, D)> {
     let mut parser = RequestParser::new(config, store, json);
     parser.request.bytes = bytes;
-    parser.request.model = fields.required("model")?;
+    parser.request.model = fields.text("model")?;
     parser.request.stream = fields.flag("stream")?.unwrap_or(false);
     let dialect = D::read(fields, &mut parser)?;
     Ok((parser.finish()?, dialect))

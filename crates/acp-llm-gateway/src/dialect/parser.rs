@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use acp_llm::{GatewayConfig, Role};
+use acp_llm::{Format, GatewayConfig, Role};
 use serde_json::{Value, json};
 
 use super::json::JsonParser;
 use super::{Fields, ModelRequest, read};
 use crate::error::{ApiError, Result};
+use crate::size::json_length;
 use crate::store::ResponseStore;
+use crate::usage::Estimate;
 
 pub(crate) struct RequestParser<'a> {
     pub request: ModelRequest,
@@ -78,6 +80,12 @@ impl<'a> RequestParser<'a> {
         {
             last.role = Role::User;
         }
+        let schema_bytes = match &request.format {
+            Format::Schema(schema) => json_length(schema),
+            _ => 0,
+        };
+        let other_bytes = request.tools.iter().map(json_length).sum::<usize>() + schema_bytes;
+        request.estimate = Estimate::new(&request.messages, other_bytes, request.max_tokens);
         Ok(request)
     }
 }

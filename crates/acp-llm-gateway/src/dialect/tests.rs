@@ -8,11 +8,12 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::chat::Chat;
+use super::chat::{Chat, LegacyCompletions};
 use super::messages::Messages;
 use super::responses::Responses;
 use super::{Dialect, parse, translate};
 use crate::store::ResponseStore;
+use crate::usage::ReplyUsage;
 
 /// Tells whether the body was accepted.
 fn try_on<D: Dialect>(body: &[u8]) -> bool {
@@ -22,7 +23,8 @@ fn try_on<D: Dialect>(body: &[u8]) -> bool {
     match parsed.and_then(|parsed| translate::<D>(parsed, &config, &store)) {
         Ok((request, _)) if request.stream => true,
         Ok((_, dialect)) => {
-            serde_json::from_slice::<Value>(&dialect.body(Response::default())).unwrap().is_object()
+            let body = dialect.body(Response::default(), &ReplyUsage::default());
+            serde_json::from_slice::<Value>(&body).unwrap().is_object()
         }
         Err(error) => {
             assert!(error.status.is_client_error() && !error.message().is_empty());
@@ -31,12 +33,17 @@ fn try_on<D: Dialect>(body: &[u8]) -> bool {
     }
 }
 
-fn try_on_all(body: &[u8]) -> [bool; 3] {
-    [try_on::<Chat>(body), try_on::<Responses>(body), try_on::<Messages>(body)]
+fn try_on_all(body: &[u8]) -> [bool; 4] {
+    [
+        try_on::<Chat>(body),
+        try_on::<Responses>(body),
+        try_on::<Messages>(body),
+        try_on::<LegacyCompletions>(body),
+    ]
 }
 
 /// A request for each dialect, with most of what it can hold.
-fn samples() -> [Value; 3] {
+fn samples() -> [Value; 4] {
     let image = "data:image/png;base64,AAAA";
     let function = json!({"name": "f", "arguments": "{\"a\":[1]}", "parameters": {}});
     let format = json!({"type": "json_schema", "name": "n", "schema": {"type": "object"}});
@@ -83,7 +90,8 @@ fn samples() -> [Value; 3] {
             ]}]},
         ],
     });
-    [chat, responses, messages]
+    let legacy = json!({"model": "m", "prompt": ["p"], "stop": "x", "echo": false, "best_of": 1});
+    [chat, responses, messages, legacy]
 }
 
 fn pointers(value: &Value, path: String) -> Vec<String> {

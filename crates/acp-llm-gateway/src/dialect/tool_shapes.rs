@@ -42,8 +42,7 @@ impl ToolShapes {
     }
 
     pub(super) fn of<'a>(&'a self, flat: &'a str) -> ToolShape<'a> {
-        let plain = ToolShape { namespace: None, name: flat, kind: ToolKind::Function };
-        self.0.get(flat).map_or(plain, |(namespace, name, kind)| ToolShape {
+        self.0.get(flat).map_or(ToolShape::function(flat), |(namespace, name, kind)| ToolShape {
             namespace: namespace.as_deref(),
             name,
             kind: *kind,
@@ -51,7 +50,11 @@ impl ToolShapes {
     }
 }
 
-impl ToolShape<'_> {
+impl<'a> ToolShape<'a> {
+    pub(super) fn function(name: &'a str) -> Self {
+        Self { namespace: None, name, kind: ToolKind::Function }
+    }
+
     /// What the caller is given: the free text, or else the arguments as JSON.
     pub(super) fn input(self, call: &ToolCall) -> String {
         match &call.arguments[FREE_TEXT_ARGUMENT] {

@@ -14,7 +14,7 @@ use super::loop_detection::LocalCaller;
 use super::stream::Relay;
 use super::turn::Turn;
 use crate::catalog::Route;
-use crate::dialect::{Dialect, ModelRequest};
+use crate::dialect::{Dialect, ModelRequest, missing};
 use crate::error::{ApiError, Result};
 use crate::offload::{self, OffloadDrop};
 use crate::size;
@@ -29,7 +29,8 @@ pub(crate) async fn generate<D: Dialect>(
     let caller = http_request.extensions().get::<Arc<LocalCaller>>().cloned();
     let (mut request, dialect) = body::read::<D>(&state, &log, http_request).await?;
     refuse_loop(&state, caller, &request).await?;
-    let Route { served, model, notice } = state.catalog.route(&request.model).await?;
+    let name = request.model.as_deref().ok_or_else(|| missing("model"))?;
+    let Route { served, model, notice } = state.catalog.route(name).await?;
     log.turn_began(&served.name);
     request.notices.extend(notice);
     if let Some((field, asked)) = request.effort.take() {
@@ -46,10 +47,12 @@ pub(crate) async fn generate<D: Dialect>(
     }
     let (is_streamed, ignored) = (request.stream, request.ignored.join(", "));
     let notices = std::mem::take(&mut request.notices);
-    let turn = Turn { log, served: served.clone(), is_default_model: model.is_none(), notices };
+    let (is_default_model, estimate) = (model.is_none(), request.estimate);
+    let turn = Turn { log, served: served.clone(), is_default_model, notices, estimate };
     let request = request.into_inner().into_request(model);
     let mut reply = if is_streamed {
-        let relay = Relay::new(served.client.stream(request.discard_text()), dialect, turn);
+        let events = served.client.stream(request.discard_text().stream_arguments());
+        let relay = Relay::new(events, dialect, turn);
         relay.respond(state.config.first_event_wait, state.config.keep_alive).await?
     } else {
         json_response(whole_reply(served.client.generate(request).await, dialect, turn).await?)
@@ -66,7 +69,9 @@ async fn whole_reply<D: Dialect>(
     mut turn: Turn,
 ) -> Result<Bytes> {
     let bytes = size::of_outcome(&outcome) + dialect.repeated_bytes(None);
-    let write = move || turn.end(outcome).map(|response| dialect.into_inner().body(response));
+    let write = move || {
+        turn.end(outcome).map(|(response, usage)| dialect.into_inner().body(response, &usage))
+    };
     offload::run(bytes, write).await
 }
 

@@ -14,25 +14,29 @@ use serde_json::json;
 use super::body::{self, json_response};
 use super::generate::generate;
 use super::middleware::around_endpoint;
-use crate::dialect::Vendor;
-use crate::dialect::chat::Chat;
-use crate::dialect::messages::{self, Messages};
-use crate::dialect::responses::Responses;
+use crate::dialect::chat::{Chat, LegacyCompletions};
+use crate::dialect::messages::Messages;
+use crate::dialect::responses::{self, Responses};
+use crate::dialect::{Dialect, Vendor};
 use crate::error::{ApiError, Result};
 use crate::offload;
 use crate::state::GatewayState;
 use crate::telemetry::{METRICS_CONTENT_TYPE, RequestLog};
 
 type Gateway = State<Arc<GatewayState>>;
+type Log = Extension<Arc<RequestLog>>;
 type Id = Result<Path<String>, PathRejection>;
 
 pub(crate) fn router<S: Clone + Send + Sync + 'static>(state: &Arc<GatewayState>) -> Router<S> {
     let api = [
         ("chat/completions", post(generate::<Chat>)),
+        ("completions", post(generate::<LegacyCompletions>)),
         ("responses", post(generate::<Responses>)),
+        ("responses/input_tokens", post(count_response_tokens)),
+        ("responses/{id}/input_items", get(input_items)),
         ("responses/{id}", get(stored_response).delete(delete_response)),
         ("messages", post(generate::<Messages>)),
-        ("messages/count_tokens", post(count_tokens)),
+        ("messages/count_tokens", post(count_message_tokens)),
         ("models", get(models)),
         ("models/{*id}", get(model)),
         ("quota", get(quota)),
@@ -84,20 +88,31 @@ async fn model(State(state): Gateway, headers: HeaderMap, id: Id) -> Result<Resp
     Ok(json_response(Vendor::of("", &headers).model(&model).to_string()))
 }
 
-async fn count_tokens(
-    State(state): Gateway,
-    Extension(log): Extension<Arc<RequestLog>>,
+async fn count_message_tokens(State(state): Gateway, log: Log, body: Request) -> Result<Response> {
+    let tokens = count_tokens::<Messages>(&state, &log, body).await?;
+    Ok(json_response(json!({"input_tokens": tokens}).to_string()))
+}
+
+async fn count_response_tokens(State(state): Gateway, log: Log, body: Request) -> Result<Response> {
+    let tokens = count_tokens::<Responses>(&state, &log, body).await?;
+    let count = json!({"object": "response.input_tokens", "input_tokens": tokens});
+    Ok(json_response(count.to_string()))
+}
+
+async fn count_tokens<D: Dialect>(
+    state: &Arc<GatewayState>,
+    log: &RequestLog,
     request: Request,
-) -> Result<Response> {
-    let (request, _) = body::read::<Messages>(&state, &log, request).await?;
-    state.catalog.route(&request.model).await?;
-    let tokens = offload::run(request.bytes, || messages::estimate_tokens(&request.into_inner()));
-    Ok(json_response(json!({"input_tokens": tokens.await}).to_string()))
+) -> Result<u64> {
+    let (request, _) = body::read::<D>(state, log, request).await?;
+    if let Some(model) = &request.model {
+        state.catalog.route(model).await?;
+    }
+    Ok(request.estimate.input)
 }
 
 async fn stored_response(State(state): Gateway, uri: Uri, id: Id) -> Result<Response> {
-    let mut query = uri.query().unwrap_or_default().split('&');
-    if query.any(|pair| pair.eq_ignore_ascii_case("stream=true")) {
+    if parameter(&uri, "stream").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
         return Err(ApiError::field(
             "stream",
             "is not supported for a stored response; leave it out",
@@ -106,10 +121,23 @@ async fn stored_response(State(state): Gateway, uri: Uri, id: Id) -> Result<Resp
     state.store.body(&text_of(id)).map(json_response)
 }
 
+async fn input_items(State(state): Gateway, uri: Uri, id: Id) -> Result<Response> {
+    let id = text_of(id);
+    let turn = state.store.turn(&id)?;
+    let bytes = turn.chain_bytes;
+    let list = move || responses::input_items(&id, &turn, |key| parameter(&uri, key));
+    offload::run(bytes, move || list().map(|list| list.to_string())).await.map(json_response)
+}
+
 async fn delete_response(State(state): Gateway, id: Id) -> Result<Response> {
     let id = text_of(id);
     state.store.delete(&id)?;
     Ok(json_response(json!({"id": id, "object": "response", "deleted": true}).to_string()))
+}
+
+/// No value that we take has a character that would be escaped.
+fn parameter<'a>(uri: &'a Uri, key: &str) -> Option<&'a str> {
+    uri.query()?.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
 }
 
 /// An id that is not UTF-8 is one that nothing has.

@@ -13,10 +13,11 @@ use futures_util::{FutureExt, stream};
 use tokio::time::{sleep, timeout};
 
 use super::turn::Turn;
-use crate::dialect::{Dialect, SseBuffer};
+use crate::dialect::{Dialect, Sequencer, SseBuffer};
 use crate::error::{ApiError, Result};
 use crate::offload::{self, OffloadDrop};
 use crate::size;
+use crate::usage::ReplyUsage;
 
 /// Events that are ready share a write, up to this size.
 const WRITE_BYTES: usize = 64 << 10;
@@ -36,6 +37,7 @@ pub(super) struct Relay<D: Dialect> {
     events: EventStream,
     dialect: OffloadDrop<D>,
     turn: Turn,
+    sequencer: Sequencer,
     unsent: SseBuffer,
     phase: Phase,
     was_last_write_full: bool,
@@ -50,8 +52,16 @@ enum Phase {
 
 impl<D: Dialect> Relay<D> {
     pub(super) fn new(events: EventStream, dialect: OffloadDrop<D>, turn: Turn) -> Box<Self> {
-        let (unsent, phase) = (SseBuffer::default(), Phase::NoOutputYet);
-        Box::new(Self { events, dialect, turn, unsent, phase, was_last_write_full: false })
+        let ((sequencer, unsent), phase) = (Default::default(), Phase::NoOutputYet);
+        Box::new(Self {
+            events,
+            dialect,
+            turn,
+            sequencer,
+            unsent,
+            phase,
+            was_last_write_full: false,
+        })
     }
 
     /// Waits for the first event, so that an early failure has a status.
@@ -130,7 +140,7 @@ impl<D: Dialect> Relay<D> {
         };
         // A dialect may keep all that it writes.
         self.dialect.add_bytes(new_bytes);
-        let bytes = new_bytes + self.dialect.repeated_bytes(event);
+        let bytes = new_bytes + self.sequencer.held_bytes() + self.dialect.repeated_bytes(event);
         let write = move || {
             self.write_here(step);
             self
@@ -140,12 +150,15 @@ impl<D: Dialect> Relay<D> {
 
     fn write_here(&mut self, step: Step) {
         match step {
-            Step::Open => self.dialect.open(&mut self.unsent),
+            Step::Open => self.dialect.open(&self.turn.estimate, &mut self.unsent),
             Step::Event(event) => {
                 if let Phase::NoOutputYet = std::mem::replace(&mut self.phase, Phase::Streaming) {
                     self.turn.log.first_token();
                 }
-                self.dialect.event(event, &mut self.unsent);
+                if let Event::Text(text) = &event {
+                    self.turn.estimate.streamed_text_bytes += text.len();
+                }
+                self.sequencer.write(event, &mut *self.dialect, &mut self.unsent);
             }
             Step::KeepAlive => self.dialect.keep_alive(&mut self.unsent),
             Step::End(outcome) => {
@@ -156,8 +169,12 @@ impl<D: Dialect> Relay<D> {
         }
     }
 
-    fn end(&mut self, outcome: Result<acp_llm::Response>) {
-        let error = outcome.map(|response| self.dialect.finish(response, &mut self.unsent)).err();
+    fn end(&mut self, outcome: Result<(acp_llm::Response, ReplyUsage)>) {
+        let finish = |(response, usage)| {
+            self.sequencer.release(&mut *self.dialect, &mut self.unsent);
+            self.dialect.finish(response, &usage, &mut self.unsent);
+        };
+        let error = outcome.map(finish).err();
         if let Some(error) = &error {
             self.turn.log.failed(error);
             self.dialect.fail(error, &mut self.unsent);

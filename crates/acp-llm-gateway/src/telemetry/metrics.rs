@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use acp_llm::{PoolStatus, Quota};
+use acp_llm::{Continuity, PoolStatus, Quota};
 use prometheus_client::encoding::prometheus_text;
 pub(crate) use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use prometheus_client::metrics::counter::Counter;
@@ -17,7 +17,9 @@ use super::outcome::Outcome;
 
 const FIRST_TOKEN_SECONDS: [f64; 11] =
     [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
-const TURN_OUTCOMES: [&str; 4] = ["new", "reused", "transcript", "failed"];
+/// The ways in which a turn with a history does without a full transcript.
+const FROM_SESSION: [Continuity; 3] = [Continuity::Reused, Continuity::Amended, Continuity::Forked];
+const FAILED: &str = "failed";
 
 type Label = [(&'static str, &'static str); 1];
 type ModelLabel = [(&'static str, Arc<str>); 1];
@@ -38,7 +40,9 @@ impl Metrics {
         let metrics = Self { models, turns, tokens, errors, first_tokens };
         // A rate misses the first count of a series that was not there at zero.
         for model in &metrics.models {
-            TURN_OUTCOMES.into_iter().for_each(|outcome| _ = metrics.turns(model, outcome));
+            let ways = [Continuity::New, Continuity::Transcript].into_iter().chain(FROM_SESSION);
+            let outcomes = ways.map(Continuity::as_str).chain([FAILED]);
+            outcomes.for_each(|outcome| _ = metrics.turns(model, outcome));
             metrics.record_answer(model, &Outcome::default());
         }
         metrics
@@ -49,7 +53,7 @@ impl Metrics {
             self.errors.get_or_create(&[("kind", kind)]).inc();
         }
         if let Some(model) = &outcome.model {
-            self.turns(model, outcome.continuity_name().unwrap_or("failed")).inc();
+            self.turns(model, outcome.continuity.map_or(FAILED, Continuity::as_str)).inc();
             self.record_answer(model, outcome);
         }
     }
@@ -66,8 +70,8 @@ impl Metrics {
         let help = "Turns, by how they found a session or that they failed";
         registry.register("turns", help, self.turns.clone());
         registry.register("errors", "Refused requests and failed turns", self.errors.clone());
-        registry.register("tokens", "Tokens, as the agents report them", self.tokens.clone());
-        let help = "Of turns with a history, those that found it live";
+        registry.register("tokens", "Tokens, as the replies give them", self.tokens.clone());
+        let help = "Of turns with a history, those that needed no full transcript";
         registry.register("session_reuse_ratio", help, self.reuse_ratios());
         let help = "From a streamed request to its first output";
         registry.register("time_to_first_token_seconds", help, self.first_tokens.clone());
@@ -95,13 +99,13 @@ impl Metrics {
     }
 
     fn record_answer(&self, model: &Arc<str>, Outcome { usage, first_token, .. }: &Outcome) {
-        for (kind, count) in [
-            ("input", usage.input_tokens),
-            ("cached_input", usage.cached_input_tokens),
-            ("output", usage.output_tokens),
-        ] {
+        let usage = usage.unwrap_or_default();
+        let cached = usage.cached_input.unwrap_or(0);
+        for (kind, count) in
+            [("input", usage.input), ("cached_input", cached), ("output", usage.output)]
+        {
             let labels = (model_label(model), [("type", kind)]);
-            self.tokens.get_or_create(&labels).inc_by(count.unwrap_or(0));
+            self.tokens.get_or_create(&labels).inc_by(count);
         }
         let histogram = self.first_tokens.get_or_create(&model_label(model));
         first_token.iter().for_each(|wait| histogram.observe(wait.as_secs_f64()));
@@ -110,8 +114,9 @@ impl Metrics {
     fn reuse_ratios(&self) -> Family<ModelLabel, Gauge<f64, AtomicU64>> {
         let ratios = Family::<_, Gauge<_, _>>::default();
         for model in &self.models {
-            let reused = self.turns(model, "reused").get();
-            let with_history = reused + self.turns(model, "transcript").get();
+            let count = |way: Continuity| self.turns(model, way.as_str()).get();
+            let reused: u64 = FROM_SESSION.into_iter().map(count).sum();
+            let with_history = reused + count(Continuity::Transcript);
             if with_history > 0 {
                 ratios.get_or_create(&model_label(model)).set(reused as f64 / with_history as f64);
             }

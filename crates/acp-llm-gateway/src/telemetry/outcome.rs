@@ -1,8 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use acp_llm::{Continuity, Usage};
+use acp_llm::{Continuity, Payer, TranscriptReason};
 use axum::http::StatusCode;
+
+use crate::usage::ReplyUsage;
 
 /// What became of one request.
 #[derive(Default)]
@@ -20,15 +22,9 @@ pub(super) struct Outcome {
     pub first_token: Option<Duration>,
     /// Present if the turn gave an answer.
     pub continuity: Option<Continuity>,
-    pub usage: Usage,
-}
-
-impl Outcome {
-    pub(super) fn continuity_name(&self) -> Option<&'static str> {
-        self.continuity.map(|continuity| match continuity {
-            Continuity::New => "new",
-            Continuity::Transcript => "transcript",
-            _ => "reused",
-        })
-    }
+    pub transcript_reason: Option<TranscriptReason>,
+    /// The agent that answered, if it was a fallback.
+    pub fallback: Option<String>,
+    pub paid_by: Option<Payer>,
+    pub usage: Option<ReplyUsage>,
 }

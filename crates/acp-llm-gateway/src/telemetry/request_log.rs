@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use acp_llm::Response;
+use acp_llm::{Continuity, Response, TranscriptReason};
 use axum::extract::MatchedPath;
 use axum::http::{Method, StatusCode};
 use parking_lot::Mutex;
@@ -12,6 +12,7 @@ use super::outcome::Outcome;
 use super::{InFlight, Metrics};
 use crate::dialect::new_id;
 use crate::error::ApiError;
+use crate::usage::ReplyUsage;
 
 /// What nginx logs for a caller that left before the reply.
 const CALLER_LEFT: u16 = 499;
@@ -65,7 +66,14 @@ impl RequestLog {
             tracing::debug!(target: "acp_llm_gateway::notice", "{notice}");
         }
         let mut outcome = self.outcome.lock();
-        (outcome.continuity, outcome.usage) = (Some(response.continuity), response.usage.clone());
+        outcome.continuity = Some(response.continuity);
+        outcome.transcript_reason = response.transcript_reason;
+        outcome.fallback = response.agent.clone().filter(|_| !response.passed_over.is_empty());
+        outcome.paid_by = response.paid_by;
+    }
+
+    pub(crate) fn set_usage(&self, usage: Option<ReplyUsage>) {
+        self.outcome.lock().usage = usage;
     }
 
     pub(crate) fn failed(&self, error: &ApiError) {
@@ -93,6 +101,7 @@ impl Drop for RequestLog {
             self.in_flight.remove_turn();
         }
         let has_exited = outcome.error == Some("agent_exited");
+        let paid_by = serde_json::json!(outcome.paid_by);
         tracing::info!(
             target: "acp_llm_gateway",
             model = outcome.model.as_deref(),
@@ -101,9 +110,13 @@ impl Drop for RequestLog {
             rpc_code = outcome.rpc_code,
             exit = outcome.cause.as_deref().filter(|_| has_exited),
             cause = outcome.cause.as_deref().filter(|_| !has_exited),
-            session = outcome.continuity_name(),
-            input_tokens = outcome.usage.input_tokens,
-            output_tokens = outcome.usage.output_tokens,
+            agent = outcome.fallback.as_deref(),
+            paid_by = paid_by.as_str(),
+            session = outcome.continuity.map(Continuity::as_str),
+            reason = outcome.transcript_reason.map(TranscriptReason::as_str),
+            input_tokens = outcome.usage.map(|it| it.input),
+            output_tokens = outcome.usage.map(|it| it.output),
+            estimated = outcome.usage.and_then(|it| it.is_estimated.then_some(true)),
             ms = self.began.elapsed().as_millis() as u64,
             id = self.id,
             "{} {} {}",

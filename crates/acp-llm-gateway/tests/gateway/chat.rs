@@ -64,13 +64,6 @@ fn unstreamed_activity_is_listed_once() {
 }
 
 #[test]
-fn a_reply_that_ends_in_calls_has_no_usage() {
-    let reply = Chat.ask(&Server::new(), "@@tool a {}", json!({"tools": [Chat.tool("a")]})).json();
-    assert_eq!(reply["choices"][0]["finish_reason"], "tool_calls");
-    assert!(reply.get("usage").is_none());
-}
-
-#[test]
 fn a_chunk_does_not_wait_for_the_next() {
     let server = Server::new();
     let mut events = Chat.ask(&server, "@@chunk first\n@@hang", streamed()).events();

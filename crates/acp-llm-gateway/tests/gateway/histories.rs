@@ -92,3 +92,34 @@ fn claude_codes_billing_line_does_not_reach_the_model() {
     let prompt = server.last_prompt().to_string();
     assert!(prompt.contains("Be brief.") && !prompt.contains("billing"), "{prompt}");
 }
+
+#[test]
+fn reasoning_that_comes_back_in_think_tags_does_not_change_the_history() {
+    let server = Server::new();
+    for api in ALL {
+        let tools = json!({"tools": [api.tool("a")]});
+        let mut messages = vec![user("@@think hm\n@@tool a {}")];
+        let reply = api.send(&server, &messages, tools.clone()).json();
+        messages.push(assistant("<think>\nhm\n</think>"));
+        messages.extend(api.echo(&reply));
+        messages.push(api.result(&api.calls(&reply)[0].0, "42"));
+        let reply = api.send(&server, &messages, tools.clone()).json();
+        assert_eq!(reply["acp_llm"]["continuity"], "reused");
+        let echoed = format!("<think>\na\n</think>\n\n<think>b</think>\n\n{}", api.text(&reply));
+        messages.extend([assistant(echoed), user("more")]);
+        let reply = api.send(&server, &messages, tools).json();
+        assert_eq!(reply["acp_llm"]["continuity"], "reused");
+        assert!(notices(&reply).contains("<think>"));
+    }
+}
+
+#[test]
+fn think_tags_stay_if_a_prompt_asks_for_them_or_they_do_not_begin_the_answer() {
+    for (prompt, answer) in
+        [("Use <think> tags.", "<think>otter</think> ok"), ("hi", "Write <think>otter</think>.")]
+    {
+        let server = Server::new();
+        Chat.send(&server, &[user(prompt), assistant(answer), user("more")], json!({})).json();
+        assert!(server.last_prompt().to_string().contains(answer));
+    }
+}

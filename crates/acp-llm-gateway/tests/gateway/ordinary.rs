@@ -81,10 +81,6 @@ fn results_in_another_order_are_paired_by_id_and_the_turn_goes_on() {
             reply = api.send(&server, &messages, tools.clone()).json();
         }
         assert_eq!((api.text(&reply).as_str(), continuity(&reply)), ("RESULT A | B", "reused"));
-        assert_eq!(
-            reply["usage"][api.pick("completion_tokens", "output_tokens", "output_tokens")],
-            7
-        );
     }
 }
 

@@ -164,3 +164,35 @@ fn a_stored_response_cannot_be_streamed() {
     assert_eq!(server.get(&format!("{path}?stream=true")).fails(400, "stream")["param"], "stream");
     assert_eq!(server.get(&format!("{path}?stream=false")).json(), response);
 }
+
+#[test]
+fn the_input_items_are_the_conversation_before_the_answer_and_can_be_sent_again() {
+    let (server, tools) = (Server::new(), json!({"tools": [Responses.tool("a")]}));
+    let image = json!({"type": "input_image", "image_url": "data:image/png;base64,AAAA"});
+    let input = [user(json!(["@@chunk so\n@@tool a {\"x\":1}", image]))];
+    let first = Responses.send(&server, &input, tools.clone()).json();
+    let result = Responses.result(&Responses.calls(&first)[0].0, "42");
+    let more = with(tools.clone(), json!({"previous_response_id": first["id"]}));
+    let second = Responses.send(&server, &[result], more).json();
+    let path = format!("/v1/responses/{}/input_items", second["id"].as_str().unwrap());
+
+    let all = server.get(&format!("{path}?order=asc")).json();
+    let items = list(&all["data"]);
+    assert_eq!(
+        strings(items, "/type"),
+        ["message", "message", "function_call", "function_call_output"]
+    );
+    assert_eq!(strings(items, "/content/0/type"), ["input_text", "output_text"]);
+    assert_eq!(items[0]["content"][1]["image_url"], image["image_url"]);
+    let again = [items, &Responses.echo(&second), &[user("more")]].concat();
+    assert_eq!(Responses.send(&server, &again, tools).json()["acp_llm"]["continuity"], "reused");
+
+    let page = server.get(&format!("{path}?limit=3")).json();
+    assert_eq!((&page["data"][0], &page["has_more"]), (&items[3], &json!(true)));
+    let rest = server.get(&format!("{path}?after={}", page["last_id"].as_str().unwrap())).json();
+    assert_eq!((list(&rest["data"]), &rest["has_more"]), (&items[..1], &json!(false)));
+    for (key, value) in [("limit", "0"), ("limit", "101"), ("order", "up"), ("after", "x")] {
+        assert_eq!(server.get(&format!("{path}?{key}={value}")).fails(400, key)["param"], key);
+    }
+    server.get("/v1/responses/resp_1/input_items").fails(404, "resp_1");
+}

@@ -2,6 +2,7 @@
 
 mod access;
 mod chat;
+mod completions;
 mod dialects;
 mod failures;
 mod histories;
@@ -13,6 +14,8 @@ mod ordinary;
 mod quota;
 mod responses;
 mod server;
+mod streams;
 mod tools;
+mod usage;
 
 use super::runtime;

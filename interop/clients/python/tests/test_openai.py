@@ -107,6 +107,53 @@ def test_a_stored_response_is_continued_fetched_and_deleted(client, backend):
         client.responses.retrieve(first.id)
 
 
+def test_the_input_of_a_response_is_counted_and_listed(client, backend):
+    tools = [{"type": "function", "name": "Add", "parameters": {}}]
+    count = client.responses.input_tokens.count(model=backend.name, input="x" * 400)
+    assert count.input_tokens == 100
+    first = client.responses.create(model=backend.name, input=TWO_ROUNDS, tools=tools)
+    result = {"type": "function_call_output", "call_id": first.output[-1].call_id, "output": "3"}
+    second = client.responses.create(
+        model=backend.name, input=[result], tools=tools, previous_response_id=first.id
+    )
+    # The SDK turns the pages.
+    items = list(client.responses.input_items.list(second.id, order="asc", limit=2))
+    assert [item.type for item in items] == ["message", "function_call", "function_call_output"]
+    assert (items[0].content[0].text, items[2].output) == (TWO_ROUNDS, "3")
+
+
+def test_each_reply_of_a_tool_loop_counts_its_own_context(client, backend):
+    script = '@@tool Add {"a": 1, "b": 2}' + '\n@@then Add {"a": 3, "b": 4}' * 3
+    messages, tools, inputs = user(script), [openai.pydantic_function_tool(Add)], []
+    for _ in range(5):
+        reply = client.chat.completions.create(model=backend.name, messages=messages, tools=tools)
+        assert reply.usage.estimated
+        assert 0 < reply.usage.completion_tokens < 200
+        inputs.append(reply.usage.prompt_tokens)
+        messages.append(reply.choices[0].message)
+        for call in reply.choices[0].message.tool_calls or []:
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": "x " * 4000})
+    assert [round(tokens / 2000) for tokens in inputs] == [0, 1, 2, 3, 4]
+
+
+def test_legacy_completions_give_text_and_usage(client, backend):
+    ask = {"model": backend.name, "prompt": "@@echo one STOP two", "stop": "STOP"}
+    reply = client.completions.create(**ask)
+    assert (reply.choices[0].text, reply.usage.completion_tokens) == ("one ", 1)
+    # The SDK's own type has no place for the null finish_reason that OpenAI streams too.
+    lenient = openai.OpenAI(base_url=client.base_url, api_key=client.api_key, max_retries=0)
+    chunks = lenient.completions.create(**ask, stream=True)
+    assert "".join(chunk.choices[0].text for chunk in chunks) == "one "
+
+
+def test_an_answer_that_fails_validation_is_not_asked_for_again(client, backend):
+    with pytest.raises(openai.UnprocessableEntityError) as failure:
+        client.with_options(max_retries=2).chat.completions.create(
+            model=backend.name, messages=user("Hi"), response_format={"type": "json_object"}
+        )
+    assert failure.value.request.headers["x-stainless-retry-count"] == "0"
+
+
 def test_responses_shows_activity_as_an_mcp_call(client, backend):
     _, reply = streamed_response(client, model=backend.in_workspace, input=READ_NOTES)
     (call,) = [item for item in reply.output if item.type.endswith("_call")]

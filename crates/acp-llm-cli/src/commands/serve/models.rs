@@ -1,12 +1,34 @@
 //! Which agents and aliases are served, and with what settings.
 
+use acp_llm::internal::Hints;
 use acp_llm::{Client, Config, Error, ErrorKind, Policy, Pool, Preset, Result};
 use acp_llm_gateway::GatewayBuilder;
 
 use super::agent_env::AgentEnvFilter;
 use crate::settings::{from_variables, invalid};
-use crate::setup::with_default_agent;
+use crate::setup::{FLAGS, with_default_agent};
 use crate::terminal::notify;
+
+/// The next steps in what callers are told. They have no command line, and only whoever runs the
+/// gateway can take these.
+const SETTINGS: Hints = Hints {
+    trust: "the gateway's `trust` setting",
+    plain: "the gateway's `plain` setting",
+    cwd: "the gateway's `cwd` setting",
+    approve_edits: "the gateway's setting `permissions = \"approve-edits\"`",
+    allow_command: "the gateway's setting `allow-command = [{name}]`",
+    allow_tool: "the gateway's setting `allow-tool = [{name}]`",
+    approve_all: "the gateway's setting `permissions = \"approve-all\"`",
+    writable: "the gateway's `writable` setting",
+    sandbox_off: "the gateway's setting `sandbox = \"off\"`",
+    billing_api: "the gateway's setting `billing = \"api\"`",
+    billing_subscription: "the gateway's setting `billing = \"subscription\"`",
+    max_quota: "the gateway's `max-quota` setting",
+    wait: "the gateway's `wait` setting",
+    fallback: "its `fallback` setting",
+    install: "run \"acp-llm install {agent}\" on the gateway's machine",
+    login: "run \"acp-llm login {agent}\" on the gateway's machine",
+};
 
 pub(super) struct Model {
     pub name: String,
@@ -91,13 +113,15 @@ impl Model {
             preset.plain = Some(true);
         }
         let client = preset.builder(config).and_then(|builder| {
-            let builder = builder.hints(crate::setup::FLAGS).shared();
-            env_filter.apply(builder, &preset, config).install(false).pool(pool.clone()).build()
+            let builder = env_filter.apply(builder.shared(), &preset, config);
+            let builder = builder.install(false).pool(pool.clone());
+            // What is said at the start is for the person who typed the command.
+            payers.push((name.clone(), builder.clone().hints(FLAGS).build()?.who_pays()));
+            builder.hints(SETTINGS).build()
         });
         if !self.is_alias {
             let client = client?;
             check_installed(&client)?;
-            payers.push((name.clone(), client.who_pays()));
             return Ok(gateway.profiles(config).agent(name, client));
         }
         let of_alias =
@@ -109,7 +133,6 @@ impl Model {
         if wants_workspace(&preset) {
             notify(&format!("the alias {name} has no cwd, so it runs as a plain model"));
         }
-        payers.push((name.clone(), client.who_pays()));
         Ok(gateway.alias(name, client))
     }
 }

@@ -4,9 +4,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::dialect::extension::Extension;
-use crate::dialect::tool_shapes::{ToolKind, ToolShapes};
+use crate::dialect::tool_shapes::ToolKind;
 
-/// A whole reply if its choices are [`Choice`]s, and a chunk if they are [`ChunkChoice`]s.
+/// A whole reply, or a chunk.
 #[derive(Serialize)]
 pub(super) struct Completion<'a, C> {
     pub object: &'static str,
@@ -61,8 +61,10 @@ pub(super) enum Delta<'a> {
 
 #[derive(Serialize)]
 pub(super) struct ToolCall<'a> {
-    r#type: &'static str,
-    id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
     #[serde(flatten)]
     detail: CallDetail<'a>,
     /// Only in a stream.
@@ -73,22 +75,41 @@ pub(super) struct ToolCall<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum CallDetail<'a> {
-    Function { name: &'a str, arguments: String },
-    Custom { name: &'a str, input: String },
+    Function {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<&'a str>,
+        arguments: String,
+    },
+    Custom {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<&'a str>,
+        input: String,
+    },
 }
 
 impl<'a> ToolCall<'a> {
-    /// This API has no namespaces, so the name stays flat.
+    /// `head` is the id and the name, which stays flat as this API has no namespaces. Only a call's
+    /// first piece has them, since SDKs would join them.
     pub(super) fn new(
-        call: &'a acp_llm::ToolCall,
-        shapes: &ToolShapes,
+        head: Option<[&'a str; 2]>,
+        kind: ToolKind,
+        input: String,
         index: Option<usize>,
     ) -> Self {
-        let (name, shape) = (&call.name, shapes.of(&call.name));
-        let (r#type, detail) = match shape.kind {
-            ToolKind::FreeText => ("custom", CallDetail::Custom { name, input: shape.input(call) }),
-            _ => ("function", CallDetail::Function { name, arguments: shape.input(call) }),
+        let (id, name) = head.map(|[id, name]| (id, name)).unzip();
+        let (r#type, detail) = match kind {
+            ToolKind::FreeText => ("custom", CallDetail::Custom { name, input }),
+            _ => ("function", CallDetail::Function { name, arguments: input }),
         };
-        Self { r#type, id: &call.id, detail, index }
+        Self { r#type: id.and(Some(r#type)), id, detail, index }
     }
+}
+
+/// The choice of a legacy completion, and of its chunks.
+#[derive(Serialize)]
+pub(super) struct TextChoice<'a> {
+    pub index: usize,
+    pub text: &'a str,
+    pub logprobs: (),
+    pub finish_reason: Option<&'static str>,
 }

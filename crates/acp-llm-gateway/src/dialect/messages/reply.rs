@@ -1,12 +1,13 @@
-use acp_llm::{Event, FinishReason, Response, ToolCall, Usage};
+use acp_llm::{FinishReason, Response};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
 use super::wire::{Block, Delta, Message, Stop, StreamEvent, ToolCaller};
 use crate::dialect::extension::{self, Extension};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, Vendor};
+use crate::dialect::{Dialect, Fields, Piece, RequestParser, SseBuffer, Vendor};
 use crate::dialect::{into_bytes, new_id, to_json};
 use crate::error::{ApiError, Result};
+use crate::usage::{Estimate, ReplyUsage};
 
 /// Clients drop thinking that has no signature. We check none.
 const SIGNATURE: &str = "acp-llm";
@@ -31,47 +32,50 @@ enum BlockKind {
 impl Dialect for Messages {
     fn read(body: Fields, parser: &mut RequestParser<'_>) -> Result<Self> {
         let shows_thinking = super::request::read(body, parser)?;
-        let model = parser.request.model.clone();
+        let model = parser.request.model_name();
         Ok(Self { id: new_id("msg_"), model, shows_thinking, open: None, index: 0 })
     }
 
-    fn body(self, mut response: Response) -> Bytes {
+    fn body(self, mut response: Response, usage: &ReplyUsage) -> Bytes {
         let thoughts = self.shows_thinking.then(|| extension::reasoning_blocks(&mut response));
         let thoughts = thoughts.iter().flatten();
         let text = Some(response.text.as_str()).filter(|text| !text.is_empty());
         let content = (thoughts.map(|thinking| Block::Thinking { thinking, signature: SIGNATURE }))
             .chain(text.map(|text| Block::Text { text, citations: () }))
-            .chain(response.tool_calls.iter().map(|call| tool_use(call, &call.arguments)));
+            .chain(response.tool_calls.iter().map(|it| tool_use(&it.id, &it.name, &it.arguments)));
         into_bytes(to_json(&Message {
             content: content.collect(),
             stop: stop(&response),
             acp_llm: Some(Extension::summary_and_activity(&response)),
-            ..self.empty_message(&response.usage)
+            ..self.empty_message(usage)
         }))
     }
 
-    fn open(&mut self, out: &mut SseBuffer) {
-        write(StreamEvent::MessageStart { message: &self.empty_message(&Usage::default()) }, out);
+    /// Some clients read the input tokens only here.
+    fn open(&mut self, estimate: &Estimate, out: &mut SseBuffer) {
+        let usage = ReplyUsage { input: estimate.input, ..ReplyUsage::default() };
+        write(StreamEvent::MessageStart { message: &self.empty_message(&usage) }, out);
     }
 
-    fn event(&mut self, event: Event, out: &mut SseBuffer) {
-        match event {
-            Event::Text(more) => {
+    fn piece(&mut self, piece: Piece<'_>, out: &mut SseBuffer) {
+        match piece {
+            Piece::Text(text) => {
                 if self.open != Some(BlockKind::Text) {
                     self.start(BlockKind::Text, Block::Text { text: "", citations: () }, out);
                 }
-                self.delta(Delta::Text { text: &more }, out);
+                self.delta(Delta::Text { text }, out);
             }
-            Event::ToolCall(call) => {
-                self.start(BlockKind::ToolUse, tool_use(&call, &json!({})), out);
-                self.delta(Delta::InputJson { partial_json: &call.arguments.to_string() }, out);
-                self.close(out);
+            Piece::Arguments { id, name, text, is_first } => {
+                if is_first {
+                    self.start(BlockKind::ToolUse, tool_use(id, name, &json!({})), out);
+                }
+                self.delta(Delta::InputJson { partial_json: text }, out);
             }
+            Piece::CallEnd(_) => self.close(out),
             _ if !self.shows_thinking => {}
-            Event::Reasoning(more) => self.think(&more, out),
-            Event::Plan(plan) => self.think_apart(&plan.to_string(), out),
-            Event::Activity(activity) => self.think_apart(&activity.to_string(), out),
-            _ => {}
+            Piece::Reasoning(more) => self.think(more, out),
+            Piece::Plan(plan) => self.think_apart(&plan.to_string(), out),
+            Piece::Activity(activity) => self.think_apart(&activity.to_string(), out),
         }
     }
 
@@ -79,9 +83,9 @@ impl Dialect for Messages {
         write(StreamEvent::Ping {}, out);
     }
 
-    fn finish(&mut self, response: Response, out: &mut SseBuffer) {
+    fn finish(&mut self, response: Response, usage: &ReplyUsage, out: &mut SseBuffer) {
         self.close(out);
-        let (delta, usage) = (stop(&response), &usage(&response.usage));
+        let (delta, usage) = (stop(&response), &figures(usage));
         let acp_llm = Extension::summary_and_activity(&response);
         write(StreamEvent::MessageDelta { delta, usage, acp_llm }, out);
         write(StreamEvent::MessageStop {}, out);
@@ -93,7 +97,7 @@ impl Dialect for Messages {
 }
 
 impl Messages {
-    fn empty_message(&self, used: &Usage) -> Message<'_> {
+    fn empty_message(&self, usage: &ReplyUsage) -> Message<'_> {
         Message {
             role: "assistant",
             diagnostics: (),
@@ -101,7 +105,7 @@ impl Messages {
             model: &self.model,
             content: Vec::new(),
             stop: Stop::default(),
-            usage: usage(used),
+            usage: figures(usage),
             acp_llm: None,
         }
     }
@@ -143,7 +147,7 @@ fn write(event: StreamEvent<'_>, out: &mut SseBuffer) {
     out.event(event.name(), event);
 }
 
-fn tool_use<'a>(ToolCall { id, name, .. }: &'a ToolCall, input: &'a Value) -> Block<'a> {
+fn tool_use<'a>(id: &'a str, name: &'a str, input: &'a Value) -> Block<'a> {
     Block::ToolUse { id, name, input, caller: ToolCaller::Direct }
 }
 
@@ -160,15 +164,15 @@ fn stop(response: &Response) -> Stop<'_> {
 }
 
 /// Here `input_tokens` leaves out what was read from and written to the cache.
-fn usage(usage: &Usage) -> Value {
-    let read = usage.cached_input_tokens.unwrap_or(0);
-    let written = usage.cache_write_tokens.unwrap_or(0);
-    json!({
-        "input_tokens": usage.input_tokens.unwrap_or(0).saturating_sub(read).saturating_sub(written),
+fn figures(usage: &ReplyUsage) -> Value {
+    let (read, written) = (usage.cached_input.unwrap_or(0), usage.cache_write.unwrap_or(0));
+    let figures = json!({
+        "input_tokens": usage.input.saturating_sub(read).saturating_sub(written),
         "cache_read_input_tokens": read,
         "cache_creation_input_tokens": written,
-        "output_tokens": usage.output_tokens.unwrap_or(0),
-        "output_tokens_details": usage.reasoning_tokens.map(|it| json!({"thinking_tokens": it})),
+        "output_tokens": usage.output,
+        "output_tokens_details": usage.reasoning.map(|it| json!({"thinking_tokens": it})),
         "cache_creation": null, "inference_geo": null, "server_tool_use": null, "service_tier": null,
-    })
+    });
+    extension::marked(figures, usage)
 }

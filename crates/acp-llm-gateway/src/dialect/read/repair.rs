@@ -17,10 +17,13 @@ const REPEATED: &str = "a tool result that was sent twice counts once";
 const JOINED: &str = "several results of one tool call were joined";
 const SHARED_ID: &str = "tool calls with the same id were paired with their results in order";
 const ORPHAN: &str = "a tool result has no call before it, and was given a call of unknown_tool";
+const REASONING: &str = "reasoning that came back as <think> text was left out";
+
+const THINK_TAGS: [&str; 2] = ["<think>", "</think>"];
 
 /// Gives a notice for each repair.
 pub(crate) fn repair(messages: &mut Vec<Message>) -> Vec<&'static str> {
-    let mut notices = Vec::new();
+    let mut notices = Vec::from_iter(drop_echoed_reasoning(messages).then_some(REASONING));
     // A placeholder for the answer that is being asked for.
     if messages.len() > 1 && messages.pop_if(|it| is_answer(it) && is_empty(it)).is_some() {
         notices.push(EMPTY);
@@ -43,6 +46,37 @@ pub(crate) fn repair(messages: &mut Vec<Message>) -> Vec<&'static str> {
         messages.extend(answer.into_iter().chain(reply));
     }
     notices
+}
+
+/// Some clients put our reasoning in tags at the start of the answer. Once a prompt has named the
+/// tag, it is taken for the model's own text.
+fn drop_echoed_reasoning(messages: &mut [Message]) -> bool {
+    let [start, end] = THINK_TAGS;
+    let mut has_dropped = false;
+    for message in messages {
+        if !is_answer(message) {
+            match message.parts.iter().filter_map(Part::as_text).any(|text| text.contains(start)) {
+                true => break,
+                false => continue,
+            }
+        }
+        for part in &mut message.parts {
+            let Part::Text(text) = part else { continue };
+            let mut rest = text.as_str();
+            while let Some((_, after)) =
+                rest.trim_start().strip_prefix(start).and_then(|it| it.split_once(end))
+            {
+                rest = after.trim_start();
+            }
+            if rest.len() < text.len() {
+                (*text, has_dropped) = (rest.to_owned(), true);
+            }
+            if !text.trim().is_empty() {
+                break;
+            }
+        }
+    }
+    has_dropped
 }
 
 /// Leaves each call of `answer` with exactly one result in `reply`.

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::item::{Content, Item};
 use super::wire::{ContentEvent, Detail, ItemEvent, Numbered};
-use crate::dialect::SseBuffer;
 use crate::dialect::tool_shapes::ToolKind;
+use crate::dialect::{SseBuffer, pieces};
 
 #[derive(Default)]
 pub(super) struct EventWriter {
@@ -49,10 +49,11 @@ impl EventWriter {
     }
 
     pub(super) fn done(&mut self, item: &Item, out: &mut SseBuffer) {
-        // An agent may change a call's input until it ends, so it is sent only now.
-        let arguments = item.arguments();
-        arguments.iter().for_each(|arguments| self.delta(item, arguments, out));
-        let arguments = arguments.as_deref().unwrap_or_default();
+        let arguments = &*item.arguments().unwrap_or_default();
+        // An agent may change an activity's input until it ends, so it is sent only now.
+        if let Content::Activity(_) = item.content {
+            pieces::split(arguments).for_each(|piece| self.delta(item, piece, out));
+        }
         let mut write = |name, detail| self.write(name, about(item, detail), out);
         match &item.content {
             Content::Text(text) => {

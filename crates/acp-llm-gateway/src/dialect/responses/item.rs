@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use acp_llm::{Activity, Part, Status, ToolCall};
+use serde_json::{Value, json};
 
 use super::wire::{OutputItem, TextPart};
 use crate::dialect::tool_shapes::{ToolKind, ToolShape, ToolShapes};
@@ -28,13 +29,34 @@ pub(super) enum Content {
 
 /// A call, with what its tool is to the caller.
 pub(super) struct Call {
-    pub call: ToolCall,
-    pub shapes: Arc<ToolShapes>,
+    id: String,
+    name: String,
+    /// What the caller has been given: JSON, or free text.
+    pub input: String,
+    /// None until the call is whole.
+    pub arguments: Option<Value>,
+    shapes: Arc<ToolShapes>,
 }
 
 impl Call {
+    pub(super) fn begun(id: &str, name: &str, shapes: &Arc<ToolShapes>) -> Self {
+        let (id, name, shapes) = (id.into(), name.into(), shapes.clone());
+        Self { id, name, input: String::new(), arguments: None, shapes }
+    }
+
+    pub(super) fn whole(call: ToolCall, shapes: &Arc<ToolShapes>) -> Self {
+        let input = shapes.of(&call.name).input(&call);
+        Self { input, arguments: Some(call.arguments), ..Self::begun(&call.id, &call.name, shapes) }
+    }
+
     pub(super) fn shape(&self) -> ToolShape<'_> {
-        self.shapes.of(&self.call.name)
+        self.shapes.of(&self.name)
+    }
+}
+
+impl From<Call> for Content {
+    fn from(call: Call) -> Self {
+        Self::ToolCall(call)
     }
 }
 
@@ -64,13 +86,19 @@ impl Item {
         self.status == "in_progress"
     }
 
-    /// What it is in a later request's history. Reasoning is nothing there.
+    pub(super) fn is_cut_call(&self) -> bool {
+        matches!(self.content, Content::ToolCall(Call { arguments: None, .. }))
+    }
+
+    /// What it is in a later request's history. Reasoning and half a call are nothing there.
     pub(super) fn into_part(self) -> Option<Part> {
         match self.content {
             Content::Text(text) => Some(Part::Text(text)),
             Content::Reasoning(_) => None,
             Content::Activity(it) => Some(Part::Activity(Box::new(Arc::unwrap_or_clone(it)))),
-            Content::ToolCall(Call { call, .. }) => Some(Part::ToolCall(call)),
+            Content::ToolCall(Call { id, name, arguments, .. }) => {
+                Some(Part::ToolCall(ToolCall { id, name, arguments: arguments? }))
+            }
         }
     }
 
@@ -99,7 +127,7 @@ impl Item {
         match &self.content {
             Content::Text(_) | Content::Reasoning(_) => None,
             Content::Activity(activity) => Some(activity.input.to_string()),
-            Content::ToolCall(it) => Some(it.shape().input(&it.call)),
+            Content::ToolCall(it) => Some(it.input.clone()),
         }
     }
 
@@ -112,7 +140,7 @@ impl Item {
             Content::Reasoning(_) => OutputItem::Reasoning { id, summary: parts },
             Content::Activity(activity) => self.mcp_call(activity, arguments),
             Content::ToolCall(it) => {
-                let (ToolShape { namespace, name, kind }, call_id) = (it.shape(), &*it.call.id);
+                let (ToolShape { namespace, name, kind }, call_id) = (it.shape(), &*it.id);
                 match kind {
                     ToolKind::Function => {
                         OutputItem::FunctionCall { id, status, call_id, namespace, name, arguments }
@@ -122,7 +150,8 @@ impl Item {
                         OutputItem::CustomToolCall { id, status, call_id, namespace, name, input }
                     }
                     ToolKind::Search => {
-                        let (execution, arguments) = ("client", &it.call.arguments);
+                        let (execution, arguments) = ("client", it.arguments.clone());
+                        let arguments = arguments.unwrap_or_else(|| json!({}));
                         OutputItem::ToolSearchCall { id, status, call_id, execution, arguments }
                     }
                 }

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use acp_llm::{Activity, Event, FinishReason, Response, ToolCall, Usage};
+use acp_llm::{Activity, Event, FinishReason, Response};
 use axum::body::Bytes;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -10,11 +10,12 @@ use super::events::EventWriter;
 use super::item::{Call, Content, Item, RESPONSE_PREFIX};
 use super::wire::{self, ErrorEvent, FIXED_SETTINGS, ResponseEvent, Settings};
 use crate::dialect::extension::{self, Extension};
-use crate::dialect::{Dialect, Fields, RequestParser, SseBuffer, ToolShapes, Vendor};
-use crate::dialect::{into_bytes, new_id, to_json, unix_time};
+use crate::dialect::{Dialect, Fields, Piece, RequestParser, SseBuffer, ToolShape, ToolShapes};
+use crate::dialect::{Vendor, into_bytes, new_id, to_json, unix_time};
 use crate::error::{ApiError, Result};
 use crate::size;
 use crate::store::{PendingResponse, ResponseStore};
+use crate::usage::{Estimate, ReplyUsage};
 
 /// About the size of an item's JSON without its content.
 const ITEM_BYTES: usize = 200;
@@ -67,47 +68,59 @@ impl Dialect for Responses {
         }
     }
 
-    fn body(mut self, mut response: Response) -> Bytes {
+    fn tool_shape<'a>(&'a self, name: &'a str) -> ToolShape<'a> {
+        self.tool_shapes.of(name)
+    }
+
+    fn body(mut self, mut response: Response, usage: &ReplyUsage) -> Bytes {
         let activity = std::mem::take(&mut response.activity);
         let activity = activity.into_iter().filter(|_| self.shows_activity);
         let text = Some(std::mem::take(&mut response.text)).filter(|text| !text.is_empty());
+        let calls = std::mem::take(&mut response.tool_calls);
         let contents =
             (extension::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
                 .chain(activity.map(|activity| Content::Activity(Arc::new(activity))))
                 .chain(text.map(Content::Text))
-                .chain(response.tool_calls.drain(..).map(|call| self.call(call)));
+                .chain(calls.into_iter().map(|it| Call::whole(it, &self.tool_shapes).into()));
         let items = contents.enumerate().map(|(index, it)| Item::new(&self.id, index, it));
         self.items = items.collect();
         self.items.iter_mut().for_each(|item| item.status = "completed");
         if let Some(last) = self.items.last_mut() {
             last.status = status(&response);
         }
-        let body = into_bytes(self.finished_json(&response));
+        let body = into_bytes(self.finished_json(&response, usage));
         self.save(body.clone());
         body
     }
 
-    fn open(&mut self, out: &mut SseBuffer) {
+    fn open(&mut self, _: &Estimate, out: &mut SseBuffer) {
         self.write_unfinished("response.created", None, out);
         self.keep_alive(out);
     }
 
-    fn event(&mut self, event: Event, out: &mut SseBuffer) {
-        self.bytes += event.size();
-        match event {
-            Event::Text(more) => self.append(Content::Text, &more, out),
-            Event::Reasoning(more) => self.append(Content::Reasoning, &more, out),
-            Event::Plan(plan) => {
+    fn piece(&mut self, piece: Piece<'_>, out: &mut SseBuffer) {
+        match piece {
+            Piece::Text(more) => self.append(Content::Text, more, out),
+            Piece::Reasoning(more) => self.append(Content::Reasoning, more, out),
+            Piece::Plan(plan) => {
                 self.close_prose(out);
                 self.append(Content::Reasoning, &plan.to_string(), out);
                 self.close_prose(out);
             }
-            Event::Activity(activity) if self.shows_activity => self.activity(activity, out),
-            Event::ToolCall(call) => {
-                let index = self.add(self.call(call), out);
-                self.close(index, "completed", out);
+            Piece::Activity(activity) if self.shows_activity => self.activity(activity, out),
+            Piece::Activity(_) => {}
+            Piece::Arguments { id, name, text, is_first } => {
+                if is_first {
+                    self.add(Call::begun(id, name, &self.tool_shapes).into(), out);
+                }
+                self.extend(self.items.len() - 1, text, out);
             }
-            _ => {}
+            Piece::CallEnd(whole) => {
+                if let Some(Item { content: Content::ToolCall(call), .. }) = self.items.last_mut() {
+                    call.arguments = Some(whole.arguments);
+                    self.close(self.items.len() - 1, "completed", out);
+                }
+            }
         }
     }
 
@@ -116,10 +129,10 @@ impl Dialect for Responses {
         self.write_unfinished("response.in_progress", None, out);
     }
 
-    fn finish(&mut self, response: Response, out: &mut SseBuffer) {
+    fn finish(&mut self, response: Response, usage: &ReplyUsage, out: &mut SseBuffer) {
         let status = status(&response);
         (0..self.items.len()).for_each(|index| self.close(index, status, out));
-        let json = self.finished_json(&response);
+        let json = self.finished_json(&response, usage);
         self.events.write(&format!("response.{status}"), ResponseEvent { response: &json }, out);
         self.save(into_bytes(json));
     }
@@ -131,17 +144,19 @@ impl Dialect for Responses {
         self.events.write("error", event, out);
         let open = self.items.iter_mut().filter(|item| item.is_open());
         open.for_each(|item| item.status = "incomplete");
-        let code = if error.status == 429 { "rate_limit_exceeded" } else { "server_error" };
+        // Codex goes by this code, and would try again after a `server_error`.
+        let code = match error.status.as_u16() {
+            429 => "rate_limit_exceeded",
+            _ if error.code == "context_length_exceeded" => error.code,
+            400 | 422 => "invalid_prompt",
+            _ => "server_error",
+        };
         let error = json!({"code": code, "message": message});
         self.write_unfinished("response.failed", Some(error), out);
     }
 }
 
 impl Responses {
-    fn call(&self, call: ToolCall) -> Content {
-        Content::ToolCall(Call { call, shapes: self.tool_shapes.clone() })
-    }
-
     /// Adds text to the open item of that kind, or to a new one.
     fn append(&mut self, kind: fn(String) -> Content, more: &str, out: &mut SseBuffer) {
         let empty = kind(String::new());
@@ -151,14 +166,23 @@ impl Responses {
             Some(last) if last.is_open() && same(last) => self.items.len() - 1,
             _ => self.add(empty, out),
         };
+        self.extend(index, more, out);
+    }
+
+    fn extend(&mut self, index: usize, more: &str, out: &mut SseBuffer) {
+        self.bytes += more.len();
         let item = &mut self.items[index];
-        if let Content::Text(text) | Content::Reasoning(text) = &mut item.content {
+        if let Content::Text(text)
+        | Content::Reasoning(text)
+        | Content::ToolCall(Call { input: text, .. }) = &mut item.content
+        {
             text.push_str(more);
         }
         self.events.delta(item, more, out);
     }
 
     fn activity(&mut self, activity: Arc<Activity>, out: &mut SseBuffer) {
+        self.bytes += Event::Activity(activity.clone()).size();
         let is_final = activity.status.is_final();
         let index = match self.indexes.get(&activity.id).copied() {
             Some(index) => {
@@ -196,7 +220,7 @@ impl Responses {
     fn close(&mut self, index: usize, status: &'static str, out: &mut SseBuffer) {
         let item = &mut self.items[index];
         if item.is_open() {
-            item.status = status;
+            item.status = if item.is_cut_call() { "incomplete" } else { status };
             self.events.done(item, out);
         }
     }
@@ -210,12 +234,12 @@ impl Responses {
         self.events = events;
     }
 
-    fn finished_json(&self, response: &Response) -> Box<RawValue> {
+    fn finished_json(&self, response: &Response, usage: &ReplyUsage) -> Box<RawValue> {
         let reason = incomplete_reason(response);
         to_json(&wire::Response {
             completed_at: reason.is_none().then(unix_time),
             incomplete_details: reason.map(|reason| json!({"reason": reason})),
-            usage: Some(usage(&response.usage)),
+            usage: Some(figures(usage)),
             acp_llm: Some(Extension::summary(response)),
             ..self.to_wire(status(response))
         })
@@ -257,15 +281,16 @@ fn status(response: &Response) -> &'static str {
     if incomplete_reason(response).is_some() { "incomplete" } else { "completed" }
 }
 
-fn usage(usage: &Usage) -> Value {
-    json!({
-        "input_tokens": usage.input_tokens.unwrap_or(0),
+fn figures(usage: &ReplyUsage) -> Value {
+    let figures = json!({
+        "input_tokens": usage.input,
         "input_tokens_details": {
-            "cached_tokens": usage.cached_input_tokens.unwrap_or(0),
-            "cache_write_tokens": usage.cache_write_tokens.unwrap_or(0),
+            "cached_tokens": usage.cached_input.unwrap_or(0),
+            "cache_write_tokens": usage.cache_write.unwrap_or(0),
         },
-        "output_tokens": usage.output_tokens.unwrap_or(0),
-        "output_tokens_details": {"reasoning_tokens": usage.reasoning_tokens.unwrap_or(0)},
-        "total_tokens": usage.total_tokens().unwrap_or(0),
-    })
+        "output_tokens": usage.output,
+        "output_tokens_details": {"reasoning_tokens": usage.reasoning.unwrap_or(0)},
+        "total_tokens": usage.total(),
+    });
+    extension::marked(figures, usage)
 }

@@ -56,7 +56,7 @@ fn settings(body: &mut Fields, parser: &mut RequestParser<'_>) -> Result<Setting
     let request = &mut parser.request;
     request.max_tokens = read::max_tokens(body)?;
     Ok(Settings {
-        model: request.model.clone(),
+        model: request.model_name(),
         reasoning,
         text,
         tools: Box::default(),
@@ -77,7 +77,7 @@ fn history(
     settings: &Settings,
 ) -> Result<Option<PendingResponse>> {
     let (previous, is_stored) = (settings.previous_response_id.as_deref(), settings.store);
-    let earlier = previous.map(|id| parser.store.turn(id)).transpose()?;
+    let earlier = previous.map(|id| parser.store.previous_turn(id)).transpose()?;
     let input = match earlier {
         Some(_) if body.peek(body.first_of(["input", "messages"])).is_none() => Vec::new(),
         _ => read::conversation(body, "input", parser)?,

@@ -118,7 +118,7 @@ pub(super) enum OutputItem<'a> {
         status: &'static str,
         call_id: &'a str,
         execution: &'static str,
-        arguments: &'a Value,
+        arguments: Value,
     },
 }
 
