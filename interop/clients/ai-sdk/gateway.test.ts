@@ -18,7 +18,6 @@ import { type Backend, backends, connection, stopsWorking } from "./backends.ts"
 
 const compatible = createOpenAICompatible({
   name: "acp-llm",
-  includeUsage: true,
   supportsStructuredOutputs: true,
   ...connection,
 });

@@ -315,6 +315,20 @@ fn a_caller_is_advised_no_flag_and_the_log_says_who_answered_and_paid() {
 }
 
 #[test]
+fn an_alias_of_the_file_can_be_a_pattern_and_notices_can_be_logged() {
+    let user = User::new();
+    user.configure("aliases.'gpt-4*' = { agent = 'scripted', model = 'large' }");
+    let mut command = serve(&user, &["-a", "scripted"]);
+    let mut serving = Serving::start(command.env("ACP_LLM_LOG", "acp_llm_gateway::notice=debug"));
+    assert!(serving.ask("gpt-4o", "@@state").contains(r#""model":"large""#));
+    let mut body = body("scripted", "hi");
+    body["tools"] = json!([{"type": "web_search"}]);
+    std::io::read_to_string(serving.post(&body)).unwrap();
+    let (_, log) = serving.end("TERM");
+    assert!(log.contains("the hosted tool web_search was left out"), "{log}");
+}
+
+#[test]
 fn a_log_file_has_no_colour_and_says_how_the_agent_failed() {
     let user = User::new();
     let mut serving = Serving::start(&mut serve(&user, &["-a", "scripted"]));

@@ -73,3 +73,10 @@ fn a_continued_thread_is_refused_so_that_the_sdk_sends_its_history() {
     let error = Messages.ask(&server, "more", thread).fails(404, "whole history");
     assert_eq!(error["details"]["error_code"], "thread_not_found");
 }
+
+#[test]
+fn a_request_for_no_tokens_gets_an_empty_answer() {
+    let reply = Messages.ask(&Server::new(), "@@echo hello", json!({"max_tokens": 0})).json();
+    assert_eq!((&reply["content"], &reply["stop_reason"]), (&json!([]), &json!("max_tokens")));
+    assert_eq!(reply["usage"]["output_tokens"], 0);
+}

@@ -3,8 +3,12 @@
 import openai
 import pytest
 
-# A name that the agent's vendor has, for the agents that have a vendor.
-VENDOR_NAMES = {"scripted": "scripted", "claude": "claude-opus-5-5", "codex": "gpt-5.5"}
+# The scripted agent has no vendor, and only the name of its alias.
+VENDOR_NAMES = {
+    "scripted": ["scripted"],
+    "claude": ["claude-opus-5-5", "claude/claude-opus-5-5", "anthropic/claude-opus-5-5"],
+    "codex": ["gpt-5.5", "codex:gpt-5.5", "openai/gpt-5.5"],
+}
 
 
 @pytest.fixture(scope="session")
@@ -21,7 +25,7 @@ def ask(client, model, **more):
 
 def test_a_vendors_name_goes_to_its_agent(client, backend):
     agent = "custom" if backend.name == "scripted" else backend.name
-    assert ask(client, VENDOR_NAMES[backend.name])["agent"] == agent
+    assert {ask(client, name)["agent"] for name in VENDOR_NAMES[backend.name]} == {agent}
 
 
 @pytest.mark.parametrize("effort", ["none", "minimal"])

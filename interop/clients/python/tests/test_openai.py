@@ -128,7 +128,10 @@ def test_each_reply_of_a_tool_loop_counts_its_own_context(client, backend):
     for _ in range(5):
         reply = client.chat.completions.create(model=backend.name, messages=messages, tools=tools)
         assert reply.usage.estimated
-        assert 0 < reply.usage.completion_tokens < 200
+        text = reply.choices[0].message.content or ""
+        assert 0 <= reply.usage.completion_tokens - len(text) / 4 < 10
+        # The agent's reading, on which the input rests, is of one call and no sum.
+        assert getattr(reply.usage, "context_used", 0) < 2 * backend.input_tokens
         inputs.append(reply.usage.prompt_tokens)
         messages.append(reply.choices[0].message)
         for call in reply.choices[0].message.tool_calls or []:
@@ -136,6 +139,7 @@ def test_each_reply_of_a_tool_loop_counts_its_own_context(client, backend):
     assert [round(tokens / 2000) for tokens in inputs] == [0, 1, 2, 3, 4]
 
 
+@pytest.mark.filterwarnings("ignore:deprecated")
 def test_legacy_completions_give_text_and_usage(client, backend):
     ask = {"model": backend.name, "prompt": "@@echo one STOP two", "stop": "STOP"}
     reply = client.completions.create(**ask)

@@ -56,10 +56,10 @@ def test_a_reader_of_lines_gets_any_text(pieces, backend, path, lines_of):
 def test_arguments_come_while_the_model_writes_them_where_the_agent_shows_that(
     pieces, backend, path
 ):
-    whole = '{"a": 1, "b": 2}'
+    whole = '{"a":1,"b":2}'
     # The model never ends half a call, so only a piece can have brought it.
     prompt = f"@@half-tool Add {whole}\n@@sleep 600000"
     if not backend.shows_arguments:
         prompt = f"@@tool Add {whole}"
     first = next(pieces(by_httpx, path, APIS[path][1], backend.name, prompt, tools=TOOLS))
-    assert first == (whole[:8] if backend.shows_arguments else '{"a":1,"b":2}')
+    assert first == (whole[: len(whole) // 2] if backend.shows_arguments else whole)
