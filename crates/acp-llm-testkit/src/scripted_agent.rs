@@ -112,6 +112,11 @@ impl ScriptedAgent {
         self.option("--needs-auth", stage)
     }
 
+    /// Tells a cursor after each turn, at which its session can be forked.
+    pub fn forks(self) -> Self {
+        self.switch("--forks")
+    }
+
     /// Offers `models` and `modes` rather than `configOptions`.
     pub fn legacy_models(self) -> Self {
         self.switch("--legacy-models")

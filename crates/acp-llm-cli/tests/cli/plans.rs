@@ -114,13 +114,28 @@ fn an_inherited_key_replaces_a_login_only_for_a_reason_and_never_in_silence() {
         assert_eq!(outcome.stderr.is_empty(), notice.is_empty(), "{outcome:?}");
     }
     ask(&["--billing", "subscription"], &elsewhere).fails(2, "unset that and SOME_API_KEY");
+    ask(&["--billing", "subscription", "--env", "SOME_BASE_URL=elsewhere"], &[]).fails(2, "login");
 
     let mut expired = plan(1);
     expired["error"] = json!({"code": -32000, "message": "Authentication required"});
     user.agent.change_account(&expired);
-    ask(&[], &[]).fails(5, "to pay with it, use --billing api");
+    ask(&[], &[]).fails(5, "to pay with a key, use --billing api");
 
     user.agent.change_account(&json!({}));
     let without_login = ask(&[], &[]);
     assert_eq!((without_login.answer(), &*without_login.stderr), ("inherited", ""));
+}
+
+#[test]
+fn a_charge_is_told_even_when_quiet_and_a_wait_of_zero_fails_at_once() {
+    let mut account = plan(100);
+    let user = user_with(&account);
+    user.run(&["ask", "--wait", "0", "hi"]).fails(6, "rate limited");
+    account.as_object_mut().unwrap().remove("error");
+    account["pools"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"poolId": "extra_usage", "state": "available"}));
+    let charged = user_with(&account).run(&["ask", "--quiet", "hi"]);
+    assert!(charged.stderr.contains("paid extra usage"), "{charged:?}");
 }

@@ -38,6 +38,7 @@ pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
         "session/new" => opening(None, false),
         "session/load" if flags.can("load") => opening(Some(agent.history(&params)), true),
         "session/resume" if flags.can("resume") => opening(Some(agent.history(&params)), false),
+        "session/fork" if flags.forks => agent.fork(&params).map(Some),
         "session/close" if flags.can("close") => agent.close(&params).map(Some),
         "session/set_config_option" if !flags.legacy_models => {
             let option = params["configId"].as_str().unwrap_or_default();
@@ -215,6 +216,16 @@ impl Agent {
             Some(history) => Ok(history),
             None => self.session(params).map(|session| lock(&session.state).history.clone()),
         }
+    }
+
+    fn fork(&self, params: &Value) -> Outcome {
+        let mut history = self.history(params)?;
+        let length = params["cursorId"].as_str().and_then(|cursor| cursor.parse().ok());
+        history.truncate(length.ok_or_else(|| error(-32602, "that is no cursor"))?);
+        let id = self.new_session_id();
+        let session = Session::new(id.clone(), params.clone(), history);
+        lock(&self.sessions).insert(id.clone(), session.into());
+        Ok(json!({"sessionId": id}))
     }
 
     fn close(&self, params: &Value) -> Outcome {

@@ -119,6 +119,15 @@ impl Turn {
             let answer = json!({"type": "text", "text": self.answer});
             self.session.remember("assistant", &[answer], store);
         }
+        if agent.flags.forks {
+            let cursor = json!({
+                "sessionUpdate": "cursor_update",
+                "cursorId": lock(&self.session.state).history.len().to_string(),
+                "anchor": {"position": "after"},
+                "capabilities": {"fork": {}},
+            });
+            self.out.update(&self.session.id, &cursor);
+        }
         self.out.reply(&self.request, outcome);
         self.out.flush();
 

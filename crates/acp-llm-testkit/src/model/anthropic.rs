@@ -95,7 +95,10 @@ impl Writer for Message {
             }
             Piece::Call(_, input) | Piece::HalfCall(_, input) => {
                 block["input"] = serde_json::from_str(input).unwrap_or_default();
-                send(json!({"type": "input_json_delta", "partial_json": input}));
+                let (start, rest) = input.split_at(input.floor_char_boundary(input.len() / 2));
+                for half in [start, rest] {
+                    send(json!({"type": "input_json_delta", "partial_json": half}));
+                }
             }
         }
         if matches!(piece, Piece::Call(..)) {

@@ -25,6 +25,7 @@ const SCRIPTS: &[(&str, &str)] = script_files![
     "codex/no-proxy.cjs",
     "codex/relay.cjs",
     "codex/resumed-threads.cjs",
+    "codex/forked-threads.cjs",
     "codex/wrapper.sh",
     "gemini/failed-servers.cjs",
     "gemini/finish-reason.cjs",

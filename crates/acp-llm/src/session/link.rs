@@ -60,9 +60,11 @@ impl Drop for Link {
             let stopped = async {
                 while let Some(inbound) = resources.inbox.next().await {
                     if matches!(inbound, Inbound::Reply(id, _) if id == prompt) {
-                        break;
+                        return;
                     }
                 }
+                // Its calls are held until it can no longer tell its model that they have failed.
+                resources.agent.shut_down().await;
             };
             // An agent that ignores a cancel would go on working unwatched.
             if timeout(limit, stopped).await.is_err() {

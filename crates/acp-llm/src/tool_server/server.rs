@@ -141,7 +141,6 @@ fn listen(offers: Offers) -> io::Result<Listener> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_max_request_body_bytes(MAX_CALL_BYTES)
-        .with_cancellation_token(stop.clone())
         .enforce_origin_validation();
     let serve = move |request: Request| {
         let key = request.headers().get(AUTHORIZATION).map(|given| blake3::hash(given.as_bytes()));
@@ -158,6 +157,7 @@ fn listen(offers: Offers) -> io::Result<Listener> {
         }
     };
     let router = axum::Router::new().route("/mcp", axum::routing::any(serve));
+    // Held calls outlive the listener: an agent that heard them fail would ask its model again.
     let server = axum::serve(socket, router).with_graceful_shutdown(stop.clone().cancelled_owned());
     let task = tokio::spawn(async move { _ = server.await });
     Ok(Listener { address, task, _stop: stop.drop_guard() })

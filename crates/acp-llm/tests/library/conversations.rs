@@ -92,14 +92,13 @@ async fn two_calls_that_continue_one_conversation_see_nothing_of_each_other() {
     assert!(right.contains("RIGHT") && !right.contains("LEFT"), "{right}");
 }
 
-on_both_runtimes!(a_session_that_has_seen_more_than_the_caller_is_not_matched_again);
-async fn a_session_that_has_seen_more_than_the_caller_is_not_matched_again() {
+on_both_runtimes!(a_session_whose_turn_has_failed_is_not_matched_again);
+async fn a_session_whose_turn_has_failed_is_not_matched_again() {
     let (_agent, client) = scripted();
-    for script in ["@@chunk abcdefgh", "@@chunk abcd\n@@error 1 no"] {
-        let _ = client.generate(Request::from(script).max_tokens(1)).await;
-        let messages = [Message::user(script), Message::assistant("abcd"), Message::user("and?")];
-        assert_eq!(client.generate(messages).await.unwrap().continuity, Continuity::Transcript);
-    }
+    let script = "@@chunk abcd\n@@error 1 no";
+    let _ = client.generate(Request::from(script).max_tokens(1)).await;
+    let messages = [Message::user(script), Message::assistant("abcd"), Message::user("and?")];
+    assert_eq!(client.generate(messages).await.unwrap().continuity, Continuity::Transcript);
 }
 
 on_both_runtimes!(every_shape_of_message_list_has_a_defined_result);
@@ -147,7 +146,7 @@ async fn a_stream_that_discards_its_text_is_matched_by_that_text_and_no_other() 
             }
         }
         assert_eq!(said, pieces.concat());
-        let (said, changed) = (said.trim(), format!("x{}", said.trim()));
+        let (said, changed) = (said.trim(), said.trim().replacen(|_| true, "x", 1));
         for (echo, wanted) in [(&*changed, Continuity::Transcript), (said, Continuity::Reused)] {
             let history = [Message::user(&script), Message::assistant(echo), Message::user("and?")];
             assert_eq!(client.generate(history).await.unwrap().continuity, wanted);

@@ -35,6 +35,8 @@ async fn the_next_agent_answers_where_the_first_cannot_and_the_response_says_why
         (failing(429, "Too many requests"), ErrorKind::RateLimited),
         (failing(-32004, "Overloaded"), ErrorKind::AnswerInterrupted),
         (failing(-32603, "unexpected status 503"), ErrorKind::Agent),
+        (failing(-32603, "Unable to connect to API (ECONNREFUSED)"), ErrorKind::Agent),
+        (failing(-32603, "API Error: 402 no credit"), ErrorKind::Agent),
         (ScriptedAgent::new().needs_auth("open"), ErrorKind::LoginNeeded),
         (ScriptedAgent::new().needs_auth("prompt"), ErrorKind::LoginNeeded),
         (ScriptedAgent::new().exit_on("initialize"), ErrorKind::AgentExited),
@@ -167,6 +169,33 @@ async fn a_named_session_moves_only_to_an_agent_that_answers_and_then_stays() {
     let stayed = session().generate("@@echo three").await.unwrap();
     assert_eq!((answerer(&stayed), stayed.continuity), ("second", Continuity::Resumed));
     assert_eq!((&*stored().agent, stored().messages.len()), ("second", 6));
+
+    let outright = Agent::with_profile("second", Profile::command(second.command()));
+    let outright = Client::builder(outright).cwd(first.dir()).state_dir(first.dir().join("state"));
+    outright.build().unwrap().session("s").generate("four").await.unwrap();
+    assert_eq!(answerer(&session().generate("five").await.unwrap()), "second");
+    let alone = with_profile(&first, "quota.recheck = '1ns'").build().unwrap();
+    let back = alone.session("s").generate("six").await.unwrap();
+    assert_eq!((answerer(&back), back.model.as_deref()), ("scripted", Some("large")));
+    assert_eq!(answerer(&session().generate("seven").await.unwrap()), "scripted");
+}
+
+#[tokio::test]
+async fn what_is_set_for_a_session_that_has_moved_is_set_on_its_new_agent() {
+    let (first, second) = (failing(429, "Too many requests"), ScriptedAgent::new());
+    let session = chain(&[&first, &second]).build().unwrap().session("s");
+    session.generate("hi").await.unwrap();
+    first.change_account(&subscription([]));
+    for (id, value) in [("model", "large"), ("effort", "high"), ("style", "long")] {
+        session.set_option(id, value).await.unwrap();
+    }
+    let response = session.generate("@@state").await.unwrap();
+    let options = &serde_json::from_str::<Value>(&response.text).unwrap()["options"];
+    assert_eq!(answerer(&response), "second");
+    assert_eq!(
+        [&options["model"], &options["effort"], &options["style"]],
+        ["large", "high", "long"]
+    );
 }
 
 #[cfg(feature = "tools")]

@@ -8,6 +8,7 @@ mod billing;
 mod blocking;
 mod configuration;
 mod content;
+mod continuing;
 mod controls;
 mod conversations;
 #[cfg(feature = "tools")]

@@ -173,13 +173,71 @@ async fn a_result_that_the_agent_would_cut_goes_by_transcript() {
     }
 }
 
-on_both_runtimes!(a_message_after_the_results_is_not_lost);
-async fn a_message_after_the_results_is_not_lost() {
+on_both_runtimes!(a_message_or_an_image_after_the_results_goes_on_with_the_turn);
+async fn a_message_or_an_image_after_the_results_goes_on_with_the_turn() {
+    let (agent, client) = scripted();
+    let image = Part::Image(acp_llm::Media::new("image/png", b"picture"));
+    for (part, shown) in [(Part::Text("and this".into()), "and this"), (image, "[image]")] {
+        let mut turn = Loop::begin(&client, LOOK).await;
+        let message = Message::tool_results([ToolResult::new(turn.id(), "found")]).with(part);
+        let (text, continuity) = turn.send(message).await.unwrap();
+        assert!(text.starts_with("RESULT found") && text.contains(shown), "{text}");
+        assert_eq!(continuity, Continuity::Reused);
+    }
+    assert_eq!(prompts(&agent).len(), 2);
+}
+
+on_both_runtimes!(a_call_is_matched_by_its_id_and_the_model_hears_of_a_new_meaning_once);
+async fn a_call_is_matched_by_its_id_and_the_model_hears_of_a_new_meaning_once() {
     let (agent, client) = scripted();
     let mut turn = Loop::begin(&client, LOOK).await;
-    let message = Message::tool_results([ToolResult::new(turn.id(), "found")]).with("@@echo heard");
-    assert_eq!(turn.send(message).await.unwrap(), ("heard".into(), Continuity::Transcript));
-    assert!(last_prompt(&agent).ends_with("found\n</tool-result>\n@@echo heard"));
+    let results = Message::tool_results([ToolResult::new(turn.id(), "found")]);
+    let set_arguments = |turn: &mut Loop, arguments| match &mut turn.messages[1].parts[0] {
+        Part::ToolCall(call) => call.arguments = arguments,
+        other => panic!("{other:?}"),
+    };
+    set_arguments(&mut turn, json!({"unset": null, "q": "a"}));
+    assert_eq!(turn.send(results).await.unwrap(), ("RESULT found".into(), Continuity::Reused));
+
+    set_arguments(&mut turn, json!({"q": "changed"}));
+    for is_told in [true, false] {
+        assert_eq!(turn.send(Message::user("and?")).await.unwrap().1, Continuity::Reused);
+        assert_eq!(last_prompt(&agent).contains(r#"{"q":"changed"}"#), is_told);
+    }
+}
+
+fn with_one_place(agent: &ScriptedAgent, grace: std::time::Duration) -> Client {
+    let mut limits = PoolLimits::default();
+    (limits.grace, limits.spares) = (grace, false);
+    with_profile(agent, "max-sessions = 1").pool(Pool::new(limits)).build().unwrap()
+}
+
+on_both_runtimes!(a_new_conversation_waits_for_a_tool_loop_but_not_past_the_grace);
+async fn a_new_conversation_waits_for_a_tool_loop_but_not_past_the_grace() {
+    let agent = ScriptedAgent::new();
+    let client = with_one_place(&agent, PATIENCE);
+    let mut turn = Loop::begin(&client, LOOK).await;
+    let newcomer = client.stream("hi");
+    until(|| client.pool().status().queued == 1).await;
+    assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Reused));
+    assert_eq!(newcomer.response().await.unwrap().text, "ok");
+
+    // As when the tool itself asks the model.
+    let client = with_one_place(&agent, ms(50));
+    let mut turn = Loop::begin(&client, LOOK).await;
+    assert_eq!(text(&client, "hi").await, "ok");
+    assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Transcript));
+    assert_eq!(turn.last.transcript_reason, Some(acp_llm::TranscriptReason::SessionClosed));
+}
+
+on_both_runtimes!(forced_calls_that_get_no_result_hold_no_place);
+async fn forced_calls_that_get_no_result_hold_no_place() {
+    let agent = ScriptedAgent::new();
+    let client = with_one_place(&agent, PATIENCE * 4);
+    for _ in 0..3 {
+        let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
+        assert_eq!(client.generate(forced).await.unwrap().tool_calls.len(), 1);
+    }
 }
 
 on_both_runtimes!(each_call_reaches_its_own_caller);

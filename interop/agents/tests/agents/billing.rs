@@ -89,6 +89,11 @@ async fn a_login_is_never_sent_to_a_keys_address(lab: &Lab) {
     for shell in [&shell[..1], &shell] {
         assert_eq!(lab.run(&["ask", "--billing", "subscription", "hi"], shell).await.0, 2);
     }
+    let given = format!("ANTHROPIC_BASE_URL={}", lab.model.url());
+    assert_eq!(
+        lab.run(&["ask", "--billing", "subscription", "--env", &given, "hi"], &shell).await.0,
+        2
+    );
     assert!(lab.model.requests().iter().all(|request| request.bearer.is_none()));
 
     lab.file("home/.claude/settings.json", r#"{"apiKeyHelper": "echo fake-key"}"#);
@@ -114,6 +119,7 @@ async fn a_key_pays_only_when_asked_to_or_without_a_login(lab: &Lab) {
         "OPENAI_API_KEY from the environment pays",
     )
     .await;
+    assert_pays(lab, &["--env", "OPENAI_API_KEY=given-key"], &[], "given-key", "").await;
     assert_eq!(std::fs::read(&login).unwrap(), stored);
 
     std::fs::remove_file(login).unwrap();
@@ -144,4 +150,15 @@ async fn the_gateway_keeps_the_key_and_says_so(lab: &Lab) {
     socket.read_to_string(&mut reply).await.unwrap();
     assert!(reply.contains("ANTHROPIC_API_KEY from the environment pays"), "{reply}");
     assert_eq!(credential(lab), "fake-key");
+}
+
+for_agents!(a_plan_that_was_spent_elsewhere_is_not_charged: codex);
+async fn a_plan_that_was_spent_elsewhere_is_not_charged(lab: &Lab) {
+    lab.log_in("");
+    lab.model.play(crate::logins::used(10));
+    let client = lab.subscriber().billing(acp_llm::Billing::Subscription).build().unwrap();
+    client.generate("hi").await.unwrap();
+    lab.model.play(acp_llm_testkit::Subscription { extra_usage: true, ..crate::logins::used(100) });
+    let error = client.generate("again").await.unwrap_err();
+    assert_eq!((error.kind(), lab.calls().len()), (acp_llm::ErrorKind::RateLimited, 1));
 }

@@ -126,3 +126,10 @@ async fn an_overloaded_vendor_has_not_acted(lab: &Lab) {
         assert!(!error.may_have_acted(), "{error}");
     }
 }
+
+for_agents!(a_rate_limit_is_not_retried_for_long: qwen);
+async fn a_rate_limit_is_not_retried_for_long(lab: &Lab) {
+    let error = lab.client().plain().build().unwrap().generate("@@status 429").await.unwrap_err();
+    assert_eq!((error.kind(), error.may_have_acted()), (ErrorKind::RateLimited, false));
+    assert!(lab.calls().len() <= 8, "{}", lab.calls().len());
+}

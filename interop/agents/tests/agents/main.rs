@@ -30,6 +30,7 @@ mod fixture;
 mod lab;
 mod logins;
 mod processes;
+mod prompt_cache;
 mod proxy;
 mod repository;
 
@@ -37,7 +38,10 @@ mod answers;
 mod billing;
 mod command_line;
 mod commands;
+mod continuing;
 mod controls;
+mod cost;
+mod crowds;
 mod doctor;
 mod fallback;
 mod git;

@@ -55,3 +55,13 @@ pub(crate) fn kill_named(wanted: &str) {
         Command::new("sh").args(["-c", r#"kill -s KILL "$0""#, &pid]).status().unwrap().success()
     );
 }
+
+/// The resident memory of all that this test has started.
+pub(crate) fn megabytes() -> u64 {
+    let kilobytes = |pid| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+        line.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    others().into_iter().filter_map(kilobytes).sum::<u64>() / 1024
+}

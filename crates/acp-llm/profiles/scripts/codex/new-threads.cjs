@@ -6,7 +6,7 @@ const { CITATION, OMITTED, reportLoss, textsOf } = require("./losses.cjs");
 aroundSpawn("app-server", (start, args, options) => {
   const codex = start(args, options);
   changeThreadRequests(codex, ({ method, params }) => {
-    if (method !== "thread/resume") params.experimentalRawEvents = true;
+    if (method === "thread/start") params.experimentalRawEvents = true;
   });
   changeOutput(codex, mendEvent);
   return codex;
