@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -35,7 +35,23 @@ ask() {
 fn run_script(user: &User, flags: &[&str], script: &str) -> Command {
     user.write("client", CLIENT);
     let script = format!(". ./client\n{script}");
-    user.command(&[&["run"], flags, &["--", "bash", "-c", &script]].concat())
+    let mut command = user.command(&[&["run"], flags, &["--", "bash", "-c", &script]].concat());
+    restore_signals(&mut command);
+    command
+}
+
+/// Tests that run as a background job, or under `nohup`, ignore these, and children inherit that.
+#[expect(unsafe_code, reason = "std has no safe way to set a child's signal actions")]
+fn restore_signals(command: &mut Command) {
+    // SAFETY: `signal` may be called between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            Ok(())
+        });
+    }
 }
 
 fn install(user: &User, name: &str, script: &str) {
@@ -170,7 +186,8 @@ fn signals_reach_the_program_and_its_gateway_goes_on() {
     for signal in ["INT", "TERM", "HUP", "QUIT", "USR1"] {
         let user = User::new();
         let script = format!(
-            "trap 'ask scripted hi; exit 9' {signal}; ask scripted hi; while :; do sleep 0.02; done"
+            "trap 'ask scripted hi; exit 9' {signal}; ask scripted hi
+            while [ $SECONDS -lt 60 ]; do sleep 0.02; done"
         );
         let mut child = run_script(&user, &[], &script).spawn().unwrap();
         assert_eq!(first_line(&mut child.stdout), "ok");
