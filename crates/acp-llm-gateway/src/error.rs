@@ -125,8 +125,8 @@ impl From<Error> for ApiError {
             ErrorKind::Storage => (StatusCode::INTERNAL_SERVER_ERROR, "storage"),
             ErrorKind::AgentExited => (StatusCode::BAD_GATEWAY, "agent_exited"),
             ErrorKind::AnswerInterrupted => (StatusCode::BAD_GATEWAY, "answer_interrupted"),
-            // The model has been asked again already, and clients would retry a 5xx.
-            ErrorKind::InvalidOutput => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_output"),
+            // The model has been asked again already, and Codex would retry even a 422.
+            ErrorKind::InvalidOutput => (StatusCode::BAD_REQUEST, "invalid_output"),
             ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "closed"),
             ErrorKind::TimedOut => (StatusCode::GATEWAY_TIMEOUT, "timed_out"),
             _ => (StatusCode::BAD_GATEWAY, "agent_error"),
@@ -167,6 +167,8 @@ fn field_of(error: &Error, message: &str) -> Option<&'static str> {
     ];
     match error.kind() {
         ErrorKind::ContextExceeded => Some("messages"),
+        ErrorKind::InvalidOutput if message.contains("has no tool call") => Some("tool_choice"),
+        ErrorKind::InvalidOutput if message.contains("did not give") => Some("response_format"),
         ErrorKind::InvalidInput | ErrorKind::Unsupported => {
             let found =
                 SIGNS.iter().filter_map(|(sign, field)| Some((message.find(sign)?, *field)));

@@ -277,8 +277,12 @@ fn the_log_gives_the_reason_for_a_transcript_and_the_field_of_a_400() {
         let reply = serving.post(&json!({"model": "scripted", "messages": messages}));
         std::io::read_to_string(reply).unwrap();
     }
+    let mut for_json = body("scripted", "private");
+    for_json["response_format"] = json!({"type": "json_object"});
+    std::io::read_to_string(serving.post(&for_json)).unwrap();
     let (_, log) = serving.end("TERM");
     for words in [
+        r#"error="invalid_output" field="response_format""#,
         r#"session="transcript" reason="unknown_history""#,
         r#"field="messages[1].role""#,
         r#"field="messages""#,

@@ -113,7 +113,7 @@ fn tool_choice_is_honoured_in_each_spelling() {
             json!({"type": "tool", "name": "b"}),
         );
         for forced in [word(api.pick("required", "required", "any")), named] {
-            ask("@@echo no call", &forced).fails(422, "no tool call");
+            ask("@@echo no call", &forced).fails(400, "no tool call");
             let reply = ask("@@echo not yet\n@@next @@tool b {}", &forced).json();
             assert_eq!(api.calls(&reply)[0].1, "b");
         }
@@ -276,7 +276,7 @@ fn json_output_is_the_json_alone_and_valid() {
         let events: Vec<_> =
             api.ask(&server, fenced, with(streamed(), more.clone())).events().collect();
         assert_eq!(api.streamed_text(&events), r#"{"a":1}"#);
-        api.ask(&server, "@@echo {}", more).fails(422, "did not give what was required");
+        api.ask(&server, "@@echo {}", more).fails(400, "did not give what was required");
     }
     let cut = json!({"response_format": {"type": "json_object"}, "max_tokens": 1});
     let reply = Api::Chat.ask(&server, r#"@@echo {"long": true}"#, cut).json();

@@ -151,10 +151,11 @@ def test_legacy_completions_give_text_and_usage(client, backend):
 
 
 def test_an_answer_that_fails_validation_is_not_asked_for_again(client, backend):
-    with pytest.raises(openai.UnprocessableEntityError) as failure:
+    with pytest.raises(openai.BadRequestError) as failure:
         client.with_options(max_retries=2).chat.completions.create(
             model=backend.name, messages=user("Hi"), response_format={"type": "json_object"}
         )
+    assert failure.value.code == "invalid_output"
     assert failure.value.request.headers["x-stainless-retry-count"] == "0"
 
 

@@ -148,7 +148,7 @@ impl Dialect for Responses {
         let code = match error.status.as_u16() {
             429 => "rate_limit_exceeded",
             _ if error.code == "context_length_exceeded" => error.code,
-            400 | 422 => "invalid_prompt",
+            400 => "invalid_prompt",
             _ => "server_error",
         };
         let error = json!({"code": code, "message": message});
