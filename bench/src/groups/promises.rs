@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 
 use super::{features, interleave};
 use crate::lab::{Home, Lab};
@@ -16,9 +17,10 @@ use crate::turn::{Reply, Subject, Turn};
 type Row = Vec<String>;
 type Promise = fn(&Lab, &Home) -> Result<Vec<Row>>;
 
-const PROMISES: [(&str, Promise); 5] = [
+const PROMISES: [(&str, Promise); 6] = [
     ("slow agent", slow_agent),
     ("tool round trip", tool_round_trip),
+    ("fallback", fallback),
     ("object", object),
     ("turns at once", turns_at_once),
     ("rendering", rendering),
@@ -103,6 +105,29 @@ fn tool_round_trip(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
         [ours, bare, waiting].map(|it| Samples::from_iter(it).show(Seconds));
     let from = format!("{ours} against {bare}; {waiting} with the wait for parallel calls");
     Ok(vec![time_row("What the tool server adds to a tool round trip", &added, from, 0.001)])
+}
+
+fn fallback(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
+    let resets_at = std::time::UNIX_EPOCH.elapsed()?.as_secs() + 3600;
+    let error =
+        json!({"code": -32003, "message": "Quota exceeded", "data": {"resetsAt": resets_at}});
+    let account = home.write("account.json", json!({"error": error}).to_string())?;
+    let (spent, healthy) = (lab.agent(&["--account", &account.to_string_lossy()]), lab.agent(&[]));
+    let config = format!(
+        "agents = {{ spent.command = {}, healthy.command = {} }}
+        aliases = {{ direct.agent = 'healthy', chain = {{ agent = 'spent', fallback = ['healthy'] }} }}",
+        json!(spent),
+        json!(healthy)
+    );
+    let start = |alias| Gateway::ours_with(lab, home, &config, alias);
+    let mut gateways = [start("chain")?, start("direct")?];
+    let mut measure = |index: usize| Ok(gateways[index].ask(&Turn::echo("hello"))?.wall);
+    interleave::<2, _>(5, &mut measure)?;
+    let [chain, direct] = interleave(lab.times(200), &mut measure)?;
+    let added = chain.iter().zip(&direct).map(|(chain, direct)| chain - direct).collect();
+    let [chain, direct] = [chain, direct].map(|it| Samples::from_iter(it).show(Seconds));
+    let name = "What a fallback adds when the first agent is known to be spent";
+    Ok(vec![time_row(name, &added, format!("{chain} against {direct}"), 0.001)])
 }
 
 /// The CPU time of a large turn against that of one a tenth of its size.

@@ -48,6 +48,12 @@ impl Gateway {
         Self::serve(lab, home, ["--agent", agent], agent)
     }
 
+    /// Serves an alias of this configuration.
+    pub(crate) fn ours_with(lab: &Lab, home: &Home, config: &str, alias: &str) -> Result<Self> {
+        home.write(".config/acp-llm/config.toml", config)?;
+        Self::ours_on(lab, home, alias)
+    }
+
     fn serve(lab: &Lab, home: &Home, agent: [&str; 2], model: &str) -> Result<Self> {
         let port = http::listen()?.1;
         let mut command = home.command(lab.program("acp-llm"));

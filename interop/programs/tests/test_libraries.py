@@ -50,7 +50,7 @@ def test_smolagents_tool_calling_agent(user: User) -> None:
     user.start_model(dict(reversed(list(zip(cues, calls, strict=True)))))
     assert "ANSWER counted" in user.run_job("on_smolagents.py", "tools", cues[0])
     # It writes each call back as text, and each result as a user's message.
-    shares.check("smolagents, `ToolCallingAgent`", user, at_least=0)
+    shares.check("smolagents, `ToolCallingAgent`", user)
 
 
 @pytest.mark.parametrize(

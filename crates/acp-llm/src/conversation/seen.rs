@@ -129,9 +129,17 @@ impl Seen {
             Part::Text(_) | Part::Activity(_) => None,
             _ => Some(None),
         });
-        ids.eq(ours.call_ids.iter().map(Some))
+        let (ids, text): (Vec<_>, _) = (ids.collect(), text_of(theirs));
+        // Some clients write the calls out as text, and bring their results as a user's message.
+        let are_written_out = ids.is_empty() && ours.call_ids.iter().all(|id| text.contains(id));
+        (are_written_out || ids.into_iter().eq(ours.call_ids.iter().map(Some)))
             && !theirs.iter().any(|message| message.cancelled)
-            && ours.text.as_ref().is_some_and(|ours| overlap(ours, &text_of(theirs)).is_some())
+            && ours.text.as_ref().is_some_and(|ours| overlap(ours, &text).is_some())
+    }
+
+    /// The ids of the calls in its last answer.
+    pub(crate) fn last_calls(&self) -> &[String] {
+        self.last_answer.as_ref().map_or(&[], |answer| &answer.call_ids)
     }
 
     /// How the last answer of `earlier` differs from the session's. `has_its_text` is false if the

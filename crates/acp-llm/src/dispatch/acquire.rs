@@ -109,14 +109,16 @@ pub(super) async fn for_turn(
     sessions: Sessions,
 ) -> Result<Acquired> {
     let mut acquired = session(context, job, stored, sessions).await?;
-    let Acquired { lease: Lease { session, waiting: Some(turn), .. }, amendments, .. } =
+    let Acquired { lease: Lease { session, waiting: Some(turn), seen, .. }, amendments, .. } =
         &mut acquired
     else {
         return Ok(acquired);
     };
     let reason = match session.tuning == job.tuning {
         false => TranscriptReason::SettingsChanged,
-        true if results::hand_over(job, session, turn, amendments).await => return Ok(acquired),
+        true if results::hand_over(job, session, turn, seen, amendments).await => {
+            return Ok(acquired);
+        }
         true => TranscriptReason::ResultsDoNotFit,
     };
     drop(acquired);

@@ -21,6 +21,7 @@ pub(super) async fn session(context: &Context, job: &Job) -> Result<Acquired, Tr
     {
         return Ok(going_on(job, lease, false));
     }
+    earlier.last().into_iter().for_each(|answer| pool.note_late_results(answer));
     let reason = pool.why_unknown(&prefixes);
     let branch = pool.find_branch(spec, &prefixes).ok_or(reason)?;
     let known = branch.length;

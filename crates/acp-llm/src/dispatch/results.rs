@@ -4,20 +4,27 @@ use agent_client_protocol_schema::v1::ContentBlock;
 use serde_json::json;
 
 use super::job::Job;
-use crate::conversation::{Amendment, Prompt};
+use crate::conversation::{Amendment, Prompt, Seen};
 use crate::session::AgentSession;
 use crate::turn::Turn;
-use crate::types::{Media, Part, Result};
+use crate::types::{Media, Part, Result, ToolResult};
 use crate::util::{offload, patient_timeout};
+
+/// The result of a call that the caller's history has only as text.
+const STAND_IN: &str = "Any result of this call is in the user's next message.";
 
 /// False if they must go by transcript. The session is then of no more use.
 pub(super) async fn hand_over(
     job: &Job,
     session: &mut AgentSession,
     turn: &mut Turn,
+    seen: &Seen,
     amendments: &[Amendment],
 ) -> bool {
     let (mut results, messages) = (job.conversation.results(), job.conversation.beside_results());
+    let written_out = seen.last_calls().iter().filter(|_| results.is_empty());
+    let stand_ins: Vec<_> = written_out.map(|id| ToolResult::new(id, STAND_IN)).collect();
+    results.extend(&stand_ins);
     if session.check_attachments(&job.conversation).await.is_err() {
         return false;
     }

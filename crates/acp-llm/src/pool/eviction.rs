@@ -58,7 +58,8 @@ impl Ledger {
         let is_in_vain =
             |entry: &Entry| self.waits_in_vain(entry) && is_same_agent(&entry.seat.slot);
         // One at a time, so that callers who work side by side each find theirs for a retry.
-        if let Some(at) = self.resting.iter().position(is_in_vain) {
+        let older = self.resting.len().saturating_sub(usize::from(urgency == Urgency::Spare));
+        if let Some(at) = self.resting.iter().take(older).position(is_in_vain) {
             self.evict(at, "its call is unlikely to get a result", evicted);
         }
         while self.seats(is_same_agent)

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::ledger::{Entry, Key, Rest};
-use super::{Lease, Pool};
+use super::{Awaited, Lease, Pool};
 use crate::conversation::{Branching, Prefix, Seen};
 use crate::session::SessionSpec;
-use crate::types::{Message, TranscriptReason};
+use crate::types::{Message, Part, TranscriptReason};
 use crate::util::Digest;
 
 /// A turn after which a session can branch, and that a conversation begins with.
@@ -63,6 +63,16 @@ impl Pool {
                 _ => self.note_gone(history, TranscriptReason::SessionUnusable),
             }
         }
+    }
+
+    /// Notes that the calls of an answer have had results, although their session has gone.
+    pub(crate) fn note_late_results(&self, answer: &Message) {
+        let name = |part: &Part| match part {
+            Part::ToolCall(call) => Some(call.name.clone()),
+            _ => None,
+        };
+        let tools = answer.parts.iter().filter_map(name).collect();
+        self.0.ledger.lock().results.note_results(&Awaited { tools, was_forced: false });
     }
 
     /// The latest turn that a conversation shares with a session that can branch there.

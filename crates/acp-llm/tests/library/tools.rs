@@ -206,6 +206,20 @@ async fn a_call_is_matched_by_its_id_and_the_model_hears_of_a_new_meaning_once()
     }
 }
 
+on_both_runtimes!(a_call_that_comes_back_as_text_with_its_id_goes_on_with_the_turn);
+async fn a_call_that_comes_back_as_text_with_its_id_goes_on_with_the_turn() {
+    let (_agent, client) = scripted();
+    for (has_id, continuity) in [(false, Continuity::Transcript), (true, Continuity::Amended)] {
+        let turn = Loop::begin(&client, LOOK).await;
+        let written =
+            Message::assistant(format!("Calling {}", if has_id { turn.id() } else { "it" }));
+        let messages = [Message::user(LOOK), written, Message::user("Observed: 66")];
+        let response = client.generate(with_tools(messages)).await.unwrap();
+        assert_eq!(response.continuity, continuity);
+        assert_eq!(response.text.contains("Observed: 66"), has_id, "{}", response.text);
+    }
+}
+
 fn with_one_place(agent: &ScriptedAgent, grace: std::time::Duration) -> Client {
     let mut limits = PoolLimits::default();
     (limits.grace, limits.spares) = (grace, false);
@@ -238,6 +252,21 @@ async fn forced_calls_that_get_no_result_hold_no_place() {
         let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
         assert_eq!(client.generate(forced).await.unwrap().tool_calls.len(), 1);
     }
+}
+
+on_both_runtimes!(a_result_that_came_too_late_gets_the_next_forced_call_its_grace);
+async fn a_result_that_came_too_late_gets_the_next_forced_call_its_grace() {
+    let agent = ScriptedAgent::new();
+    let client = with_one_place(&agent, PATIENCE);
+    let forced = || with_tools(LOOK).tool_choice(ToolChoice::Required);
+    let called = client.generate(forced()).await.unwrap();
+    text(&client, "hi").await;
+    let result = Message::tool_results([ToolResult::new(&called.tool_calls[0].id, "late")]);
+    let late = client.generate(with_tools([Message::user(LOOK), called.message(), result])).await;
+    assert_eq!(late.unwrap().continuity, Continuity::Transcript);
+    client.generate(forced()).await.unwrap();
+    let _newcomer = client.stream("hi");
+    until(|| client.pool().status().queued == 1).await;
 }
 
 on_both_runtimes!(each_call_reaches_its_own_caller);
