@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agents, ask, chat, completions, doctor, install, login, models, quota, run, serve, sessions,
+    agents, ask, chat, completions, doctor, install, login, models, quota, rpc, run, serve,
+    sessions,
 };
 use crate::listing::Listing;
 
@@ -46,6 +47,9 @@ pub(crate) enum Command {
     /// Run a program with an agent as its model
     #[command(after_help = run::EXAMPLES)]
     Run(run::Args),
+    /// Offer the library to another program, as JSON-RPC on stdin and stdout
+    #[command(after_help = rpc::EXAMPLES)]
+    Rpc,
     /// List the known agents, and which of them are installed
     #[command(after_help = agents::EXAMPLES)]
     Agents(Listing),

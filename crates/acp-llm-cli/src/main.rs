@@ -11,6 +11,7 @@ mod input;
 mod listing;
 #[cfg(test)]
 mod manual;
+mod rpc;
 mod settings;
 mod setup;
 mod signals;
@@ -41,6 +42,7 @@ fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {
         Command::Chat(args) => commands::chat::run(&args, config()?, file.as_deref()),
         Command::Serve(args) => commands::serve::run(args, config()?),
         Command::Run(args) => return commands::run::run(&args, config()?, file.as_deref()),
+        Command::Rpc => commands::rpc::run(file.clone()),
         Command::Agents(format) => commands::agents::run(format, &config()?),
         Command::Models(args) => commands::models::run(&args, config()?),
         Command::Doctor(args) => commands::doctor::run(&args, config()?),

@@ -127,21 +127,23 @@ fn names_agent(preset: &Preset) -> bool {
     preset.agent.is_some() || preset.command.is_some()
 }
 
+/// Puts the alias that a preset names, if it names one, under it.
+pub(crate) fn with_alias(mut preset: Preset, config: &Config) -> Preset {
+    let Some(alias) = preset.agent.as_ref().and_then(|name| config.aliases.get(name)) else {
+        return preset;
+    };
+    preset.agent = None;
+    preset.or(alias)
+}
+
 /// Puts an alias and the defaults under `top`. The default agent may be an alias too.
 fn layer(top: Preset, config: &Config) -> Preset {
-    let expand = |mut preset: Preset| {
-        let Some(alias) = preset.agent.as_ref().and_then(|name| config.aliases.get(name)) else {
-            return preset;
-        };
-        preset.agent = None;
-        preset.or(alias)
-    };
     let mut defaults = config.defaults.clone();
     if let Some(alias) = defaults.agent.as_ref().and_then(|name| config.aliases.get(name)) {
         defaults.agent = None;
         defaults = alias.clone().or(&defaults);
     }
-    expand(top).or(&defaults)
+    with_alias(top, config).or(&defaults)
 }
 
 /// What a session remembers wins over the file's defaults, and its agent over all but a flag.

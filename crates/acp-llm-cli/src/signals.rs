@@ -87,3 +87,12 @@ pub(crate) fn subscribe()
 -> io::Result<(tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak)> {
     Ok((tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?))
 }
+
+/// A terminal sends Ctrl-C to a host's children too. Unlike an ignored signal, a handled one is not
+/// handed down to the agents.
+pub(crate) fn leave_ctrl_c_to_the_host() -> io::Result<impl Sized> {
+    #[cfg(unix)]
+    return tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt());
+    #[cfg(windows)]
+    return tokio::signal::windows::ctrl_c();
+}

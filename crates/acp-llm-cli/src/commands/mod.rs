@@ -10,6 +10,7 @@ pub(crate) mod install;
 pub(crate) mod login;
 pub(crate) mod models;
 pub(crate) mod quota;
+pub(crate) mod rpc;
 pub(crate) mod run;
 pub(crate) mod serve;
 pub(crate) mod sessions;

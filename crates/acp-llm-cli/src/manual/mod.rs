@@ -3,6 +3,7 @@
 mod commands;
 mod keys;
 mod profiles;
+mod rpc;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -31,13 +32,17 @@ fn check_blocks(page: &str, blocks: &[(&str, String)]) {
         let (_, after) = rest.split_once(&end).expect("the page has the end marker");
         wanted = format!("{before}{start}{}\n{end}{after}", text.trim());
     }
+    check_file(page, &committed, &wanted);
+}
+
+fn check_file(page: &str, committed: &str, wanted: &str) {
     if wanted == committed {
         return;
     }
     if std::env::var_os("UPDATE_MANUAL").is_some() {
         return fs::write(path_of(page), wanted).unwrap();
     }
-    let diff = TextDiff::from_lines(&committed, &wanted).unified_diff().to_string();
+    let diff = TextDiff::from_lines(committed, wanted).unified_diff().to_string();
     panic!("docs/reference/{page} differs from the code:\n{diff}\nTo regenerate it, run: {UPDATE}");
 }
 

@@ -11,6 +11,7 @@ mod plans;
 mod processes;
 #[cfg(unix)]
 mod pty;
+mod rpc;
 #[cfg(unix)]
 mod run;
 #[cfg(target_os = "linux")]

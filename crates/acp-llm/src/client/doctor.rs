@@ -16,6 +16,7 @@ use crate::types::{AgentInfo, Error, ErrorKind, HeldBy, Policy, Result};
 
 /// What [`Client::doctor`] found.
 #[derive(Debug, Clone, Default, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Report {
     /// The agent's name.

@@ -9,6 +9,7 @@ use crate::types::Result;
 
 /// An agent that has a profile, and whether this machine has its program.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct KnownAgent {
     /// The name that chooses it.

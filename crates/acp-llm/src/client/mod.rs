@@ -18,6 +18,7 @@ mod preset;
 mod quota;
 mod recognition;
 mod stream;
+mod variants;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -31,5 +31,5 @@ pub use self::preset::Preset;
 pub(crate) use self::preset::Provenance;
 pub(crate) use self::recorder::Recorder;
 pub(crate) use self::secrets::{HIDDEN, Secrets};
-pub(crate) use self::settings::{CUSTOM_AGENT, Settings};
+pub(crate) use self::settings::{CUSTOM_AGENT, PermissionCallback, Settings};
 pub(crate) use self::streams::{GivenStreams, Streams};

@@ -22,7 +22,7 @@ use crate::util::Digest;
 /// The name of an agent that is given by a command or a connection.
 pub(crate) const CUSTOM_AGENT: &str = "custom";
 
-type PermissionCallback =
+pub(crate) type PermissionCallback =
     Arc<dyn Fn(PermissionRequest) -> BoxFuture<'static, Option<Decision>> + Send + Sync>;
 
 #[derive(Clone, Default)]

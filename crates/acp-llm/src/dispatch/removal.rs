@@ -9,7 +9,8 @@ use crate::pool::Pool;
 use crate::types::Result;
 
 /// What [`Session::remove`](crate::Session::remove) did.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Removal {
     /// Whether there was such a session.

@@ -12,6 +12,7 @@ use crate::types::{Error, ErrorKind, Event, PassedOver, Request, Result};
 use crate::util::{Digest, offload};
 
 /// An agent that answers where a client's own cannot.
+#[derive(Clone)]
 pub(crate) struct Fallback {
     /// As the user has named it, such as `gemini/flash`.
     pub label: String,

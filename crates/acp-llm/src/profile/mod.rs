@@ -46,6 +46,14 @@ use crate::util::{Digest, text_file};
 #[derive(Clone, Default, PartialEq)]
 pub struct Profile(Map<String, Value>);
 
+impl<'de> Deserialize<'de> for Profile {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let fields = Map::deserialize(from)?;
+        Rules::deserialize(&fields).map_err(serde::de::Error::custom)?;
+        Ok(Self::unchecked(fields))
+    }
+}
+
 impl Profile {
     /// A profile that says only what to run.
     pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Self {

@@ -61,6 +61,7 @@ impl Status {
 /// The agent's use of one of its own tools, with all updates so far merged.
 /// It is a report: the caller has nothing to run. It displays as one line.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Activity {
@@ -89,6 +90,7 @@ pub struct Activity {
 
 /// A place in a file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Location {
     /// The file.
@@ -100,6 +102,7 @@ pub struct Location {
 
 /// Something that an activity has to show.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ActivityContent {

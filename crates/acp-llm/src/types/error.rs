@@ -12,6 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in a form that a program can act on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -54,19 +55,23 @@ pub enum ErrorKind {
 /// It serializes as `kind`, `message`, `code`, `data`, `stderr` and `may_have_acted`, and where it
 /// has them, `resets_at`, `partial` and the messages of its `sources`.
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
 struct Details {
     kind: ErrorKind,
     message: String,
     code: Option<i64>,
     data: Option<Value>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(default, with = "humantime_serde", skip_serializing_if = "Option::is_none")]
     resets_at: Option<SystemTime>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     partial: Option<Response>,
     #[serde(default, rename = "sources", skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schema", schemars(with = "Option<Vec<String>>"))]
     source: Option<Source>,
     stderr: String,
     may_have_acted: bool,

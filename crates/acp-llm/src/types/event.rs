@@ -12,6 +12,7 @@ use super::{Activity, Response, Result, Status, ToolCall, ToolCallPiece, Usage};
 ///
 /// As JSON it has a `type` and one more key: `{"type": "text", "text": "Hello"}`.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "Tagged<'static>"))]
 #[non_exhaustive]
 pub enum Event {
     /// More of the answer. The pieces, joined, are the response's text.
@@ -40,6 +41,7 @@ pub enum Event {
 
 /// An event as JSON has it, with a name for what it holds.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(inline))]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Tagged<'a> {
     Text {
@@ -67,6 +69,7 @@ enum Tagged<'a> {
         text: Cow<'a, str>,
     },
     Waiting {
+        #[cfg_attr(feature = "schema", schemars(with = "String"))]
         #[serde(with = "humantime_serde")]
         until: SystemTime,
     },
@@ -117,6 +120,7 @@ impl<'de> Deserialize<'de> for Event {
 
 /// What the agent means to do. It displays as `[Plan]` and a line for each entry.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Plan {
     /// The steps, in order.
@@ -125,6 +129,7 @@ pub struct Plan {
 
 /// One step of a plan.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PlanEntry {
     /// What is to be done.

@@ -5,6 +5,7 @@ use super::{list_at, text_at};
 
 /// What a running agent says of itself and of a session.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AgentInfo {
     /// The agent's name for itself.
@@ -73,6 +74,7 @@ impl AgentInfo {
 
 /// What an agent advertises.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Capabilities {
     /// It takes images.
@@ -105,6 +107,7 @@ pub struct Capabilities {
 
 /// A way to log in.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct AuthMethod {
     /// What [`ClientBuilder::auth_method`](crate::ClientBuilder::auth_method) takes.
@@ -120,6 +123,7 @@ pub struct AuthMethod {
 
 /// A setting of a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SessionOption {
     /// What [`ClientBuilder::option`](crate::ClientBuilder::option) takes.
@@ -147,6 +151,7 @@ pub(crate) enum Setter {
 
 /// A value of an option.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
     /// What to ask for.
@@ -167,6 +172,7 @@ impl Choice {
 
 /// A command that [`Request::command`](crate::Request::command) can run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SlashCommand {
     /// Its name, without the slash.

@@ -8,6 +8,7 @@ use super::{Activity, Error, Result, ToolCall, ToolResult, encoding};
 
 /// Who a message is from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Instructions. Those that open a conversation are its system prompt.
@@ -26,6 +27,7 @@ pub enum Role {
 /// let message = Message::user("What is this?").with(Part::image("image/png", png));
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Message {
     /// Who it is from.
@@ -78,6 +80,7 @@ impl Message {
 
 /// A piece of a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Part {
@@ -146,6 +149,7 @@ impl From<&str> for Part {
 
 /// Bytes with their media type. They are kept in base64, which both ACP and model APIs use.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Media {
     /// Such as `image/png`.
     pub mime_type: String,
@@ -162,6 +166,7 @@ impl Media {
 
 /// A file that is neither an image nor a recording.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct File {
     /// Its name, as the agent is told it.

@@ -56,6 +56,7 @@ macro_rules! open_enum {
     }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String"))]
         #[serde(from = "String")]
         #[non_exhaustive]
         pub enum $name {

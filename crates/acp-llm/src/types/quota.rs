@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// How much of a plan is used, as far as its agent has told. What it has not told is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Quota {
@@ -18,6 +19,7 @@ pub struct Quota {
 
 /// One limit of a plan, such as that on five hours.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct QuotaWindow {
     /// The agent's id for the group of limits that it is in.
@@ -33,15 +35,18 @@ pub struct QuotaWindow {
     /// What the agent makes of that.
     pub state: Option<WindowState>,
     /// When it begins anew.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(default, with = "humantime_serde")]
     pub resets_at: Option<SystemTime>,
     /// When the agent told this.
+    #[cfg_attr(feature = "schema", schemars(with = "String"))]
     #[serde(with = "humantime_serde")]
     pub read_at: SystemTime,
 }
 
 /// What a window limits.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Coverage {
@@ -55,6 +60,7 @@ pub enum Coverage {
 
 /// How near a window is to its limit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WindowState {

@@ -18,6 +18,7 @@ use super::{Category, Message, Tool, ToolChoice, Tuning};
 ///
 /// As JSON it has a key for each `get_` method. Any of them may be left out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Request {
@@ -35,6 +36,7 @@ pub struct Request {
     effort: Option<String>,
     mode: Option<String>,
     options: BTreeMap<String, String>,
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(with = "humantime_serde")]
     pub(crate) timeout: Option<Duration>,
     /// The message is this slash command, and is sent as one.
@@ -59,6 +61,7 @@ impl PartialEq for TypeCheck {
 
 /// The form that an answer must have.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Format {

@@ -4,6 +4,7 @@ use super::{Activity, ErrorKind, Message, Part, Payer, Plan, Role, ToolCall, ope
 
 /// The whole of an answer.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Response {
@@ -59,6 +60,7 @@ impl Response {
 
 /// An agent in whose place a fallback was asked.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PassedOver {
     /// Its name, or that of a fallback as it was given.
@@ -71,6 +73,7 @@ pub struct PassedOver {
 
 /// How the agent came to know a conversation's earlier messages.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Continuity {
@@ -110,6 +113,7 @@ impl Continuity {
 
 /// Why no session could go on with a conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TranscriptReason {
@@ -166,6 +170,7 @@ open_enum! {
 
 /// What one turn used. A figure that the agent does not report is `None`, never zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Usage {
     /// All input tokens, those read from and written to a cache among them.
@@ -198,6 +203,7 @@ impl Usage {
 
 /// An amount of money.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cost {
     /// How much.

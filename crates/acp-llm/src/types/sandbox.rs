@@ -51,6 +51,7 @@ impl FromStr for Sandbox {
 
 /// What keeps an agent to its policy.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum HeldBy {

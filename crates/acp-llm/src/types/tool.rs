@@ -5,6 +5,7 @@ use super::Part;
 
 /// A tool of the caller's that the agent may ask for. The caller runs it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Tool {
@@ -27,6 +28,7 @@ impl Tool {
 
 /// Whether the agent must call a tool.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ToolChoice {
     /// The agent decides.
@@ -55,6 +57,7 @@ impl ToolChoice {
 
 /// The agent asks the caller to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ToolCall {
     /// Pairs the call with its result.
     pub id: String,
@@ -66,6 +69,7 @@ pub struct ToolCall {
 
 /// A piece of a call's arguments, while the model writes them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolCallPiece {
     /// The id that the whole call will have.
@@ -78,6 +82,7 @@ pub struct ToolCallPiece {
 
 /// What a tool call gave.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ToolResult {
     /// The id of the call.
     pub call_id: String,
