@@ -1,0 +1,121 @@
+// The SDK's prompt as the protocol's messages.
+import type {
+  LanguageModelV4FilePart,
+  LanguageModelV4Message,
+  LanguageModelV4Prompt,
+  LanguageModelV4ToolResultPart,
+} from "@ai-sdk/provider";
+import { AcpLlmError } from "../errors.ts";
+import type * as rpc from "../rpc/protocol.ts";
+import { addResult, fromToolCall, PROVIDER } from "./activity.ts";
+
+type SdkPart = Exclude<LanguageModelV4Message["content"], string>[number];
+
+export function toMessages(prompt: LanguageModelV4Prompt): rpc.Message[] {
+  const messages: rpc.Message[] = [];
+  let activities = new Map<string, rpc.Activity>();
+  for (const { role, content } of prompt) {
+    if (role === "system") {
+      messages.push({ role, parts: [{ text: content }] });
+      continue;
+    }
+    // An agent may use the same ids again in its next turn.
+    if (role === "user") activities = new Map();
+    const parts = content.flatMap((part) => toParts(part, activities));
+    const last = messages.at(-1);
+    // A tool approval divides one answer of the agent's into several messages of the SDK's.
+    if (role === "assistant" && last?.role === role) last.parts.push(...parts);
+    else if (role !== "tool") messages.push({ role, parts });
+    else if (parts.length > 0) messages.push({ role: "user", parts });
+  }
+  return messages;
+}
+
+/** The answer to a tool approval with which the prompt ends, if it ends with one. */
+export function approvalIn(prompt: LanguageModelV4Prompt) {
+  const last = prompt.at(-1);
+  if (last?.role !== "tool") return undefined;
+  return last.content.findLast((part) => part.type === "tool-approval-response");
+}
+
+export function approvalsAskedIn(prompt: LanguageModelV4Prompt): unknown[] {
+  return prompt.flatMap(({ role, content }) =>
+    role === "assistant"
+      ? content.flatMap((part) => part.providerOptions?.[PROVIDER]?.approvalId ?? [])
+      : [],
+  );
+}
+
+function toParts(part: SdkPart, activities: Map<string, rpc.Activity>): rpc.Part[] {
+  switch (part.type) {
+    case "text":
+      return [{ text: part.text }];
+    case "file":
+      return [toFile(part)];
+    case "tool-call": {
+      const { toolCallId: id, toolName: name, input } = part;
+      if (!part.providerExecuted) return [{ tool_call: { id, name, arguments: input ?? {} } }];
+      if (activities.has(id)) return [];
+      const activity = fromToolCall(part);
+      activities.set(id, activity);
+      return [{ activity }];
+    }
+    case "tool-result": {
+      const activity = activities.get(part.toolCallId);
+      if (!activity) return [{ tool_result: toResult(part) }];
+      addResult(activity, part);
+      return [];
+    }
+    // No agent takes these back: they are a model's own notes, or are meant for the SDK.
+    case "reasoning":
+    case "reasoning-file":
+    case "custom":
+    case "tool-approval-response":
+      return [];
+    default:
+      throw unsupported(`a part of the type ${(part as SdkPart).type}`);
+  }
+}
+
+function toResult({ toolCallId, output }: LanguageModelV4ToolResultPart): rpc.ToolResult {
+  const result = (content: rpc.Part[], is_error: boolean) => ({
+    call_id: toolCallId,
+    content,
+    is_error,
+  });
+  switch (output.type) {
+    case "text":
+    case "error-text":
+      return result([{ text: output.value }], output.type !== "text");
+    case "json":
+    case "error-json":
+      return result([{ text: JSON.stringify(output.value ?? null) }], output.type !== "json");
+    case "execution-denied":
+      return result([{ text: `The user denied this call. ${output.reason ?? ""}`.trim() }], true);
+    case "content": {
+      const parts = output.value.map((item) => {
+        if (item.type === "custom") throw unsupported("a custom part in a tool's result");
+        return item.type === "text" ? { text: item.text } : toFile(item);
+      });
+      return result(parts, false);
+    }
+  }
+}
+
+function toFile({ data, mediaType, filename = "file" }: LanguageModelV4FilePart): rpc.Part {
+  // The SDK downloads URLs for a model that supports none.
+  if (data.type !== "data" && data.type !== "text") throw unsupported(`a file by ${data.type}`);
+  const bytes = data.type === "text" ? Buffer.from(data.text) : data.data;
+  const base64 = typeof bytes === "string" ? bytes : Buffer.from(bytes).toString("base64");
+  const [kind, format = "*"] = mediaType.split("/");
+  if (format === "*" && kind !== "text") {
+    throw new AcpLlmError("invalid_input", `give the file a full media type, not "${mediaType}"`);
+  }
+  const media = { mime_type: format === "*" ? "text/plain" : mediaType, base64 };
+  if (kind === "image" && format !== "svg+xml") return { image: media };
+  return kind === "audio" ? { audio: media } : { file: { name: filename, media } };
+}
+
+function unsupported(what: string): AcpLlmError {
+  return new AcpLlmError("unsupported", `an agent cannot be sent ${what}; send text or bytes`);
+}
