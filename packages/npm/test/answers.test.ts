@@ -102,6 +102,10 @@ test("images and files reach the agent", async (t) => {
   assert.match(JSON.stringify(prompt), /my notes/);
 });
 
+test("text that was cut inside a character can be sent", async (t) => {
+  assert.equal(await ask(scripted(t).model, "@@echo a😀".slice(0, -1)), "a\ufffd");
+});
+
 test("limits end the answer, and settings that no agent has are warnings", async (t) => {
   const { model } = scripted(t);
   const cut = await generateText({ model, prompt: "@@echo a b c d", maxOutputTokens: 2 });

@@ -3,13 +3,16 @@ import { test } from "node:test";
 import {
   convertToModelMessages,
   generateText,
+  isStepCount,
   type LanguageModel,
   type ModelMessage,
   readUIMessageStream,
   streamText,
+  tool,
   toUIMessageStream,
   type UIMessage,
 } from "ai";
+import { z } from "zod";
 import { type AcpLlmPermissionRequest, AcpLlmRuntime } from "../src/ai-sdk/index.ts";
 import { ask, BINARY, permit, scripted, update } from "./support.ts";
 
@@ -150,4 +153,12 @@ test("an approval makes the round trip through a chat's UI messages", async (t) 
   const uses = (await reply(first)).parts.filter((part) => part.type === "dynamic-tool");
   assert.equal(uses.length, 1);
   assert.partialDeepStrictEqual(uses[0], { state: "output-available", output: "made" });
+});
+
+test("a request that follows one of the caller's tools reaches the callback", async (t) => {
+  const { model } = scripted(t, { onPermissionRequest: () => ({ outcome: "allow_once" }) });
+  const tools = { ping: tool({ inputSchema: z.object({}), execute: () => "pong" }) };
+  const prompt = `@@tool ping {}\n${RUN}`;
+  const { text } = await generateText({ model, prompt, tools, stopWhen: isStepCount(3) });
+  assert.match(text, /allow_once/);
 });

@@ -65,3 +65,21 @@ for (const [approved, answer] of [
     assert.equal((await generateText({ ...settings, messages })).text, answer);
   });
 }
+
+test("a call that never gets its result does not block the stored session", async (t) => {
+  const { provider, model } = scripted(t);
+  await generateText({ model, prompt: '@@tool add {"a":1,"b":2}', tools: { add } });
+  const again = await generateText({ model, prompt: '@@tool add {"a":3,"b":4}', tools: { add } });
+  assert.deepEqual(again.toolResults[0]?.output, 7);
+  await provider.close();
+  assert.match(await ask(model, "@@history"), /sent no result/);
+});
+
+test("tool loops that share a session each get their own result", async (t) => {
+  const { model } = scripted(t);
+  const loop = async (a: number) => {
+    const prompt = `@@tool add {"a":${a},"b":0}`;
+    return (await generateText({ model, prompt, tools: { add }, stopWhen })).text;
+  };
+  assert.deepEqual(await Promise.all([1, 2, 3].map(loop)), ["RESULT 1", "RESULT 2", "RESULT 3"]);
+});

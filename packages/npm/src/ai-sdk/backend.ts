@@ -1,7 +1,7 @@
 // What one provider has open: a client for each agent, the running turns, and the chosen options.
 import { AcpLlmError } from "../errors.ts";
 import type * as rpc from "../rpc/protocol.ts";
-import { newMessages } from "./history.ts";
+import { afterOpenCalls, newMessages } from "./history.ts";
 import type { AcpLlmRuntime, Client } from "./runtime.ts";
 import { type AcpLlmSettings, type AcpLlmTarget, toOpen, toSession } from "./settings.ts";
 import { Turn } from "./turn.ts";
@@ -53,8 +53,8 @@ export class Backend {
 
   /** `asked` has the ids of the approvals that the conversation was asked for. */
   begin(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]): Turn {
-    const turn = new Turn(this.settings, request.tools ?? [], () =>
-      this.#route(target, request, asked),
+    const turn = new Turn(this.settings, request.tools ?? [], (isRetry) =>
+      this.#route(target, request, asked, isRetry),
     );
     this.#turns.set(turn, this.#key(target));
     void turn.ended.then(() => this.#turns.delete(turn));
@@ -92,7 +92,7 @@ export class Backend {
     return client;
   }
 
-  async #route(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]) {
+  async #route(target: AcpLlmTarget, request: rpc.Request, asked: unknown[], isRetry: boolean) {
     const [client, key] = [await this.client(target), this.#key(target)];
     const { connection } = client;
     const stored = this.session(target);
@@ -103,7 +103,9 @@ export class Backend {
       const isLeft = turn.usesSession ? itsKey === key : asked.includes(turn.approvalId);
       if (turn.approvalId !== undefined && isLeft) await turn.cancel();
     }
-    const added = stored && (await newMessages(request.messages ?? [], history(stored)));
+    let added = stored && (await newMessages(request.messages ?? [], history(stored)));
+    // Reading the history costs as much as a turn, so this waits until the session objects.
+    if (stored && added && isRetry) added = afterOpenCalls(added, await history(stored)());
     const isApart = stored && !added;
     const untold = [...(this.#options.get(key) ?? [])]
       .filter(([, { told }]) => isApart || told !== client)

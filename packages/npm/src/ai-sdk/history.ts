@@ -19,6 +19,22 @@ export async function newMessages(
   return [...messages.slice(0, start), ...messages.slice(end)];
 }
 
+/**
+ * The SDK may never send a call's result, as when it stops after one step. A session that ends
+ * with such calls takes no new message until they have results.
+ */
+export function afterOpenCalls(messages: rpc.Message[], stored: rpc.Message[]): rpc.Message[] {
+  const calls = stored.at(-1)?.parts.flatMap((part) => part.tool_call ?? []) ?? [];
+  const answers = messages.some(({ parts }) => parts.some((part) => part.tool_result));
+  if (calls.length === 0 || answers) return messages;
+  const content = [{ text: "The caller sent no result. It may or may not have run the tool." }];
+  const parts = calls.map(({ id }) => ({ tool_result: { call_id: id, content, is_error: true } }));
+  const start = messages.findIndex(({ role }) => role !== "system");
+  // Without an end to that turn, the new message would reach the agent as a part of it.
+  const ending: rpc.Message = { role: "assistant", parts: [], cancelled: true };
+  return messages.toSpliced(start, 0, { role: "user", parts }, ending);
+}
+
 /** What is left of a message after it has been through the SDK, or an app's own storage. */
 function gist({ role, parts }: rpc.Message): string {
   let text = "";

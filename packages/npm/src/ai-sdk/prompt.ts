@@ -16,7 +16,7 @@ export function toMessages(prompt: LanguageModelV4Prompt): rpc.Message[] {
   let activities = new Map<string, rpc.Activity>();
   for (const { role, content } of prompt) {
     if (role === "system") {
-      messages.push({ role, parts: [{ text: content }] });
+      messages.push({ role, parts: [toText(content)] });
       continue;
     }
     // An agent may use the same ids again in its next turn.
@@ -49,7 +49,7 @@ export function approvalsAskedIn(prompt: LanguageModelV4Prompt): unknown[] {
 function toParts(part: SdkPart, activities: Map<string, rpc.Activity>): rpc.Part[] {
   switch (part.type) {
     case "text":
-      return [{ text: part.text }];
+      return [toText(part.text)];
     case "file":
       return [toFile(part)];
     case "tool-call": {
@@ -86,7 +86,7 @@ function toResult({ toolCallId, output }: LanguageModelV4ToolResultPart): rpc.To
   switch (output.type) {
     case "text":
     case "error-text":
-      return result([{ text: output.value }], output.type !== "text");
+      return result([toText(output.value)], output.type !== "text");
     case "json":
     case "error-json":
       return result([{ text: JSON.stringify(output.value ?? null) }], output.type !== "json");
@@ -95,11 +95,16 @@ function toResult({ toolCallId, output }: LanguageModelV4ToolResultPart): rpc.To
     case "content": {
       const parts = output.value.map((item) => {
         if (item.type === "custom") throw unsupported("a custom part in a tool's result");
-        return item.type === "text" ? { text: item.text } : toFile(item);
+        return item.type === "text" ? toText(item.text) : toFile(item);
       });
       return result(parts, false);
     }
   }
+}
+
+/** Cutting a string can leave half a character, which UTF-8 cannot hold. */
+function toText(text: string): rpc.Part {
+  return { text: text.toWellFormed() };
 }
 
 function toFile({ data, mediaType, filename = "file" }: LanguageModelV4FilePart): rpc.Part {

@@ -1,6 +1,8 @@
 // One `stream` request. It outlives a call of the SDK's if it stops for a tool approval.
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { LanguageModelV4StreamPart as StreamPart } from "@ai-sdk/provider";
+import { AcpLlmError } from "../errors.ts";
 import type { Connection, Listener } from "../rpc/connection.ts";
 import type * as rpc from "../rpc/protocol.ts";
 import { PartWriter } from "./parts.ts";
@@ -23,7 +25,7 @@ type Item =
   | { response: Partial<rpc.Response> }
   | { error: unknown };
 
-type Route = () => Promise<{ connection: Connection; params: rpc.Turn }>;
+type Route = (isRetry: boolean) => Promise<{ connection: Connection; params: rpc.Turn }>;
 
 export class Turn implements Listener {
   readonly ended: Promise<void>;
@@ -111,7 +113,22 @@ export class Turn implements Listener {
   }
 
   async #run(route: Route): Promise<Partial<rpc.Response>> {
-    const { connection, params } = await route();
+    for (let attempt = await route(false); ; ) {
+      try {
+        return await this.#send(attempt.connection, attempt.params);
+      } catch (error) {
+        // What fits a stored session depends on how it ends, which other calls change.
+        const wasRefused =
+          error instanceof AcpLlmError && error.code === "invalid_input" && !error.mayHaveActed;
+        if (!wasRefused || !this.usesSession) throw error;
+        const next = await route(true);
+        if (isDeepStrictEqual(next.params, attempt.params)) throw error;
+        attempt = next;
+      }
+    }
+  }
+
+  async #send(connection: Connection, params: rpc.Turn): Promise<Partial<rpc.Response>> {
     if (this.#isCancelled) return { finish_reason: "cancelled" };
     const { id, reply } = connection.begin("stream", { ...params, window: WINDOW }, this);
     this.#request = { connection, id };
