@@ -25,7 +25,7 @@ const AGENTS: [(&str, &str, Target, Target); 6] = [
 ];
 
 /// Our gateway keeps a spare session once a kind of request has come twice.
-const WARM_UPS: usize = 2;
+pub(super) const WARM_UPS: usize = 2;
 
 struct Sample {
     first: f64,
@@ -69,7 +69,7 @@ fn measure(lab: &Lab, agent: &str, command: &str) -> Result<[Vec<Sample>; 3]> {
     interleave(lab.times(15), &mut sample)
 }
 
-fn offline_home(agent: &str, url: &str) -> Result<Home> {
+pub(super) fn offline_home(agent: &str, url: &str) -> Result<Home> {
     let offline: Value = serde_json::from_str(include_str!("../../../interop/offline.json"))?;
     let texts = |key: &str| {
         let entries = offline[agent][key].as_object().into_iter().flatten();

@@ -5,6 +5,7 @@ mod features;
 mod peers;
 mod promises;
 mod replay;
+mod sdk;
 mod wide;
 
 use anyhow::Result;
@@ -18,6 +19,8 @@ pub(crate) enum Group {
     Peers,
     /// Beside acpbox, on the real agents and the scripted model
     Agents,
+    /// The npm package beside other providers of the AI SDK
+    Sdk,
     /// Limits that hold without a peer
     Promises,
     /// Each feature through each interface, at three sizes
@@ -29,6 +32,7 @@ impl Group {
         match self {
             Self::Peers => "peers",
             Self::Agents => "agents",
+            Self::Sdk => "sdk",
             Self::Promises => "promises",
             Self::Wide => "wide",
         }
@@ -38,6 +42,7 @@ impl Group {
         match self {
             Self::Peers => peers::run(lab),
             Self::Agents => agents::run(lab),
+            Self::Sdk => sdk::run(lab),
             Self::Promises => promises::run(lab),
             Self::Wide => wide::run(lab),
         }

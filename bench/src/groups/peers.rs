@@ -16,7 +16,7 @@ use crate::subjects::gateway::{Gateway, Load};
 use crate::subjects::worker::{Kind, Worker};
 use crate::turn::{Reply, Subject, Turn};
 
-const CHUNKS: usize = 100_000;
+pub(super) const CHUNKS: usize = 100_000;
 const AT_ONCE: usize = 16;
 const CONVERSATION_TURNS: usize = 20;
 const GATEWAYS: [&str; 2] = ["acpbox", "acp-openai-gateway"];
@@ -119,7 +119,7 @@ fn library(lab: &Lab) -> Result<Part> {
 }
 
 /// The turns of a conversation after its first.
-fn later_turns(worker: &mut Worker) -> Result<Vec<Reply>> {
+pub(super) fn later_turns(worker: &mut Worker) -> Result<Vec<Reply>> {
     let (mut turn, mut replies) = (Turn::echo("hello"), Vec::new());
     for _ in 0..CONVERSATION_TURNS {
         let reply = worker.ask(&turn)?;

@@ -65,6 +65,12 @@ impl Worker {
         Self::start(command.arg(lab.peer("node/provider.ts")).args(agent))
     }
 
+    /// One of the providers that peers/sdk.ts names.
+    pub(crate) fn sdk(lab: &Lab, home: &Home, provider: &str, agent: &str) -> Result<Self> {
+        let mut command = home.command("node");
+        Self::start(command.arg(lab.peer("node/sdk.ts")).args([provider, &lab.program(""), agent]))
+    }
+
     fn start(command: &mut Command) -> Result<Self> {
         let mut process = Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
         let replies = BufReader::new(process.0.stdout.take().context("no stdout")?);
