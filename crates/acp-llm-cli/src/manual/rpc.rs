@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use acp_llm::{AgentInfo, KnownAgent, Message, Quota, Removal, Report, Response};
+use acp_llm::{KnownAgent, Message, Quota, Removal, Report, Response};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
@@ -35,7 +35,7 @@ fn schema() -> Value {
         "generate": types.request::<Turn, Response>(),
         "stream": types.request::<Turn, Response>(),
         "prepare": types.request::<OfTarget, ()>(),
-        "info": types.request::<OfTarget, AgentInfo>(),
+        "info": types.request::<OfTarget, Info>(),
         "set_option": types.request::<SetOption, ()>(),
         "quota": types.request::<OfClient, Quota>(),
         "doctor": types.request::<OfClient, Report>(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use acp_llm::internal::Hints;
+use acp_llm::internal::{Hints, anchored};
 use acp_llm::{Client, ClientBuilder, Config, Pool, Result, Session};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -80,9 +80,10 @@ impl Clients {
         };
         let preset = setup::with_default_agent(setup::with_alias(open.settings, &config), &config)?;
         let mut builder = preset.builder(&config)?.hints(*hints).pool(Pool::clone(&pool));
-        builder = open.state_dir.into_iter().fold(builder, ClientBuilder::state_dir);
-        builder = open.cache_dir.into_iter().fold(builder, ClientBuilder::cache_dir);
-        builder = open.record.into_iter().fold(builder, ClientBuilder::record);
+        let at_home = |path: PathBuf| anchored(&path, "".as_ref());
+        builder = open.state_dir.map(at_home).into_iter().fold(builder, ClientBuilder::state_dir);
+        builder = open.cache_dir.map(at_home).into_iter().fold(builder, ClientBuilder::cache_dir);
+        builder = open.record.map(at_home).into_iter().fold(builder, ClientBuilder::record);
         builder = open.install.into_iter().fold(builder, ClientBuilder::install);
         if open.asks_permission {
             // Each turn brings the callback that knows its request.

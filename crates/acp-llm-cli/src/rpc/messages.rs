@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use acp_llm::{Activity, Decision, Error, Event, PermissionRequest, Preset, Profile, Request};
+use acp_llm::{
+    Activity, AgentInfo, Decision, Error, Event, PermissionRequest, Preset, Profile, Request,
+    SessionOption,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -99,6 +102,22 @@ pub(crate) struct SessionChoice {
 pub(crate) struct OfTarget {
     pub client: u64,
     pub session: Option<SessionChoice>,
+}
+
+/// The result of `info`.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Info {
+    /// The option that chooses the model, if there is one.
+    models: Option<SessionOption>,
+    #[serde(flatten)]
+    agent: AgentInfo,
+}
+
+impl From<AgentInfo> for Info {
+    fn from(agent: AgentInfo) -> Self {
+        Self { models: agent.models().cloned(), agent }
+    }
 }
 
 /// The parameters of `session/history` and `session/remove`.

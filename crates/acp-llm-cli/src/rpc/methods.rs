@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::task::block_in_place;
 
 use super::clients::{Clients, Handle};
-use super::messages::{Fault, Id, OfClient, OfSession, OfTarget, SetOption};
+use super::messages::{Fault, Id, Info, OfClient, OfSession, OfTarget, SetOption};
 use super::peer::{Line, Peer};
 use super::turns::Control;
 use super::wire::Json;
@@ -68,10 +68,10 @@ impl Call {
                 (Some(session), _) => session.prepare().await?,
                 (None, client) => client.prepare().await?,
             }),
-            "info" => self.result(&match of_target()? {
+            "info" => self.result(&Info::from(match of_target()? {
                 (Some(session), _) => session.info().await?,
                 (None, client) => client.info().await?,
-            }),
+            })),
             "set_option" => self.result(&match params.read()? {
                 SetOption { client, session: Some(choice), id, value } => {
                     clients.get(client)?.session(choice).set_option(&id, &value).await?

@@ -305,7 +305,7 @@ fn sessions_and_controls_are_all_there() {
     assert_eq!([&options["model"], &options["style"]], ["small", "long"]);
 
     host.call("prepare", of_session.clone());
-    assert_eq!(host.call("info", of_client.clone())["name"], "scripted-agent");
+    assert_eq!(host.call("info", of_client.clone())["models"]["current"], "small");
     assert_eq!(host.call("doctor", of_client.clone())["problem"], Value::Null);
     assert_eq!(host.call("quota", of_client.clone())["windows"], json!([]));
     assert_eq!(host.call("install", of_client.clone()), Value::Null);
@@ -320,8 +320,7 @@ fn sessions_and_controls_are_all_there() {
 fn agents_end_with_their_last_client_and_with_the_input() {
     let user = User::new();
     let mut host = Host::start(&user);
-    let own =
-        json!({"settings": {"agent": "own"}, "agents": {"own": {"command": user.agent.command()}}});
+    let own = json!({"settings": {"agent": "own"}, "agents": {"own": {"command": shlex::try_join(user.agent.command().iter().map(String::as_str)).unwrap()}}});
     let first = host.open(own.clone());
     let second = host.open(with(own, "shares_pool_with", first.clone()));
     let hanging = host.send("stream", turn(&first, "@@chunk begun\n@@hang"));

@@ -302,3 +302,12 @@ fn bad_input_is_refused_before_the_program_starts() {
         user.run(&["run", "true"]).fails(2, fault);
     }
 }
+
+#[test]
+fn a_program_that_never_calls_its_gateway_is_pointed_out() {
+    let user = User::new();
+    for (script, is_told) in [("true", true), ("ask scripted hi", false)] {
+        let outcome = Outcome::of(run_script(&user, &[], script).spawn().unwrap());
+        assert_eq!(outcome.stderr.contains("never called its gateway"), is_told, "{outcome:?}");
+    }
+}

@@ -23,12 +23,13 @@ impl RunningAgent {
         params: &Value,
         id: &str,
         cursor: &str,
-    ) -> Result<String> {
+    ) -> Result<(String, Value)> {
         let mut params = params.clone();
         merge(&mut params, json!({"sessionId": id, "cursorId": cursor}));
         let reply = self.call_in_time(settings, "session/fork", &params).await?;
-        text_at(&reply, "sessionId")
-            .ok_or_else(|| classify::from_words(settings, "its fork has no session id".into()))
+        let id = text_at(&reply, "sessionId")
+            .ok_or_else(|| classify::from_words(settings, "its fork has no session id".into()))?;
+        Ok((id, reply))
     }
 
     pub(crate) async fn delete(&self, settings: &Settings, id: &str) -> Result<Deletion> {

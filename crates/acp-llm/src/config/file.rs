@@ -154,7 +154,8 @@ impl Config {
     }
 }
 
-pub(super) fn anchored(path: &Path, folder: &Path) -> PathBuf {
+/// A path that may begin with `~`, from `folder`.
+pub fn anchored(path: &Path, folder: &Path) -> PathBuf {
     let at_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
     at_home.map_or_else(|| folder.join(path), |(rest, home)| home.join(rest))
 }

@@ -18,8 +18,8 @@ mod settings;
 mod streams;
 
 pub use self::deadlines::Deadlines;
-pub use self::file::{Config, parse_duration, parse_percent, parse_wait};
-use self::file::{anchor_program, anchored, duration, percent, wait};
+pub use self::file::{Config, anchored, parse_duration, parse_percent, parse_wait};
+use self::file::{anchor_program, duration, percent, wait};
 pub use self::gateway::GatewayConfig;
 pub(crate) use self::guarded::Guarded;
 pub use self::hints::Hints;

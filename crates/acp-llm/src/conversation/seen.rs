@@ -13,6 +13,8 @@ use crate::util::Digest;
 const MOST_BRANCH_POINTS: usize = 256;
 /// How much of a cut answer's end is quoted to show where it was cut.
 const QUOTED_BYTES: usize = 60;
+/// An answer that is no longer than this is clearer, and hardly dearer, when it is given whole.
+const SHORT_ANSWER_BYTES: usize = 240;
 
 #[derive(Clone, Default)]
 pub(crate) struct Seen {
@@ -46,6 +48,8 @@ pub(crate) struct BranchPoint {
     pub history: Digest,
     pub answers: usize,
     pub way: Branching,
+    /// What a branch must be told of the answer before it.
+    pub amendment: Option<Amendment>,
 }
 
 #[derive(Clone)]
@@ -67,13 +71,14 @@ struct SeenCall {
 }
 
 /// Something that a session must be told before it can go on with the caller's history.
+#[derive(Clone)]
 pub(crate) enum Amendment {
     /// Its last answer ends with these words, and has this text around it.
     Answer { ends_with: Option<String>, before: String, after: String },
     /// Its last answer is this.
     WholeAnswer(String),
-    /// The call was made with these arguments changed, and without those that are null.
-    Call(ToolCall),
+    /// The call of this number was made with these arguments changed, and without those that are null.
+    Call(usize, ToolCall),
 }
 
 impl Seen {
@@ -91,22 +96,31 @@ impl Seen {
         self.last_answer = Some(LastAnswer { prompt, text: text.into_text(), call_ids, is_cut });
         self.history = Some(history);
         for call in calls {
-            self.calls
-                .insert(call.id.clone(), SeenCall { made: digests(call, tools), retold: None });
+            self.add_call(call, tools);
         }
     }
 
-    /// Notes that the session can branch after its last answer.
-    pub(crate) fn add_branch_point(&mut self, way: Branching) {
+    fn add_call(&mut self, call: &ToolCall, tools: &Definitions) {
+        let seen = SeenCall { made: digests(call, tools), retold: None };
+        self.calls.insert(call.id.clone(), seen);
+    }
+
+    /// Notes that the session can branch after its last answer, which is `history` to the caller.
+    pub(crate) fn add_branch_point(
+        &mut self,
+        way: Branching,
+        history: Digest,
+        amendment: Option<Amendment>,
+    ) {
         if self.branch_points.len() == MOST_BRANCH_POINTS {
             self.branch_points.pop_front();
         }
-        let answers = self.answers;
-        self.branch_points.extend(self.history.map(|history| BranchPoint {
+        self.branch_points.push_back(BranchPoint {
             history,
-            answers,
+            answers: self.answers,
             way,
-        }));
+            amendment,
+        });
     }
 
     /// What a branch from that point has seen.
@@ -157,10 +171,13 @@ impl Seen {
         let Some(Overlap { before, kept, after, is_shorter }) = found else {
             return Some(Amendment::WholeAnswer(theirs));
         };
-        let end = &kept[kept.floor_char_boundary(kept.len().saturating_sub(QUOTED_BYTES))..];
+        let start = kept.floor_char_boundary(kept.len().saturating_sub(QUOTED_BYTES));
+        let end = kept[start..].split_once(' ').map_or(&kept[start..], |(_, words)| words);
         let ends_with = (ours.is_cut || is_shorter).then(|| end.to_owned());
         // Words that stand twice would not show where it ends.
-        if kept.is_empty() || (ends_with.is_some() && kept.find(end) != kept.rfind(end)) {
+        if kept.len() <= SHORT_ANSWER_BYTES
+            || (ends_with.is_some() && kept.find(end) != kept.rfind(end))
+        {
             return Some(Amendment::WholeAnswer(theirs));
         }
         Some(Amendment::Answer { ends_with, before: before.into(), after: after.into() })
@@ -168,7 +185,7 @@ impl Seen {
 
     /// The session's calls whose meaning is another in `known`.
     pub(crate) fn amend_calls(&self, known: &[Message], tools: &Definitions) -> Vec<Amendment> {
-        let changed = |call: &ToolCall| {
+        let changed = |(call, number): (&ToolCall, usize)| {
             let seen = self.calls.get(&call.id)?;
             let (ours, theirs) = (seen.retold.as_ref().unwrap_or(&seen.made), digests(call, tools));
             let differing = ours.iter().filter(|it| !theirs.contains(it));
@@ -177,9 +194,9 @@ impl Seen {
             let value = |name: &&String| ((*name).clone(), call.arguments[name].clone());
             let arguments = names.iter().filter(|name| !name.is_empty()).map(value).collect();
             let (id, name) = (call.id.clone(), call.name.clone());
-            (!names.is_empty()).then_some(Amendment::Call(ToolCall { id, name, arguments }))
+            (!names.is_empty()).then_some(Amendment::Call(number, ToolCall { id, name, arguments }))
         };
-        our_calls(known).filter(|_| !self.calls.is_empty()).filter_map(changed).collect()
+        calls_in(known).filter(|_| !self.calls.is_empty()).zip(1..).filter_map(changed).collect()
     }
 
     /// Notes that the session has been told all of `earlier`, as it is there.
@@ -190,25 +207,23 @@ impl Seen {
         tools: &Definitions,
     ) {
         self.answers = 1 + groups(earlier).filter(|group| group[0].role == Role::Assistant).count();
-        for call in our_calls(earlier) {
-            let is_amended = |it: &Amendment| matches!(it, Amendment::Call(it) if it.id == call.id);
+        for call in calls_in(earlier).filter(|call| is_our_call_id(&call.id)) {
+            let is_amended =
+                |it: &Amendment| matches!(it, Amendment::Call(_, it) if it.id == call.id);
             match self.calls.get_mut(&call.id) {
                 Some(seen) if amended.iter().any(is_amended) => {
                     seen.retold = Some(digests(call, tools))
                 }
                 Some(_) => {}
-                None => {
-                    let seen = SeenCall { made: digests(call, tools), retold: None };
-                    self.calls.insert(call.id.clone(), seen);
-                }
+                None => self.add_call(call, tools),
             }
         }
     }
 }
 
-fn our_calls(messages: &[Message]) -> impl Iterator<Item = &ToolCall> {
+fn calls_in(messages: &[Message]) -> impl Iterator<Item = &ToolCall> {
     parts(messages).filter_map(|part| match part {
-        Part::ToolCall(call) if is_our_call_id(&call.id) => Some(call),
+        Part::ToolCall(call) => Some(call),
         _ => None,
     })
 }
@@ -247,7 +262,13 @@ struct Overlap<'a> {
 
 fn overlap<'a>(ours: &str, theirs: &'a str) -> Option<Overlap<'a>> {
     let (ours, theirs) = (ours.trim(), theirs.trim());
-    if let Some(at) = theirs.find(ours) {
+    // "42" is not "4" with more text after it.
+    let is_seam = |at: usize| {
+        let sides = [theirs[..at].chars().next_back(), theirs[at..].chars().next()];
+        !sides.iter().all(|side| side.is_some_and(|it| it.is_ascii_alphanumeric()))
+    };
+    let is_whole = |at: &usize| is_seam(*at) && is_seam(at + ours.len());
+    if let Some(at) = theirs.match_indices(ours).map(|(at, _)| at).find(is_whole) {
         let (before, rest) = theirs.split_at(at);
         let (kept, after) = rest.split_at(ours.len());
         return Some(Overlap { before, kept, after, is_shorter: false });

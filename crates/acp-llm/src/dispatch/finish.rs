@@ -44,6 +44,7 @@ pub(super) async fn answered(
     let awaited = Awaited {
         tools: calls.iter().map(|call| call.name.clone()).collect(),
         was_forced: request.tool_choice.is_forced(),
+        was_named: request.tool_choice.named().is_some(),
     };
     if stored.is_none() {
         let Lease { session, seen, .. } = &mut lease;
@@ -60,7 +61,7 @@ pub(super) async fn answered(
             .branching()
             .filter(|_| is_whole)
             .into_iter()
-            .for_each(|way| seen.add_branch_point(way));
+            .for_each(|way| seen.add_branch_point(way, history, None));
     }
     // The lock is held until the session is back in the pool, where the next user looks for it.
     if let Some(stored) = &mut stored {
@@ -74,7 +75,7 @@ pub(super) async fn answered(
         context.pool.keep_paused(lease, Some(history), pause);
     } else {
         drop(lease);
-        context.pool.note_gone(Some(history), TranscriptReason::SessionUnusable);
+        context.pool.note_gone(Some(prompt), TranscriptReason::SessionUnusable);
     }
     context.pool.replenish(&spec, &tuning);
     Ok(())
@@ -89,6 +90,9 @@ pub(super) async fn failed(
     error: Error,
     output: &mut Output,
 ) -> Error {
+    if output.response.continuity.is_from_session() {
+        context.pool.note_gone(Some(job.history.digest(None)), TranscriptReason::SessionUnusable);
+    }
     let is_cancelled = context.cancel.is_cancelled() || error.kind() == ErrorKind::Closed;
     let Some(mut stored) = stored.filter(|_| is_cancelled && error.may_have_acted()) else {
         return error;

@@ -26,17 +26,22 @@ pub(super) async fn session(context: &Context, job: &Job) -> Result<Acquired, Tr
     let branch = pool.find_branch(spec, &prefixes).ok_or(reason)?;
     let known = branch.length;
     let lease = Box::pin(make_branch(context, job, branch)).await.ok_or(reason)?;
-    let amendments = lease.seen.amend_calls(&earlier[..known], lease.session.spec.tools());
+    let answer = lease.seen.branch_points.back().and_then(|point| point.amendment.clone());
+    let calls = lease.seen.amend_calls(&earlier[..known], lease.session.spec.tools());
+    let amendments = answer.into_iter().chain(calls).collect();
     Ok(Acquired { amendments, ..Acquired::new(lease, Continuity::Forked, known) })
 }
 
 /// `is_exact` is false if the caller has changed the last answer.
-fn going_on(job: &Job, lease: Lease, is_exact: bool) -> Acquired {
-    let (Lease { session, seen, .. }, earlier) = (&lease, job.conversation.earlier());
+fn going_on(job: &Job, mut lease: Lease, is_exact: bool) -> Acquired {
+    let (Lease { session, seen, waiting, .. }, earlier) = (&mut lease, job.conversation.earlier());
     let answer = seen.amend_answer(earlier, is_exact, !session.has_lost_answer);
-    let continuity = if answer.is_some() { Continuity::Amended } else { Continuity::Reused };
+    if let Some(way) = session.branching().filter(|_| answer.is_some() && waiting.is_none()) {
+        seen.add_branch_point(way, job.history.digest(None), answer.clone());
+    }
     let calls = offload::sized(job.size, || seen.amend_calls(earlier, session.spec.tools()));
-    let amendments = answer.into_iter().chain(calls).collect();
+    let amendments: Vec<_> = answer.into_iter().chain(calls).collect();
+    let continuity = if amendments.is_empty() { Continuity::Reused } else { Continuity::Amended };
     Acquired { amendments, ..Acquired::new(lease, continuity, earlier.len()) }
 }
 

@@ -55,8 +55,11 @@ impl Ledger {
         }
         self.remove_unfit(evicted);
         let is_same_agent = |slot: &Slot| slot.agent_name == settings.agent();
-        let is_in_vain =
-            |entry: &Entry| self.waits_in_vain(entry) && is_same_agent(&entry.seat.slot);
+        self.note_abandoned_calls(limits);
+        let is_in_vain = |entry: &Entry| {
+            matches!(&entry.rest, Rest::Waiting(_, awaited) if self.results.are_given_up(awaited))
+                && is_same_agent(&entry.seat.slot)
+        };
         // One at a time, so that callers who work side by side each find theirs for a retry.
         let older = self.resting.len().saturating_sub(usize::from(urgency == Urgency::Spare));
         if let Some(at) = self.resting.iter().take(older).position(is_in_vain) {
@@ -90,6 +93,7 @@ impl Ledger {
 
     pub(super) fn sweep(&mut self, limits: &PoolLimits, evicted: &mut Evicted) {
         let idle = limits.idle;
+        self.note_abandoned_calls(limits);
         let is_late = |entry: &Entry| entry.since.elapsed() >= limits.grace.saturating_mul(2);
         while let Some(at) =
             self.resting.iter().position(|it| is_late(it) && self.waits_in_vain(it))
@@ -154,6 +158,17 @@ impl Ledger {
         self.slots.iter().filter(|slot| slot.can_restart && of(slot)).count()
     }
 
+    fn note_abandoned_calls(&mut self, limits: &PoolLimits) {
+        for entry in &self.resting {
+            match &entry.rest {
+                Rest::Waiting(_, awaited) if entry.since.elapsed() >= limits.grace => {
+                    self.results.note_abandoned(awaited)
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn waits_in_vain(&self, entry: &Entry) -> bool {
         matches!(&entry.rest, Rest::Waiting(_, awaited)
             if awaited.was_forced && self.results.are_seldom_answered(awaited))
@@ -185,7 +200,16 @@ impl Ledger {
         evicted: &mut Evicted,
     ) -> Option<()> {
         let ours = (0..self.resting.len()).filter(|at| of(&self.resting[*at].seat.slot));
-        let (_, at) = ours.filter_map(|at| Some((self.worth(at, urgency, limits)?, at))).min()?;
+        let (worth, at) =
+            ours.clone().filter_map(|at| Some((self.worth(at, urgency, limits)?, at))).min()?;
+        // A conversation stays if the grace of a call that seldom gets a result will soon make room.
+        let is_doubtful = |at: usize| matches!(&self.resting[at].rest, Rest::Waiting(_, it) if self.results.are_seldom_answered(it));
+        if worth == Worth::Usual
+            && self.resting[at].key.history.is_some()
+            && ours.clone().any(is_doubtful)
+        {
+            return None;
+        }
         self.evict(at, "the limit on sessions was reached", evicted);
         Some(())
     }

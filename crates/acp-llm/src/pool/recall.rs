@@ -72,7 +72,7 @@ impl Pool {
             _ => None,
         };
         let tools = answer.parts.iter().filter_map(name).collect();
-        self.0.ledger.lock().results.note_results(&Awaited { tools, was_forced: false });
+        self.0.ledger.lock().results.note_results(&Awaited { tools, ..Awaited::default() });
     }
 
     /// The latest turn that a conversation shares with a session that can branch there.
@@ -106,7 +106,9 @@ impl Pool {
         if ledger.resting.iter().any(|entry| entry.key.history == history) {
             return TranscriptReason::SettingsChanged;
         }
-        match ledger.gone.iter().rfind(|(gone, _)| Some(*gone) == history) {
+        // What a failed turn left in the caller's history is not known, but what came before it is.
+        let latest = &prefixes[prefixes.len().saturating_sub(3)..];
+        match ledger.gone.iter().rfind(|(gone, _)| latest.iter().any(|it| it.digest == *gone)) {
             Some((_, reason)) => *reason,
             None if ledger.resting.iter().any(begins_alike) => TranscriptReason::HistoryChanged,
             None => TranscriptReason::UnknownHistory,

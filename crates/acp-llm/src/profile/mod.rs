@@ -48,7 +48,11 @@ pub struct Profile(Map<String, Value>);
 
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let fields = Map::deserialize(from)?;
+        let mut fields = Map::deserialize(from)?;
+        // Other languages' settings give a command as one line.
+        if let Some(words) = fields.get("command").and_then(|it| split_command(it.as_str()?)) {
+            fields.insert("command".into(), words.into());
+        }
         Rules::deserialize(&fields).map_err(serde::de::Error::custom)?;
         Ok(Self::unchecked(fields))
     }

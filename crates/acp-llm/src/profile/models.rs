@@ -43,11 +43,18 @@ impl Profile {
     pub fn same_model<'a>(&self, name: &str, offered: &'a [Choice]) -> Option<&'a Choice> {
         let name = name.to_lowercase();
         let name = self.model_rules().own_name(&name).unwrap_or(&name);
+        let undated = name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '-');
+        let is_snapshot = |id: &str| {
+            let date =
+                name.strip_prefix(id).filter(|_| id.len() >= undated.len()).unwrap_or_default();
+            date.starts_with("-20") && date.bytes().filter(u8::is_ascii_digit).count() == 8
+        };
         let by = |is_it: &dyn Fn(&Choice) -> bool| offered.iter().find(|choice| is_it(choice));
         by(&|it| it.id.eq_ignore_ascii_case(name))
             .or_else(|| by(&|it| it.name.eq_ignore_ascii_case(name)))
             .or_else(|| by(&|it| it.id.replace('/', ":").eq_ignore_ascii_case(name)))
             .or_else(|| by(&|it| it.id.rsplit('/').next() == Some(name)))
+            .or_else(|| by(&|it| is_snapshot(&it.id)))
     }
 
     /// The offered model of the same family as a vendor's model. Its version may be another.

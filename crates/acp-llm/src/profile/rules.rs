@@ -49,6 +49,7 @@ pub(crate) struct Rules {
     pub drops_images: bool,
     pub drops_stdio_servers: bool,
     pub archives_deleted_sessions: bool,
+    pub forks_are_open: bool,
     /// Where an update of an activity has more of what its command has printed.
     pub printed_output: Option<String>,
     pub late_text: LateText,
@@ -106,6 +107,7 @@ impl Default for Rules {
             drops_images: false,
             drops_stdio_servers: false,
             archives_deleted_sessions: false,
+            forks_are_open: false,
             printed_output: None,
             late_text: LateText::Unknown,
             after_cancel: AfterCancel::Unknown,

@@ -58,6 +58,8 @@ pub(crate) enum Meaning {
     ArgumentsStart,
     /// The words are the name of the tool that it calls.
     ToolName,
+    /// The words are the id of the next call that the model has written.
+    NextCall,
     /// The words are the next piece of their JSON.
     Arguments,
     ArgumentsEnd,

@@ -107,11 +107,15 @@ impl AgentSession {
                 let (reply, inbox) = new_session(agent, spec, &params).await?;
                 (assemble(inbox), reply)
             }
+            Origin::Forked { id, cursor } if profile.forks_are_open => {
+                let (id, reply) = agent.fork(settings, &params, id, cursor).await?;
+                (assemble(agent.connection.listen(&id)), reply)
+            }
             Origin::Stored(id) | Origin::Adopted(id) | Origin::Forked { id, .. } => {
                 let method = reopening_method(agent, spec, origin)?;
                 let id = &match origin {
                     Origin::Forked { cursor, .. } => {
-                        agent.fork(settings, &params, id, cursor).await?
+                        agent.fork(settings, &params, id, cursor).await?.0
                     }
                     _ => id.clone(),
                 };

@@ -44,6 +44,8 @@ impl Calls {
 
     pub(super) fn tell(&mut self) -> Vec<ToolCall> {
         self.told = std::mem::take(&mut self.untold);
+        // Parallel calls arrive in any order, and a caller may run them one after another.
+        self.told.sort_by_key(|held| self.written.place_of(&held.tags));
         for HeldCall { call, tags, tools, .. } in &mut self.told {
             let written = tags.iter().find_map(|id| self.written.take(id));
             if let Some((written, tool)) = written.zip(tools.named(&call.name)) {

@@ -70,6 +70,7 @@ impl EventReader {
             Meaning::Notice if session.spec.settings.profile().text.ignored.any_match(&words) => {}
             Meaning::Notice => self.notice(words),
             Meaning::ArgumentsStart => self.steps.push(Step::Arguments(Writing::Start(words))),
+            Meaning::NextCall => self.steps.push(Step::Arguments(Writing::Next(words))),
             Meaning::ToolName => self.steps.push(Step::Arguments(Writing::Name(words))),
             Meaning::Arguments => self.steps.push(Step::Arguments(Writing::Piece(words))),
             Meaning::ArgumentsEnd => self.steps.push(Step::Arguments(Writing::End)),

@@ -201,7 +201,9 @@ async fn a_call_is_matched_by_its_id_and_the_model_hears_of_a_new_meaning_once()
 
     set_arguments(&mut turn, json!({"q": "changed"}));
     for is_told in [true, false] {
-        assert_eq!(turn.send(Message::user("and?")).await.unwrap().1, Continuity::Reused);
+        let continuity = if is_told { Continuity::Amended } else { Continuity::Reused };
+        assert_eq!(turn.send(Message::user("and?")).await.unwrap().1, continuity);
+        assert_eq!(last_prompt(&agent).contains("number 1,"), is_told);
         assert_eq!(last_prompt(&agent).contains(r#"{"q":"changed"}"#), is_told);
     }
 }
@@ -252,6 +254,38 @@ async fn forced_calls_that_get_no_result_hold_no_place() {
         let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
         assert_eq!(client.generate(forced).await.unwrap().tool_calls.len(), 1);
     }
+}
+
+on_both_runtimes!(loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room);
+async fn loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room() {
+    let agent = ScriptedAgent::new();
+    let mut limits = PoolLimits::default();
+    limits.grace = PATIENCE;
+    let (client, mut waiting) =
+        (builder(&agent).pool(Pool::new(limits)).build().unwrap(), Vec::new());
+    for _ in 0..4 {
+        let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
+        waiting.push(client.generate(forced).await.unwrap());
+    }
+    for called in waiting {
+        let result = Message::tool_results([ToolResult::new(&called.tool_calls[0].id, "it")]);
+        let next =
+            client.generate(with_tools([Message::user(LOOK), called.message(), result])).await;
+        assert_eq!(next.unwrap().continuity, Continuity::Reused);
+    }
+}
+
+on_both_runtimes!(abandoned_calls_make_room_before_a_chat_does);
+async fn abandoned_calls_make_room_before_a_chat_does() {
+    let agent = ScriptedAgent::new();
+    let mut limits = PoolLimits::default();
+    (limits.sessions, limits.grace) = (3, ms(100));
+    let (client, mut chat) = (builder(&agent).pool(Pool::new(limits)).build().unwrap(), Vec::new());
+    talk(&client, &mut chat, "hi").await;
+    for _ in 0..5 {
+        Loop::begin(&client, LOOK).await;
+    }
+    assert_eq!(talk(&client, &mut chat, "still?").await.continuity, Continuity::Reused);
 }
 
 on_both_runtimes!(a_result_that_came_too_late_gets_the_next_forced_call_its_grace);

@@ -65,6 +65,44 @@ async fn an_edit_goes_on_from_the_last_shared_turn(lab: &Lab) {
     assert_eq!(lab.home_files_holding("KEPT-"), "");
 }
 
+for_agents!(an_edit_with_tools_keeps_them: claude codex);
+async fn an_edit_with_tools_keeps_them(lab: &Lab) {
+    let client = plain(lab);
+    let first = client.generate(with_tool("one")).await.unwrap();
+    let ask = |text: &str| with_tool([Message::user("one"), first.message(), Message::user(text)]);
+    client.generate(ask("two")).await.unwrap();
+    let edited = client.generate(ask(r#"@@tool lookup {"key":"a"}"#)).await.unwrap();
+    assert_eq!((edited.continuity, edited.tool_calls.len()), (Continuity::Forked, 1));
+    // Codex would wait for 30 s if its fork were resumed.
+    assert!(!std::fs::read_to_string(lab.path("acp.jsonl")).unwrap().contains("session/resume"));
+}
+
+for_agents!(an_edit_after_a_cut_answer_is_no_transcript: claude codex);
+async fn an_edit_after_a_cut_answer_is_no_transcript(lab: &Lab) {
+    let client = plain(lab);
+    for script in ["@@slow 5 0", "@@slow 500 50"] {
+        let cut = client.generate(Request::from(script).stop(["w3"])).await.unwrap();
+        let history = vec![Message::user(script), cut.message()];
+        talk(&client, &mut history.clone(), "@@echo DROPPED").await;
+        let edited = talk(&client, &mut history.clone(), "@@echo edited").await;
+        assert_eq!((&*edited.text, edited.continuity), ("edited", Continuity::Forked));
+        assert!(lab.last_call_holds("All that stands") && !lab.last_call_holds("DROPPED"));
+    }
+}
+
+for_agents!(parallel_calls_keep_their_order: claude codex);
+async fn parallel_calls_keep_their_order(lab: &Lab) {
+    let mut config = acp_llm::Config::default();
+    config.set_agent(lab.agent, acp_llm::Profile::from_toml("tools.gather-ms = 1000").unwrap());
+    let client = lab.client().plain().config(config).build().unwrap();
+    let keys = ["a", "b", "c", "d", "e", "f"];
+    let script = keys.map(|key| format!("@@tool lookup {}\n", json!({"key": key}))).concat();
+    for _ in 0..3 {
+        let calls = client.generate(with_tool(&script)).await.unwrap().tool_calls;
+        assert_eq!(Vec::from_iter(calls.iter().map(|call| &call.arguments["key"])), keys);
+    }
+}
+
 for_agents!(a_cut_answer_is_amended_or_else_replaced: all);
 async fn a_cut_answer_is_amended_or_else_replaced(lab: &Lab) {
     let client = plain(lab);
@@ -93,7 +131,9 @@ async fn results_go_on_whatever_comes_with_them(lab: &Lab) {
     let send = async |messages: &Vec<Message>| {
         let calls = lab.calls().len();
         let response = client.generate(with_tool(messages)).await.unwrap();
-        assert_eq!((response.continuity, lab.calls().len()), (Continuity::Reused, calls + 1));
+        let is_told = lab.last_call_holds("call of yours was changed");
+        let continuity = if is_told { Continuity::Amended } else { Continuity::Reused };
+        assert_eq!((response.continuity, lab.calls().len()), (continuity, calls + 1));
         response
     };
     let mut messages = up_to_result(&client, "a").await;

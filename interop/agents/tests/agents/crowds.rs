@@ -42,7 +42,8 @@ async fn forced_calls_hold_no_process_and_evict_no_chat(lab: &Lab) {
     let greeted = client.generate("hello").await.unwrap();
     for row in 0..20 {
         let request = with_tool(format!("row {row}\n@@tool lookup {{}}"));
-        let response = client.generate(request.tool_choice(ToolChoice::Required)).await.unwrap();
+        let response =
+            client.generate(request.tool_choice(ToolChoice::Named("lookup".into()))).await.unwrap();
         assert_eq!(response.tool_calls.len(), 1);
         // The chat, the last call, and a spare session for each.
         assert!(client.pool().status().sessions <= 4, "{:?}", client.pool().status());

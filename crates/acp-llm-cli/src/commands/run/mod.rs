@@ -110,6 +110,12 @@ pub(crate) fn run(args: &Args, config: Config, file: Option<&Path>) -> Result<Ex
     })?;
     drop(log);
     notices.tell();
+    if ended.is_ok() && !notices.was_called() {
+        notify(&format!(
+            "{name} never called its gateway. If a model answered, it was not your agent; run the \
+             program without a wrapper, or give it a recipe in programs.toml"
+        ));
+    }
     Ok(match ended {
         Ok(status) => program::end_like(status),
         Err(cause) => refuse(CANNOT_START, format!("cannot start {name}: {cause}; try it alone")),

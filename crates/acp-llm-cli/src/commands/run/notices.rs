@@ -16,6 +16,8 @@ use crate::terminal::notify;
 
 /// A notice can name a file or a figure, so a long run could have any number of different ones.
 const MAX_KEPT: usize = 50;
+const NOTICES: &str = "acp_llm_gateway::notice";
+const REQUESTS: &str = "acp_llm_gateway";
 
 #[derive(Clone, Default)]
 pub(super) struct Notices(Arc<Mutex<Kept>>);
@@ -24,14 +26,20 @@ pub(super) struct Notices(Arc<Mutex<Kept>>);
 struct Kept {
     texts: Vec<String>,
     has_lost_some: bool,
+    was_called: bool,
 }
 
 impl Notices {
     pub(super) fn collector<S: Subscriber + for<'a> LookupSpan<'a>>(
         &self,
     ) -> impl Layer<S> + use<S> {
-        self.clone()
-            .with_filter(Targets::new().with_target("acp_llm_gateway::notice", Level::TRACE))
+        let targets = [(NOTICES, Level::TRACE), (REQUESTS, Level::INFO)];
+        self.clone().with_filter(Targets::new().with_targets(targets))
+    }
+
+    /// Whether the gateway has had a request.
+    pub(super) fn was_called(&self) -> bool {
+        self.0.lock().was_called
     }
 
     pub(super) fn tell(&self) {
@@ -54,6 +62,10 @@ impl Notices {
 
 impl<S: Subscriber> Layer<S> for Notices {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        if event.metadata().target() != NOTICES {
+            self.0.lock().was_called |= event.metadata().fields().field("id").is_some();
+            return;
+        }
         event.record(&mut |field: &Field, value: &dyn Debug| {
             if field.name() == "message" {
                 self.keep(format!("{value:?}"));

@@ -69,7 +69,10 @@ impl Recipes {
             first.eq(launcher.iter().cloned())
         };
         let after_launcher = self.launchers.iter().find(begins_with).map_or(0, Vec::len);
-        let is_flag = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+        let is_flag = |word: &OsString| {
+            let word = word.as_encoded_bytes();
+            word.starts_with(b"-") || (after_launcher > 0 && word.contains(&b'='))
+        };
         let (position, word) =
             words.iter().enumerate().skip(after_launcher).find(|(_, word)| !is_flag(word))?;
         let name = plain_name(word);

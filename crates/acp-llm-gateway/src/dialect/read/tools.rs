@@ -120,7 +120,9 @@ impl ToolReader<'_> {
     fn leave_out(&mut self, kind: &str, name: Option<String>) {
         if self.left_out.insert(kind.into()) && self.left_out.len() <= MOST_NAMED_TOOLS {
             self.request.ignore(format!("tools.{kind}"));
-            self.request.notice(format!("the hosted tool {kind} was left out"));
+            self.request.notice(format!(
+                "the hosted tool {kind} was left out, as only its vendor's API defines it"
+            ));
         }
         self.left_out.extend(name);
     }

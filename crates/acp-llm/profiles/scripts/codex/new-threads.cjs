@@ -1,5 +1,5 @@
 // Asks for a new thread's raw items, to put back or report what Codex leaves out of them.
-const { aroundSpawn, parseJson } = require("../node/shared.cjs");
+const { aroundSpawn, notify, parseJson } = require("../node/shared.cjs");
 const { changeOutput, changeThreadRequests } = require("./app-server.cjs");
 const { CITATION, OMITTED, reportLoss, textsOf } = require("./losses.cjs");
 
@@ -21,6 +21,7 @@ const endings = new Map();
 /** @param {string} line */
 function mendEvent(line) {
   const isRaw = line.startsWith('{"method":"rawResponseItem/completed"');
+  if (isRaw && line.includes('"type":"function_call"')) tellOfCall(line);
   const isEnding =
     line.startsWith('{"method":"item/completed"') && line.includes('"type":"agentMessage"');
   const mayMatter = isEnding || endings.size > 0 || (isRaw && line.includes(OMITTED));
@@ -34,6 +35,15 @@ function mendEvent(line) {
   else if (item.role === "assistant" && ending) lines.unshift(...restOfMessage(ending, item));
   else reportLoss(threadId, item);
   return lines;
+}
+
+/**
+ * Only the raw items have the calls in the model's order.
+ * @param {string} line
+ */
+function tellOfCall(line) {
+  const { threadId, item } = JSON.parse(line).params;
+  if (item.call_id) notify("_acp-llm/call", { sessionId: threadId, id: item.call_id });
 }
 
 /**

@@ -12,6 +12,8 @@ pub(in crate::turn) enum Writing {
     Start(String),
     /// The name by which the model calls the tool.
     Name(String),
+    /// The id of the next call, from an agent that shows no arguments.
+    Next(String),
     Piece(String),
     End,
     /// The agent is done with the call of this id.
@@ -23,6 +25,8 @@ pub(in crate::turn) struct WrittenArguments {
     /// The id and the text so far of the call that the model is writing.
     open: Option<(String, String)>,
     whole: HashMap<String, String>,
+    /// The ids of the calls that the agent is not done with, as the model wrote them.
+    order: Vec<String>,
     /// The call of this answer that is passed on in pieces: the agent's id, and an empty piece.
     streamed: Option<(String, ToolCallPiece)>,
 }
@@ -37,7 +41,11 @@ impl WrittenArguments {
         only_tool: Option<&str>,
     ) -> Option<ToolCallPiece> {
         match writing {
-            Writing::Start(id) => self.open = Some((id, String::new())),
+            Writing::Start(id) => {
+                self.order.push(id.clone());
+                self.open = Some((id, String::new()));
+            }
+            Writing::Next(id) => self.order.push(id),
             Writing::Name(shown) if self.streamed.is_none() => {
                 let tool = tools.all().iter().find(|tool| tool.shown_name == shown)?;
                 if tool.arguments.are_as_offered() && only_tool.is_none_or(|it| it == tool.name) {
@@ -55,9 +63,17 @@ impl WrittenArguments {
                     .then(|| ToolCallPiece { arguments, ..piece.clone() });
             }
             Writing::End => self.whole.extend(self.open.take()),
-            Writing::Done(id) => _ = self.whole.remove(&id),
+            Writing::Done(id) => {
+                self.order.retain(|written| *written != id);
+                self.whole.remove(&id);
+            }
         }
         None
+    }
+
+    /// Where the call that has these tags stands among the model's. An unknown one comes last.
+    pub(super) fn place_of(&self, tags: &[String]) -> usize {
+        self.order.iter().position(|id| tags.contains(id)).unwrap_or(usize::MAX)
     }
 
     pub(super) fn is_open(&self, id: &str) -> bool {
