@@ -68,8 +68,8 @@ func (c *client) initialize(ctx context.Context, program string) error {
 	return &Error{Kind: protocol.ErrorKindUnsupported, Message: message}
 }
 
-func (c *client) info(ctx context.Context) (*protocol.AgentInfo, error) {
-	return request[protocol.AgentInfo](ctx, c, "info", protocol.OfTarget{Client: c.opened.Client})
+func (c *client) info(ctx context.Context) (*protocol.Info, error) {
+	return request[protocol.Info](ctx, c, "info", protocol.OfTarget{Client: c.opened.Client})
 }
 
 func request[Result any](ctx context.Context, c *client, method string, params any) (*Result, error) {

@@ -127,8 +127,8 @@ func (m *ChatModel) Prepare(ctx context.Context) error {
 	return err
 }
 
-// Info returns the agent's capabilities, options and commands. It spends no tokens.
-func (m *ChatModel) Info(ctx context.Context) (*protocol.AgentInfo, error) {
+// Info returns the agent's models, capabilities, options and commands. It spends no tokens.
+func (m *ChatModel) Info(ctx context.Context) (*protocol.Info, error) {
 	return m.client.info(ctx)
 }
 

@@ -46,12 +46,7 @@ func (c *client) listModels(ctx context.Context) ([]protocol.Choice, error) {
 	if err != nil {
 		return nil, err
 	}
-	var models []protocol.Choice
-	for _, option := range info.Options {
-		if option.ID == "model" || (models == nil && valueOr(option.Category, "") == "model") {
-			models = option.Choices
-		}
-	}
+	models := valueOr(info.Models, protocol.SessionOption{}).Choices
 	c.models.Store(&models)
 	return models, nil
 }

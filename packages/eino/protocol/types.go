@@ -366,6 +366,30 @@ type Hints struct {
 	Writable string `json:"writable,omitzero"`
 }
 
+// The result of `info`.
+type Info struct {
+	// The ways to log in that it offers.
+	AuthMethods []AuthMethod `json:"auth_methods"`
+
+	// What it can take and do.
+	Capabilities Capabilities `json:"capabilities"`
+
+	// Its slash commands.
+	Commands []SlashCommand `json:"commands"`
+
+	// The option that chooses the model, if there is one.
+	Models *SessionOption `json:"models,omitzero"`
+
+	// The agent's name for itself.
+	Name *string `json:"name,omitzero"`
+
+	// What can be set, model, effort and mode among them.
+	Options []SessionOption `json:"options"`
+
+	// Its version.
+	Version *string `json:"version,omitzero"`
+}
+
 // The parameters of `initialize`.
 type Initialize struct {
 	// Hints corresponds to the JSON schema field "hints".
