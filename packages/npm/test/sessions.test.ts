@@ -119,7 +119,10 @@ test("providers on one runtime share an agent, and close apart", async (t) => {
 });
 
 test("a fallback answers for an agent that cannot", async (t) => {
-  const settings = { fallback: ["spare"], agentRegistryOverrides: { spare: [AGENT] } };
+  const settings = {
+    fallback: ["spare"],
+    agentRegistryOverrides: { spare: `'${AGENT}' --usage none` },
+  };
   const { model } = scripted(t, settings, ["--needs-auth", "open"]);
   const { finalStep } = await generateText({ model, prompt: "Hi" });
   assert.partialDeepStrictEqual(finalStep.providerMetadata?.["acp-llm"], {

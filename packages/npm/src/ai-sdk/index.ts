@@ -6,7 +6,7 @@ export {
   AcpLlmRateLimitError,
   AcpLlmTurnTimeoutError,
 } from "../errors.ts";
-export type { Activity, AgentInfo, Quota, Report } from "../rpc/protocol.ts";
+export type { Activity, Info, Quota, Report } from "../rpc/protocol.ts";
 export type { AcpLlmPermissionDecision, AcpLlmPermissionRequest } from "./permissions.ts";
 export { type AcpLlmProvider, createAcpLlm } from "./provider.ts";
 export {

@@ -18,7 +18,7 @@ export interface AcpLlmHandle {
   agent: string;
   sessionKey: string | undefined;
   /** The agent's capabilities, options and commands. */
-  info(): Promise<rpc.AgentInfo>;
+  info(): Promise<rpc.Info>;
 }
 
 export interface AcpLlmModels {
@@ -94,15 +94,14 @@ export class AcpLlmRuntime {
     return done;
   }
 
-  async #info(given: AcpLlmHandle | undefined): Promise<rpc.AgentInfo> {
+  async #info(given: AcpLlmHandle | undefined): Promise<rpc.Info> {
     const handle = given ?? (await this.prepareDefault?.());
     if (!handle) throw new AcpLlmError("invalid_input", "give this runtime to a provider first");
     return handle.info();
   }
 }
 
-export function modelsOf({ options }: rpc.AgentInfo): AcpLlmModels | undefined {
-  const models = options.find(({ id, category }) => id === "model" || category === "model");
+export function modelsOf({ models }: rpc.Info): AcpLlmModels | undefined {
   if (!models) return undefined;
   return { availableModelIds: models.choices.map(({ id }) => id), currentModelId: models.current };
 }

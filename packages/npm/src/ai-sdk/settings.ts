@@ -1,6 +1,4 @@
 // The provider's settings, and those as the parameters of `client/open`.
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import { AcpLlmError } from "../errors.ts";
 import type * as rpc from "../rpc/protocol.ts";
 import type { PermissionCallback } from "./permissions.ts";
@@ -161,10 +159,9 @@ export function toOpen(settings: AcpLlmSettings): rpc.Open {
   if (Object.keys(servers).length < mcpServers.length) {
     throw new AcpLlmError("invalid_input", "give each of `mcpServers` a name of its own");
   }
-  const { line, agents } = toAgents(agentRegistryOverrides, agent, fallback ?? []);
   return {
     settings: {
-      ...(line === undefined ? { agent } : { command: line }),
+      agent,
       cwd,
       plain,
       model,
@@ -191,29 +188,14 @@ export function toOpen(settings: AcpLlmSettings): rpc.Open {
       wait: duration(waitMs),
       fallback,
     },
-    agents,
+    agents: Object.fromEntries(
+      Object.entries(agentRegistryOverrides).map(([name, command]) => [name, { command }]),
+    ),
     asks_permission: Boolean(onPermissionRequest || requestApproval),
-    state_dir: stateDir?.replace(/^~(?=$|[\\/])/, () => homedir()),
+    state_dir: stateDir,
     install,
     record,
   };
-}
-
-/** The protocol takes a command as one line only for the client's own agent. */
-function toAgents(
-  overrides: Record<string, string | string[]>,
-  agent: string | undefined,
-  fallback: string[],
-) {
-  let line: string | undefined;
-  const agents: rpc.Open["agents"] = {};
-  for (const [name, command] of Object.entries(overrides)) {
-    if (typeof command !== "string") agents[name] = { command };
-    else if (fallback.some((it) => it.split("/")[0] === name)) {
-      throw new AcpLlmError("invalid_input", `give the fallback ${name} as a list of words`);
-    } else if (name === agent) line = command;
-  }
-  return { line, agents };
 }
 
 /** The stored session that a target's calls add to, if they add to one. */
@@ -230,10 +212,7 @@ export function toSession(
   const resume = isOwn ? resumeSessionId : undefined;
   const isWanted = !plain || sessionKey !== undefined || resume !== undefined;
   const isStored = sessionMode ? sessionMode === "persistent" : isWanted;
-  // The library calls every command line "custom", so they would share a default session.
-  const isLine = typeof settings.agentRegistryOverrides?.[agent ?? ""] === "string";
-  const name = isLine && !resume ? `${agent}@${resolve(settings.cwd ?? "")}` : undefined;
-  return isStored ? { name: sessionKey ?? name, resume } : undefined;
+  return isStored ? { name: sessionKey, resume } : undefined;
 }
 
 /** A misspelt setting could be one that was meant to restrict the agent. */

@@ -486,7 +486,7 @@ export interface Protocol {
     };
     info: {
       params: OfTarget;
-      result: AgentInfo;
+      result: Info;
     };
     set_option: {
       params: SetOption;
@@ -1357,9 +1357,13 @@ export interface OfTarget {
   session?: SessionChoice | null;
 }
 /**
- * What a running agent says of itself and of a session.
+ * The result of `info`.
  */
-export interface AgentInfo {
+export interface Info {
+  /**
+   * The option that chooses the model, if there is one.
+   */
+  models: SessionOption | null;
   /**
    * The agent's name for itself.
    */
@@ -1381,6 +1385,48 @@ export interface AgentInfo {
    * Its slash commands.
    */
   commands: SlashCommand[];
+}
+/**
+ * A setting of a session.
+ */
+export interface SessionOption {
+  /**
+   * What [`ClientBuilder::option`](crate::ClientBuilder::option) takes.
+   */
+  id: string;
+  /**
+   * Its name for people.
+   */
+  name: string;
+  /**
+   * ACP's category, such as `model`, `mode` or `thought_level`.
+   */
+  category: string | null;
+  /**
+   * The id of the present value.
+   */
+  current: string;
+  /**
+   * The values that it takes.
+   */
+  choices: Choice[];
+}
+/**
+ * A value of an option.
+ */
+export interface Choice {
+  /**
+   * What to ask for.
+   */
+  id: string;
+  /**
+   * Its name for people, which can be asked for too.
+   */
+  name: string;
+  /**
+   * More about it.
+   */
+  description: string | null;
 }
 /**
  * What an agent advertises.
@@ -1449,48 +1495,6 @@ export interface AuthMethod {
   id: string;
   /**
    * Its name for people.
-   */
-  name: string;
-  /**
-   * More about it.
-   */
-  description: string | null;
-}
-/**
- * A setting of a session.
- */
-export interface SessionOption {
-  /**
-   * What [`ClientBuilder::option`](crate::ClientBuilder::option) takes.
-   */
-  id: string;
-  /**
-   * Its name for people.
-   */
-  name: string;
-  /**
-   * ACP's category, such as `model`, `mode` or `thought_level`.
-   */
-  category: string | null;
-  /**
-   * The id of the present value.
-   */
-  current: string;
-  /**
-   * The values that it takes.
-   */
-  choices: Choice[];
-}
-/**
- * A value of an option.
- */
-export interface Choice {
-  /**
-   * What to ask for.
-   */
-  id: string;
-  /**
-   * Its name for people, which can be asked for too.
    */
   name: string;
   /**
@@ -1637,6 +1641,32 @@ export interface Report {
    * What makes the agent unusable, with its next step.
    */
   problem: Error | null;
+}
+/**
+ * What a running agent says of itself and of a session.
+ */
+export interface AgentInfo {
+  /**
+   * The agent's name for itself.
+   */
+  name: string | null;
+  /**
+   * Its version.
+   */
+  version: string | null;
+  capabilities: Capabilities;
+  /**
+   * The ways to log in that it offers.
+   */
+  auth_methods: AuthMethod[];
+  /**
+   * What can be set, model, effort and mode among them.
+   */
+  options: SessionOption[];
+  /**
+   * Its slash commands.
+   */
+  commands: SlashCommand[];
 }
 /**
  * A failure. Its message names the cause and, where there is one, the next step.
