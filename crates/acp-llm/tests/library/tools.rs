@@ -259,8 +259,7 @@ async fn forced_calls_that_get_no_result_hold_no_place() {
 on_both_runtimes!(loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room);
 async fn loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room() {
     let agent = ScriptedAgent::new();
-    let mut limits = PoolLimits::default();
-    limits.grace = PATIENCE;
+    let limits = PoolLimits { grace: PATIENCE, ..PoolLimits::default() };
     let (client, mut waiting) =
         (builder(&agent).pool(Pool::new(limits)).build().unwrap(), Vec::new());
     for _ in 0..4 {
