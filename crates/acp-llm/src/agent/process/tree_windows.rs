@@ -24,7 +24,7 @@ impl Tree {
     }
 
     pub(super) fn root_id(&self) -> Option<u32> {
-        self.root.id()
+        self.job.id()
     }
 
     pub(super) async fn root_exit(&mut self) -> Option<ExitStatus> {
