@@ -49,4 +49,6 @@ mod surroundings;
 mod threads;
 #[cfg(feature = "tools")]
 mod tools;
+#[cfg(feature = "tools")]
+mod waiting_calls;
 mod wire;

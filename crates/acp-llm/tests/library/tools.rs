@@ -3,20 +3,20 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
-fn with_tools(request: impl Into<Request>) -> Request {
+pub(crate) fn with_tools(request: impl Into<Request>) -> Request {
     let schema = json!({"type": "object", "properties": {"q": {"type": "string"}}});
     request.into().tools([Tool::new("look", "Looks.", schema), Tool::new("ping", "", Value::Null)])
 }
 
 /// A conversation whose agent is waiting for tools.
-struct Loop {
+pub(crate) struct Loop {
     client: Client,
     messages: Vec<Message>,
-    last: Response,
+    pub last: Response,
 }
 
 impl Loop {
-    async fn begin(client: &Client, script: &str) -> Self {
+    pub(crate) async fn begin(client: &Client, script: &str) -> Self {
         let mut begun =
             Self { client: client.clone(), messages: Vec::new(), last: Response::default() };
         begun.send(Message::user(script)).await.unwrap();
@@ -32,7 +32,7 @@ impl Loop {
     }
 
     /// Answers each call with its argument in capitals, the last call first.
-    async fn answer(&mut self) -> (String, Continuity) {
+    pub(crate) async fn answer(&mut self) -> (String, Continuity) {
         let results = self.last.tool_calls.iter().rev().map(|call| {
             ToolResult::new(&call.id, call.arguments["q"].as_str().unwrap().to_uppercase())
         });
@@ -44,7 +44,7 @@ impl Loop {
     }
 }
 
-const LOOK: &str = r#"@@tool look {"q":"a"}"#;
+pub(crate) const LOOK: &str = r#"@@tool look {"q":"a"}"#;
 
 on_both_runtimes!(rounds_of_parallel_calls_stay_inside_one_turn);
 async fn rounds_of_parallel_calls_stay_inside_one_turn() {
@@ -220,86 +220,6 @@ async fn a_call_that_comes_back_as_text_with_its_id_goes_on_with_the_turn() {
         assert_eq!(response.continuity, continuity);
         assert_eq!(response.text.contains("Observed: 66"), has_id, "{}", response.text);
     }
-}
-
-fn with_one_place(agent: &ScriptedAgent, grace: std::time::Duration) -> Client {
-    let mut limits = PoolLimits::default();
-    (limits.grace, limits.spares) = (grace, false);
-    with_profile(agent, "max-sessions = 1").pool(Pool::new(limits)).build().unwrap()
-}
-
-on_both_runtimes!(a_new_conversation_waits_for_a_tool_loop_but_not_past_the_grace);
-async fn a_new_conversation_waits_for_a_tool_loop_but_not_past_the_grace() {
-    let agent = ScriptedAgent::new();
-    let client = with_one_place(&agent, PATIENCE);
-    let mut turn = Loop::begin(&client, LOOK).await;
-    let newcomer = client.stream("hi");
-    until(|| client.pool().status().queued == 1).await;
-    assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Reused));
-    assert_eq!(newcomer.response().await.unwrap().text, "ok");
-
-    // As when the tool itself asks the model.
-    let client = with_one_place(&agent, ms(50));
-    let mut turn = Loop::begin(&client, LOOK).await;
-    assert_eq!(text(&client, "hi").await, "ok");
-    assert_eq!(turn.answer().await, ("RESULT A".into(), Continuity::Transcript));
-    assert_eq!(turn.last.transcript_reason, Some(acp_llm::TranscriptReason::SessionClosed));
-}
-
-on_both_runtimes!(forced_calls_that_get_no_result_hold_no_place);
-async fn forced_calls_that_get_no_result_hold_no_place() {
-    let agent = ScriptedAgent::new();
-    let client = with_one_place(&agent, PATIENCE * 4);
-    for _ in 0..3 {
-        let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
-        assert_eq!(client.generate(forced).await.unwrap().tool_calls.len(), 1);
-    }
-}
-
-on_both_runtimes!(loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room);
-async fn loops_that_must_call_some_tool_keep_their_sessions_while_there_is_room() {
-    let agent = ScriptedAgent::new();
-    let limits = PoolLimits { grace: PATIENCE, ..PoolLimits::default() };
-    let (client, mut waiting) =
-        (builder(&agent).pool(Pool::new(limits)).build().unwrap(), Vec::new());
-    for _ in 0..4 {
-        let forced = with_tools(LOOK).tool_choice(ToolChoice::Required);
-        waiting.push(client.generate(forced).await.unwrap());
-    }
-    for called in waiting {
-        let result = Message::tool_results([ToolResult::new(&called.tool_calls[0].id, "it")]);
-        let next =
-            client.generate(with_tools([Message::user(LOOK), called.message(), result])).await;
-        assert_eq!(next.unwrap().continuity, Continuity::Reused);
-    }
-}
-
-on_both_runtimes!(abandoned_calls_make_room_before_a_chat_does);
-async fn abandoned_calls_make_room_before_a_chat_does() {
-    let agent = ScriptedAgent::new();
-    let mut limits = PoolLimits::default();
-    (limits.sessions, limits.grace) = (3, ms(100));
-    let (client, mut chat) = (builder(&agent).pool(Pool::new(limits)).build().unwrap(), Vec::new());
-    talk(&client, &mut chat, "hi").await;
-    for _ in 0..5 {
-        Loop::begin(&client, LOOK).await;
-    }
-    assert_eq!(talk(&client, &mut chat, "still?").await.continuity, Continuity::Reused);
-}
-
-on_both_runtimes!(a_result_that_came_too_late_gets_the_next_forced_call_its_grace);
-async fn a_result_that_came_too_late_gets_the_next_forced_call_its_grace() {
-    let agent = ScriptedAgent::new();
-    let client = with_one_place(&agent, PATIENCE);
-    let forced = || with_tools(LOOK).tool_choice(ToolChoice::Required);
-    let called = client.generate(forced()).await.unwrap();
-    text(&client, "hi").await;
-    let result = Message::tool_results([ToolResult::new(&called.tool_calls[0].id, "late")]);
-    let late = client.generate(with_tools([Message::user(LOOK), called.message(), result])).await;
-    assert_eq!(late.unwrap().continuity, Continuity::Transcript);
-    client.generate(forced()).await.unwrap();
-    let _newcomer = client.stream("hi");
-    until(|| client.pool().status().queued == 1).await;
 }
 
 on_both_runtimes!(each_call_reaches_its_own_caller);
