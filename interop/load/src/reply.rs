@@ -19,6 +19,8 @@ pub(crate) struct Answer {
     pub calls: Vec<Call>,
     pub continuity: String,
     finish_reason: String,
+    /// The arguments so far of the last call in a stream of Chat Completions.
+    open_arguments: String,
 }
 
 #[derive(Debug, Clone)]
@@ -158,14 +160,30 @@ impl Answer {
         ensure!(self.id.is_empty() || chunk["id"] == self.id, "the stream has two ids");
         self.id = string(&chunk["id"])?;
         let choice = &chunk["choices"][0];
-        self.add_chat(&choice["delta"])?;
+        self.text += text(&choice["delta"]["content"]);
+        for piece in items(&choice["delta"]["tool_calls"]) {
+            if !piece["id"].is_null() {
+                self.end_arguments()?;
+                let (id, name) = (string(&piece["id"])?, string(&piece["function"]["name"])?);
+                self.calls.push(Call { id, name, arguments: Value::Null });
+            }
+            let count = piece["index"].as_u64().map(|index| index as usize + 1);
+            ensure!(count == Some(self.calls.len()), "a piece is not of the last call");
+            self.open_arguments += text(&piece["function"]["arguments"]);
+        }
         match &choice["finish_reason"] {
             Value::Null => Ok(()),
-            reason => self.finish(reason, chunk),
+            reason => self.end_arguments().and_then(|()| self.finish(reason, chunk)),
         }
     }
 
-    /// The gateway sends each call whole, also in a stream.
+    fn end_arguments(&mut self) -> Result<()> {
+        if let Some(call) = self.calls.last_mut() {
+            call.arguments = serde_json::from_str(&std::mem::take(&mut self.open_arguments))?;
+        }
+        Ok(())
+    }
+
     fn add_chat(&mut self, message: &Value) -> Result<()> {
         self.text += text(&message["content"]);
         let mut calls = items(&message["tool_calls"]).iter();

@@ -95,8 +95,9 @@ impl Writer for Message {
             }
             Piece::Call(_, input) | Piece::HalfCall(_, input) => {
                 block["input"] = serde_json::from_str(input).unwrap_or_default();
-                let (start, rest) = input.split_at(input.floor_char_boundary(input.len() / 2));
-                for half in [start, rest] {
+                let middle = if matches!(piece, Piece::Call(..)) { input.len() / 2 } else { 0 };
+                let halves = <[_; 2]>::from(input.split_at(input.floor_char_boundary(middle)));
+                for half in halves.into_iter().filter(|half| !half.is_empty()) {
                     send(json!({"type": "input_json_delta", "partial_json": half}));
                 }
             }
