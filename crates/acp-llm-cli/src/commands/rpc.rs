@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio::runtime;
 
@@ -17,6 +18,9 @@ pub(crate) fn run(config_file: Option<PathBuf>) -> Result<(), Failure> {
     runtime.worker_threads(2);
     crate::block_on_runtime(runtime, async {
         let _ctrl_c = signals::leave_ctrl_c_to_the_host()?;
-        Ok(rpc::serve(io::stdin(), io::stdout(), config_file).await?)
+        let (input, output, _flags) = rpc::stdio::open()?;
+        // As a task it runs on a worker, where the turns that it starts need no other thread woken.
+        let server = rpc::serve(input, output, Arc::new(rpc::Clients::new(config_file)));
+        Ok(tokio::spawn(server).await.map_err(io::Error::from)?)
     })
 }

@@ -15,7 +15,7 @@ use super::messages::{Initialize, Initialized, Open, Opened, PROTOCOL, SessionCh
 use crate::settings::{SessionArgs, invalid};
 use crate::setup;
 
-pub(super) struct Clients {
+pub(crate) struct Clients {
     config_file: Option<PathBuf>,
     /// Set by `initialize`.
     hints: OnceLock<Hints>,
@@ -46,7 +46,7 @@ impl Handle {
 }
 
 impl Clients {
-    pub(super) fn new(config_file: Option<PathBuf>) -> Self {
+    pub(crate) fn new(config_file: Option<PathBuf>) -> Self {
         let (hints, open) = Default::default();
         Self { config_file, hints, count: AtomicU64::new(1), open }
     }

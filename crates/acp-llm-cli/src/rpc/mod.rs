@@ -5,19 +5,19 @@ mod hints;
 pub(crate) mod messages;
 mod methods;
 mod peer;
+pub(crate) mod stdio;
 mod turns;
 mod wire;
 
 use std::collections::HashMap;
-use std::io::{self, Read, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use acp_llm::{Error, ErrorKind};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::task::JoinSet;
 
-use self::clients::Clients;
+pub(crate) use self::clients::Clients;
 use self::messages::{Ack, Cancel, Fault, Id};
 use self::peer::Peer;
 use self::turns::Control;
@@ -36,17 +36,16 @@ struct Server {
 
 /// Serves one host until its input ends.
 pub(crate) async fn serve(
-    input: impl Read + Send + 'static,
-    output: impl Write + Send + 'static,
-    config_file: Option<PathBuf>,
-) -> io::Result<()> {
-    let mut incoming = wire::read(input)?;
-    let (peer, clients) = (Peer::new(wire::write(output)?), Arc::new(Clients::new(config_file)));
+    input: impl AsyncRead + Unpin,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+    clients: Arc<Clients>,
+) {
+    let (mut incoming, peer) = (wire::Reader::of_host(input), Peer::new(wire::write(output)));
     let mut server = Server { peer, clients, tasks: JoinSet::new(), running: HashMap::new() };
     loop {
         tokio::select! {
             Some(done) = server.tasks.join_next() => done.iter().for_each(|id| server.forget(id)),
-            message = incoming.recv() => match message {
+            message = incoming.next() => match message {
                 Some(message) => server.take(message).await,
                 None => break,
             },
@@ -60,14 +59,13 @@ pub(crate) async fn serve(
         peer.flush().await;
     };
     let _ = tokio::time::timeout(TIME_TO_READ, last_replies).await;
-    Ok(())
 }
 
 impl Server {
     async fn take(&mut self, message: Incoming) {
         match message {
             Incoming::Unreadable(id, fault) => self.peer.fail(id, fault).await,
-            Incoming::Reply(id, result) => self.peer.take_reply(&id, result),
+            Incoming::Reply(id, result) => self.peer.take_reply(&id, result.ok()),
             Incoming::Notification(method, params) => match &*method {
                 "cancel" if let Ok(Cancel { id }) = params.read() => {
                     self.running.get(&id).inspect(|control| control.cancel());

@@ -107,7 +107,7 @@ impl Peer {
         let params = Permission::new(turn, asked);
         self.send(Line::of(Body::Request { id: &id, method: "permission", params })).await;
         tokio::select! {
-            reply = reply => match reply.ok().flatten().map(|json| json.read()) {
+            reply = reply => match reply.ok().flatten().filter(|json| !json.is_null()).map(|json| json.read()) {
                 Some(Ok(PermissionReply { decision })) => decision,
                 _ => Some(Decision::RejectOnce),
             },

@@ -1,12 +1,13 @@
-//! Lines in and out. Each direction has a thread, so that neither a large message nor a host that
-//! has stopped reading holds up a turn.
+//! Lines in and out.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::thread;
+use std::io;
 
 use serde::Deserializer;
 use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{BufReader, BufWriter};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{mpsc, oneshot};
 
 use super::messages::{Fault, Id};
@@ -18,8 +19,8 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub(super) enum Incoming {
     Request(Id, String, Json),
     Notification(String, Json),
-    /// Its result, or None for an error.
-    Reply(Id, Option<Json>),
+    /// Its result, or its error.
+    Reply(Id, Result<Json, Json>),
     Unreadable(Option<Id>, Fault),
 }
 
@@ -35,54 +36,82 @@ pub(super) struct Json(Option<Box<RawValue>>);
 
 impl Json {
     pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
-        let text = self.0.as_ref().map_or("{}", |json| json.get());
-        let read = || {
-            let mut reader = serde_json::Deserializer::from_str(text);
+        sized(self.text().len(), || {
+            let mut reader = serde_json::Deserializer::from_str(self.text());
             serde_path_to_error::deserialize(&mut reader).map_err(|cause| Fault::of_params(&cause))
-        };
-        if text.len() < BUFFER_BYTES { read() } else { tokio::task::block_in_place(read) }
+        })
+    }
+
+    pub(super) fn is_null(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub(super) fn text(&self) -> &str {
+        self.0.as_ref().map_or("{}", |json| json.get())
     }
 }
 
-pub(super) fn read(input: impl Read + Send + 'static) -> io::Result<mpsc::Receiver<Incoming>> {
-    let (sender, receiver) = mpsc::channel(1);
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    thread::Builder::new().spawn(move || {
-        while let Ok(Some(message)) = next_message(&mut input)
-            && sender.blocking_send(message).is_ok()
-        {}
-    })?;
-    Ok(receiver)
+/// A large message holds up no other turn, where there is another thread to go on with it.
+fn sized<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    match bytes >= BUFFER_BYTES && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread
+    {
+        true => tokio::task::block_in_place(work),
+        false => work(),
+    }
 }
 
-fn next_message(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
-    let mut line = Vec::new();
-    while line.trim_ascii().is_empty() {
-        line.clear();
-        if input.take(MOST_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
+pub(super) struct Reader<R> {
+    input: BufReader<R>,
+    most_bytes: usize,
+    line: Vec<u8>,
+    /// The start of a line that is too long, while its rest is passed over.
+    overlong: Option<Vec<u8>>,
+}
+
+impl<R: AsyncRead + Unpin> Reader<R> {
+    pub(super) fn of_host(input: R) -> Self {
+        let input = BufReader::with_capacity(BUFFER_BYTES, input);
+        Self { input, most_bytes: MOST_MESSAGE_BYTES, line: Vec::new(), overlong: None }
+    }
+
+    /// None at the end of the input. If the future is dropped, nothing is lost.
+    pub(super) async fn next(&mut self) -> Option<Incoming> {
+        loop {
+            let room = (self.most_bytes + 1).saturating_sub(self.line.len());
+            let mut input = (&mut self.input).take(room as u64);
+            input.read_until(b'\n', &mut self.line).await.ok()?;
+            let line = std::mem::take(&mut self.line);
+            if line.len() > self.most_bytes && !line.ends_with(b"\n") {
+                self.overlong.get_or_insert_with(|| line[..BUFFER_BYTES].to_vec());
+            } else if let Some(start) = self.overlong.take() {
+                let message =
+                    format!("a message may have {} MiB; send less", self.most_bytes >> 20);
+                let id = Fields::of(&start).0.id;
+                return Some(Incoming::Unreadable(id, Fault::invalid_request(&message)));
+            } else if line.is_empty() {
+                return None;
+            } else if !line.trim_ascii().is_empty() {
+                return Some(sized(line.len(), || parse(&line)));
+            }
         }
     }
-    if line.len() > MOST_MESSAGE_BYTES && !line.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-        let message = format!("a message may have {} MiB; send less", MOST_MESSAGE_BYTES >> 20);
-        let id = Fields::of(&line[..BUFFER_BYTES]).0.id;
-        return Ok(Some(Incoming::Unreadable(id, Fault::invalid_request(&message))));
-    }
+}
+
+fn parse(line: &[u8]) -> Incoming {
     // Some programs begin what they write with a byte order mark.
-    Ok(Some(match Fields::of(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+    match Fields::of(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
         (Fields { id, .. }, Err(cause)) => Incoming::Unreadable(id, Fault::of_message(&cause)),
         (Fields { id: Some(id), method: Some(method), value, .. }, _) => {
             Incoming::Request(id, method, value)
         }
         (Fields { method: Some(method), value, .. }, _) => Incoming::Notification(method, value),
-        (Fields { id: Some(id), is_reply: true, value, .. }, _) => {
-            Incoming::Reply(id, Some(value).filter(|value| value.0.is_some()))
+        (Fields { id: Some(id), is_reply: true, value, error, .. }, _) => {
+            Incoming::Reply(id, error.map_or(Ok(value), |error| Err(Json(Some(error)))))
         }
         (Fields { id, .. }, _) => {
             Incoming::Unreadable(id, Fault::invalid_request("the message has no method"))
         }
-    }))
+    }
 }
 
 /// As much of a message as could be read, so that even a broken one can be answered by its id.
@@ -91,6 +120,7 @@ struct Fields {
     id: Option<Id>,
     method: Option<String>,
     value: Json,
+    error: Option<Box<RawValue>>,
     is_reply: bool,
 }
 
@@ -117,6 +147,7 @@ impl<'de> Visitor<'de> for &mut Fields {
                 "id" => self.id = map.next_value()?,
                 "method" => self.method = map.next_value()?,
                 "params" | "result" => self.value = Json(map.next_value()?),
+                "error" => self.error = map.next_value()?,
                 _ => _ = map.next_value::<IgnoredAny>()?,
             }
         }
@@ -124,20 +155,21 @@ impl<'de> Visitor<'de> for &mut Fields {
     }
 }
 
-pub(super) fn write(output: impl Write + Send + 'static) -> io::Result<mpsc::Sender<Outgoing>> {
+/// The output is closed when the last sender is dropped.
+pub(super) fn write(output: impl AsyncWrite + Send + Unpin + 'static) -> mpsc::Sender<Outgoing> {
     let (sender, mut receiver) = mpsc::channel(QUEUED_MESSAGES);
     let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
-    thread::Builder::new().spawn(move || -> io::Result<()> {
-        while let Some(next) = receiver.blocking_recv() {
+    tokio::spawn(async move {
+        while let Some(next) = receiver.recv().await {
             match next {
-                Outgoing::Line(line) => output.write_all(&line)?,
-                Outgoing::Flush(done) => _ = output.flush().map(|()| done.send(())),
+                Outgoing::Line(line) => output.write_all(&line).await?,
+                Outgoing::Flush(done) => _ = output.flush().await.map(|()| done.send(())),
             }
             if receiver.is_empty() {
-                output.flush()?;
+                output.flush().await?;
             }
         }
-        Ok(())
-    })?;
-    Ok(sender)
+        io::Result::Ok(())
+    });
+    sender
 }
