@@ -867,6 +867,9 @@ type Request struct {
 	// Effort corresponds to the JSON schema field "effort".
 	Effort *string `json:"effort,omitzero"`
 
+	// FinalMessage corresponds to the JSON schema field "final_message".
+	FinalMessage bool `json:"final_message,omitzero"`
+
 	// Format corresponds to the JSON schema field "format".
 	Format json.RawMessage `json:"format,omitzero"`
 

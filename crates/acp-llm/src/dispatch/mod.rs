@@ -16,6 +16,7 @@ mod attempt;
 mod brief;
 mod context;
 mod finish;
+mod fork;
 mod job;
 mod live;
 mod persistence;
@@ -156,6 +157,9 @@ async fn run(
     output.expect(&request)?;
     if request.discard_text && context.name.is_none() {
         output.discard_text();
+    }
+    if context.name.is_some() {
+        output.store_narration();
     }
     let Some((job, mut stored)) =
         context.unless_cancelled(job::to_answer(context, request)).await?

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Output, TextMode};
 use crate::types::{
-    Error, ErrorKind, Event, FinishReason, Message, Response, Result, ToolCall, Usage,
+    Error, ErrorKind, Event, FinishReason, Message, Part, Response, Result, ToolCall, Usage,
 };
 use crate::util::offload;
 
@@ -17,7 +17,7 @@ impl Output {
             let text = std::mem::take(held);
             self.publish(Event::Text(text))?;
         }
-        Ok(())
+        self.release_final_message()
     }
 
     pub(crate) fn end_with_calls(&mut self, calls: Vec<ToolCall>) -> Result<()> {
@@ -43,11 +43,12 @@ impl Output {
         }
         let rest = self.cutter.flush();
         self.take_text(rest)?;
+        self.release_final_message()?;
         let was_cut = matches!(reason, FinishReason::MaxTokens | FinishReason::StopSequence);
         self.response.finish_reason = reason;
         match &mut self.mode {
             _ if self.response.finish_reason == FinishReason::Cancelled => {}
-            TextMode::Direct => {}
+            TextMode::Direct | TextMode::Final(_) => {}
             TextMode::Held(_) => return Ok(Some("it has no tool call".into())),
             TextMode::Json(_) if self.response.finish_reason == FinishReason::Refusal => {
                 return Ok(Some("the model refused".into()));
@@ -96,7 +97,14 @@ impl Output {
     /// The answer as a message.
     pub(crate) fn message(&mut self) -> Message {
         self.settle_activity();
-        self.response.message()
+        let mut message = self.response.message();
+        // A turn that has failed never came to its last message.
+        if let TextMode::Final(messages) = &self.mode
+            && !messages.text.is_empty()
+        {
+            message.parts.push(Part::Text(messages.text.clone()));
+        }
+        message
     }
 
     fn settle_activity(&mut self) {
@@ -109,6 +117,7 @@ impl Output {
         if self.discarded.is_some() {
             self.response.text = String::new();
         }
+        self.response.text.drain(..self.stored_narration.take().unwrap_or(0));
         std::mem::take(&mut self.response)
     }
 
@@ -120,6 +129,7 @@ impl Output {
             TextMode::Direct => {}
             TextMode::Held(held) => partial.text = std::mem::take(held),
             TextMode::Json(answer) => partial.text = std::mem::take(&mut answer.raw),
+            TextMode::Final(messages) => partial.text += &messages.text,
         }
         partial.text += &self.cutter.flush();
         partial

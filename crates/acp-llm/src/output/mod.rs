@@ -2,6 +2,7 @@
 
 mod cut;
 mod ending;
+mod final_message;
 #[cfg(feature = "schema")]
 mod json;
 #[cfg_attr(not(feature = "schema"), path = "json_absent.rs")]
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use self::cut::{Cut, Cutter};
+use self::final_message::Messages;
 #[cfg(feature = "schema")]
 pub(crate) use self::json::PartialValue;
 use self::json_answer::JsonAnswer;
@@ -69,6 +71,8 @@ pub(crate) struct Output {
     pub is_cut_as_asked: bool,
     /// The text before that of the response; None if all is kept.
     discarded: Option<Box<AnswerText>>,
+    /// How much of the response's text is there only to be stored. None if none is to be.
+    stored_narration: Option<usize>,
 }
 
 /// What becomes of answer text.
@@ -77,6 +81,7 @@ enum TextMode {
     /// Held until it is known to go with the tool call that was required.
     Held(String),
     Json(Box<JsonAnswer>),
+    Final(Messages),
 }
 
 impl Output {
@@ -100,6 +105,7 @@ impl Output {
             begun_call: None,
             is_cut_as_asked: false,
             discarded: None,
+            stored_narration: None,
         }
     }
 
@@ -118,8 +124,11 @@ impl Output {
             }
             (TextMode::Json(answer), _) => answer.restart(),
             (mode, _) => {
-                let answer = JsonAnswer::new(request, streams_json)?;
-                *mode = answer.map_or(TextMode::Direct, |answer| TextMode::Json(Box::new(answer)));
+                *mode = match JsonAnswer::new(request, streams_json)? {
+                    Some(answer) => TextMode::Json(Box::new(answer)),
+                    None if request.final_message => TextMode::Final(Messages::default()),
+                    None => TextMode::Direct,
+                };
             }
         }
         self.checkpoint()
@@ -200,7 +209,7 @@ impl Output {
         self.keep(text.len())?;
         let text = match &mut self.mode {
             TextMode::Direct => text,
-            TextMode::Held(held) => {
+            TextMode::Held(held) | TextMode::Final(Messages { text: held, .. }) => {
                 held.push_str(&text);
                 return Ok(());
             }

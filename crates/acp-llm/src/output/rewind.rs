@@ -38,6 +38,7 @@ impl Output {
                 TextMode::Direct => 0,
                 TextMode::Held(held) => held.len(),
                 TextMode::Json(answer) => answer.raw.len(),
+                TextMode::Final(messages) => messages.text.len(),
             },
             ..Checkpoint::at_start(self.cutter.clone(), self.stray_tags.clone())
         };
@@ -65,6 +66,7 @@ impl Output {
             TextMode::Direct => {}
             TextMode::Held(text) => text.truncate(held),
             TextMode::Json(answer) => answer.truncate(held),
+            TextMode::Final(messages) => messages.truncate(held),
         }
         (self.cutter, self.stray_tags) = (cutter, stray_tags);
         true
@@ -93,6 +95,7 @@ impl Output {
         self.checkpoint = Checkpoint::at_start(Cutter::new(Vec::new(), None), None);
         self.rewind();
         self.response.plan = None;
+        self.stored_narration = self.stored_narration.map(|_| 0);
         self.unsent.iter_mut().for_each(Vec::clear);
         self.expect(request)
     }

@@ -20,6 +20,8 @@ use crate::types::{
 /// What the turn is to do with its output.
 pub(super) enum Step {
     Event(Event),
+    /// The text that follows is another message.
+    Message,
     /// What has been said will stand.
     Checkpoint,
     /// What has been said since the checkpoint will not.
@@ -175,6 +177,9 @@ impl EventReader {
         (self.call.has_output, self.call.ending) = (true, None);
         if self.call.message_id != message_id {
             self.call.message_id.clone_from(&message_id);
+        }
+        if self.answer.is_separate(message_id.as_ref()) {
+            self.steps.push(Step::Message);
         }
         self.steps.push(Step::Event(Event::Text(self.answer.add(text, message_id))));
     }

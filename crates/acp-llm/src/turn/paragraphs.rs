@@ -17,12 +17,17 @@ impl Paragraphs {
         (self.message_id, self.interrupted) = (None, false);
     }
 
-    pub(super) fn add(&mut self, mut text: String, message_id: Option<String>) -> String {
-        let interrupted = std::mem::take(&mut self.interrupted);
-        let is_separate = match (&self.message_id, &message_id) {
+    /// Whether text with this id would begin another message.
+    pub(super) fn is_separate(&self, message_id: Option<&String>) -> bool {
+        match (&self.message_id, message_id) {
             (Some(last), Some(next)) => last != next,
-            _ => interrupted,
-        };
+            _ => self.interrupted,
+        }
+    }
+
+    pub(super) fn add(&mut self, mut text: String, message_id: Option<String>) -> String {
+        let is_separate = self.is_separate(message_id.as_ref());
+        self.interrupted = false;
         if let Some(ending) = self.ending.filter(|_| is_separate) {
             let beginning = text.len() - text.trim_start_matches('\n').len();
             text.insert_str(0, &"\n\n"[(ending + beginning).min(2)..]);

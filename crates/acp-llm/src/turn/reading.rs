@@ -114,6 +114,7 @@ impl Turn {
     ) -> Result<(), Halt> {
         self.reader.steps.drain(..).try_for_each(|step| match step {
             Step::Event(event) => output.emit(event),
+            Step::Message => output.begin_message(),
             Step::Checkpoint => Ok(output.checkpoint()?),
             Step::Retry { has_output, was_at_limit } => {
                 self.calls.written.take_streamed();

@@ -29,6 +29,7 @@ pub struct Request {
     pub(crate) whole_json: bool,
     pub(crate) whole_text: bool,
     pub(crate) discard_text: bool,
+    pub(crate) final_message: bool,
     pub(crate) stream_arguments: bool,
     pub(crate) stop: Vec<String>,
     pub(crate) max_tokens: Option<u64>,
@@ -117,6 +118,13 @@ impl Request {
     /// The response's `text` is then empty, except for JSON, a forced tool call or a named session.
     pub fn discard_text(mut self) -> Self {
         self.discard_text = true;
+        self
+    }
+
+    /// Makes the answer the agent's last message alone, without what it said while it worked. A
+    /// stream gives that text at the end. A named session still stores all that was said.
+    pub fn final_message(mut self) -> Self {
+        self.final_message = true;
         self
     }
 
@@ -219,6 +227,11 @@ impl Request {
     /// Whether a stream gives the text only as events.
     pub fn get_discard_text(&self) -> bool {
         self.discard_text
+    }
+
+    /// Whether the answer is the agent's last message alone.
+    pub fn get_final_message(&self) -> bool {
+        self.final_message
     }
 
     /// Whether a stream gives a tool call's arguments in pieces too.

@@ -154,3 +154,24 @@ async fn an_agents_notice_is_no_part_of_the_answer_and_holds_no_secret() {
         ("Warning: hot", vec!["db: bad [secret]".into()])
     );
 }
+
+#[tokio::test]
+async fn the_final_message_is_that_of_the_attempt_that_stood() {
+    let agent = ScriptedAgent::new();
+    let client = signalling(&agent, "").build().unwrap();
+    let script = format!("@@chunk I will ST\n@@activity\n{}", retried());
+    let request = Request::from(&script).stop(["STOP"]).final_message();
+    let events = all_events(client.stream(request.clone())).await;
+    let texts: Vec<_> = events.iter().filter(|it| matches!(it, Event::Text(_))).collect();
+    assert_eq!(texts, [&Event::Text("first-second".into())]);
+
+    let response = client.generate(request.clone()).await.unwrap();
+    assert_eq!(response.text, "first-second");
+    let next = client.generate([Message::user(script), response.message(), Message::user("on")]);
+    assert_eq!(next.await.unwrap().continuity, Continuity::Reused);
+
+    let session = client.session("kept");
+    assert_eq!(session.generate(request).await.unwrap().text, "first-second");
+    assert_eq!(session.history().unwrap()[1].text(), "I will ST\n\nfirst-second");
+    assert_eq!(session.generate("on").await.unwrap().continuity, Continuity::Reused);
+}

@@ -964,6 +964,10 @@ export interface Request {
   /**
    * @default false
    */
+  final_message?: boolean;
+  /**
+   * @default false
+   */
   stream_arguments?: boolean;
   /**
    * @default []
