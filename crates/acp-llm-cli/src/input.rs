@@ -1,9 +1,10 @@
 //! What is piped to the program: UTF-8, or UTF-16 with its byte order mark.
 
 use std::io::{self, BufRead, IsTerminal, Read};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
+use acp_llm::{Error, ErrorKind};
 use encoding_rs::{Decoder, UTF_8};
 
 use crate::failure::Failure;
@@ -12,28 +13,38 @@ use crate::terminal::notify;
 
 const MAX_BYTES: u64 = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(2);
+const NO_INPUT: &str = "if none is coming, give --no-stdin";
 
-/// All of stdin, unless it is a terminal. A slow writer is waited for, as giving up on it would
+/// All of stdin, unless it is a terminal, and how long it took, in whole tenths of a second. A slow
+/// writer is waited for until `timeout`, which is then an error: going on with a part would
 /// silently change the question.
-pub(crate) fn piped_text() -> Result<String, Failure> {
+pub(crate) fn piped_text(timeout: Option<Duration>) -> Result<(String, Duration), Failure> {
     if io::stdin().is_terminal() {
-        return Ok(String::new());
+        return Ok(Default::default());
     }
-    let (reading, done) = mpsc::channel::<()>();
+    let (tell, done) = mpsc::channel();
     std::thread::Builder::new().spawn(move || {
-        if done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-            notify("waiting for piped input to end; if none is coming, give --no-stdin");
-        }
+        let (began, mut bytes) = (Instant::now(), Vec::new());
+        let read = io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes);
+        let waited = Duration::from_millis(began.elapsed().as_millis() as u64 / 100 * 100);
+        _ = tell.send(read.map(|_| (bytes, waited)));
     })?;
-    let mut bytes = Vec::new();
-    io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    drop(reading);
+    let limit = timeout.unwrap_or(Duration::MAX);
+    let mut read = done.recv_timeout(limit.min(PATIENCE));
+    if read.is_err() && limit > PATIENCE {
+        notify(&format!("waiting for piped input to end; {NO_INPUT}"));
+        read = done.recv_timeout(limit - PATIENCE);
+    }
+    let (bytes, waited) = read.map_err(|_| {
+        let message = format!("the piped input did not end within {limit:?}; {NO_INPUT}");
+        Error::new(ErrorKind::TimedOut, message)
+    })??;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid("the piped input is larger than the limit of 64 MiB").into());
     }
     let (text, _, is_malformed) = UTF_8.decode(&bytes);
     check(&text, is_malformed)?;
-    Ok(text.into())
+    Ok((text.into(), waited))
 }
 
 /// The lines of stdin, each as soon as it has arrived.

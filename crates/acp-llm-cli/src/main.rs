@@ -8,6 +8,7 @@ mod failure;
 #[cfg(unix)]
 mod init;
 mod input;
+mod last_chat;
 mod listing;
 #[cfg(test)]
 mod manual;
@@ -32,7 +33,11 @@ fn main() -> ExitCode {
         return block_on(init::supervise()).unwrap_or_else(Failure::exit);
     }
     commands::run::restore_users_variables();
-    run(Cli::parse()).unwrap_or_else(Failure::exit)
+    let outcome = run(Cli::parse());
+    let is_interrupted = matches!(outcome, Err(Failure::Interrupted));
+    let status = outcome.unwrap_or_else(Failure::exit);
+    signals::pass_on_ctrl_c(is_interrupted);
+    status
 }
 
 fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {

@@ -2,11 +2,11 @@
 //!
 //! Structs of flags have plain comments: clap would show a doc comment as the command's summary.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use acp_llm::internal::{parse_duration, parse_percent, parse_wait};
-use acp_llm::{Billing, Error, ErrorKind, Policy, Preset, Sandbox};
+use acp_llm::internal::{parse_duration, parse_percent, parse_wait, read_text};
+use acp_llm::{Billing, Error, ErrorKind, Format, Policy, Preset, Request, Sandbox};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 
 // Which agent runs, and how.
@@ -34,9 +34,15 @@ pub(crate) struct SettingsArgs {
     /// Replace the agent's system prompt [env: ACP_LLM_SYSTEM]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     system: Option<String>,
+    /// Replace the agent's system prompt with the text of a file
+    #[arg(long, value_name = "FILE", conflicts_with = "system")]
+    system_file: Option<PathBuf>,
     /// Add text after the system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     append_system: Option<String>,
+    /// Add the text of a file after the system prompt
+    #[arg(long, value_name = "FILE", conflicts_with = "append_system")]
+    append_system_file: Option<PathBuf>,
     /// Set an environment variable for the agent; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
     env: Vec<String>,
@@ -113,6 +119,33 @@ impl Subject {
     }
 }
 
+// What an answer is to be.
+#[derive(clap::Args, Clone, Default)]
+pub(crate) struct AnswerArgs {
+    /// Answer with JSON that is valid by this JSON Schema: a file, or the schema itself
+    #[arg(long, value_name = "FILE|JSON")]
+    pub schema: Option<PathBuf>,
+    /// Give only the agent's last message, without what it said while it worked
+    #[arg(long = "final")]
+    final_message: bool,
+}
+
+impl AnswerArgs {
+    /// A request with these choices, and with no message yet.
+    pub(crate) fn request(&self) -> Result<Request, Error> {
+        let format = self.schema.as_deref().map(schema).transpose()?;
+        let request = Request::default().format(format.unwrap_or_default()).whole_json();
+        Ok(if self.final_message { request.final_message() } else { request })
+    }
+}
+
+fn schema(given: &Path) -> Result<Format, Error> {
+    match given.to_str().map(|text| text.trim_start_matches('\u{feff}').trim_start()) {
+        Some(text) if text.starts_with('{') && !given.exists() => Format::parse_schema(text),
+        _ => Format::read_schema(given),
+    }
+}
+
 // Which stored conversation a turn belongs to.
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Conversation")]
@@ -120,7 +153,7 @@ pub(crate) struct SessionArgs {
     /// Keep the conversation under this name, or continue it
     #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub session: Option<String>,
-    /// Begin or continue the default session of this agent and directory
+    /// Continue the last chat in this directory, or else the agent's default session there
     #[arg(short = 'c', long = "continue", conflicts_with = "session")]
     pub use_default: bool,
     /// Continue a session that the agent stored itself, by the agent's id for it
@@ -151,7 +184,9 @@ impl SettingsArgs {
         let mut preset = Preset::default();
         (preset.agent, preset.command) = (flags.agent, flags.command);
         (preset.model, preset.effort, preset.mode) = (flags.model, flags.effort, flags.mode);
-        (preset.system, preset.append_system) = (flags.system, flags.append_system);
+        let read = |file: Option<PathBuf>| file.as_deref().map(read_text).transpose();
+        preset.system = read(flags.system_file)?.or(flags.system);
+        preset.append_system = read(flags.append_system_file)?.or(flags.append_system);
         (preset.cwd, preset.plain) = (flags.cwd, flags.plain.then_some(true));
         (preset.permissions, preset.trust) = (flags.permissions, flags.trust.then_some(true));
         (preset.max_turns, preset.timeout) = (flags.max_turns, flags.timeout);

@@ -8,6 +8,7 @@ use acp_llm::{
     SessionStore, StoredSession,
 };
 
+use crate::last_chat;
 use crate::settings::{SessionArgs, from_variables, invalid};
 
 pub(crate) const DEMO: &str = "demo";
@@ -46,6 +47,8 @@ pub(crate) struct Setup {
     pub preset: Preset,
     /// Choices that were made for the user, and that the user should hear of.
     pub notices: Vec<String>,
+    /// The session's flags, with the name of the chat that `--continue` stands for.
+    pub session: SessionArgs,
     config: Config,
 }
 
@@ -59,14 +62,19 @@ impl Setup {
         mut config: Config,
         session: &SessionArgs,
     ) -> Result<Self, Error> {
-        let name = session.session.as_ref().or(session.resume.as_ref());
-        let stored = name.map(|name| SessionStore::open_default()?.get(name));
-        let stored = stored.transpose()?.flatten();
+        let (mut session, mut notices) = (session.clone(), Vec::new());
+        let stored = match session.session.as_ref().or(session.resume.as_ref()) {
+            Some(name) => SessionStore::open_default()?.get(name)?,
+            None if session.use_default => chat_to_continue(&flags, &config)?.inspect(|chat| {
+                notices.push(format!("continuing the chat {:?}, with {}", chat.name, chat.agent));
+                (session.session, session.use_default) = (Some(chat.name.clone()), false);
+            }),
+            None => None,
+        };
         if let Some(stored) = &stored {
             defer_to_session(&mut flags, &mut config, stored);
         }
         let mut preset = layer(flags.or(&from_variables()?), &config);
-        let mut notices = Vec::new();
         if let Some(stored) = &stored {
             if preset.command.is_none() && stored.agent == "custom" && !names_agent(&preset) {
                 return Err(invalid(format!(
@@ -82,7 +90,7 @@ impl Setup {
             notices.push(format!("using {agent}, which is installed; choose with --agent"));
             preset.agent = Some(agent);
         }
-        Ok(Self { preset, notices, config })
+        Ok(Self { preset, notices, session, config })
     }
 
     /// A command has one conversation at most, so a spare session would never be used.
@@ -144,6 +152,17 @@ fn layer(top: Preset, config: &Config) -> Preset {
         defaults = alias.clone().or(&defaults);
     }
     with_alias(top, config).or(&defaults)
+}
+
+/// The last chat in the directory; if an agent is named, the last with that agent.
+fn chat_to_continue(flags: &Preset, config: &Config) -> Result<Option<StoredSession>, Error> {
+    let given = flags.clone().or(&from_variables()?);
+    let is_of_agent = names_agent(&given);
+    let preset = layer(given, config);
+    let Some(name) = last_chat::find(&preset, is_of_agent) else { return Ok(None) };
+    // It may have been removed since, or taken to another directory.
+    let chat = SessionStore::open_default()?.get(&name)?;
+    Ok(chat.filter(|it| !it.messages.is_empty() && moved(it, &preset).is_none()))
 }
 
 /// What a session remembers wins over the file's defaults, and its agent over all but a flag.

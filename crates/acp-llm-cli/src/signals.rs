@@ -2,7 +2,6 @@
 //! to a reader that has stopped reading.
 
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -10,6 +9,9 @@ use acp_llm::Deadlines;
 use tokio::sync::mpsc;
 
 use crate::failure::{Failure, INTERRUPTED};
+
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+static LAST_WAS_CTRL_C: AtomicBool = AtomicBool::new(false);
 
 /// What Ctrl-C ends. SIGTERM always ends the program.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +22,6 @@ pub(crate) enum CtrlC {
 
 pub(crate) struct Signals {
     heard: mpsc::Receiver<()>,
-    is_ending: Arc<AtomicBool>,
 }
 
 impl Signals {
@@ -31,25 +32,27 @@ impl Signals {
             subscribe()?
         };
         let (tell, heard) = mpsc::channel(1);
-        let is_ending = Arc::new(AtomicBool::new(false));
-        let ending = is_ending.clone();
         let listen = async move {
-            while !ending.load(Relaxed) {
-                tokio::select! {
-                    _ = interrupt.recv() => ending.store(ctrl_c == CtrlC::EndsProgram, Relaxed),
-                    _ = terminate.recv() => ending.store(true, Relaxed),
-                }
+            while !IS_ENDING.load(Relaxed) {
+                let is_ctrl_c = tokio::select! {
+                    _ = interrupt.recv() => true,
+                    _ = terminate.recv() => false,
+                };
+                LAST_WAS_CTRL_C.store(is_ctrl_c, Relaxed);
+                IS_ENDING.store(!is_ctrl_c || ctrl_c == CtrlC::EndsProgram, Relaxed);
                 let _ = tell.try_send(());
             }
             tokio::select! {
-                _ = interrupt.recv() => {}
+                _ = interrupt.recv() => note_ctrl_c(),
                 () = tokio::time::sleep(Deadlines::default().cancel + Duration::from_secs(2)) => {}
             }
+            crate::terminal::typing::restore();
+            pass_on_ctrl_c(true);
             // The library ties each agent's life to this process, so none is left.
             std::process::exit(INTERRUPTED.into())
         };
         std::thread::Builder::new().spawn(move || runtime.block_on(listen))?;
-        Ok(Self { heard, is_ending })
+        Ok(Self { heard })
     }
 
     pub(crate) async fn next(&mut self) {
@@ -60,7 +63,7 @@ impl Signals {
 
     /// Whether a signal has asked the program to end.
     pub(crate) fn is_ending(&self) -> bool {
-        self.is_ending.load(Relaxed)
+        IS_ENDING.load(Relaxed)
     }
 
     /// Does `work`, unless a signal comes first.
@@ -72,6 +75,20 @@ impl Signals {
             () = self.next() => Err(Failure::Interrupted),
             result = work => Ok(result),
         }
+    }
+}
+
+/// For a command that hears Ctrl-C by itself.
+pub(crate) fn note_ctrl_c() {
+    LAST_WAS_CTRL_C.store(true, Relaxed);
+}
+
+/// Dies of Ctrl-C, if that is what ends the program. A shell takes any exit status to mean that
+/// the program has dealt with the signal, and would go on with its loop or script.
+pub(crate) fn pass_on_ctrl_c(is_interrupted: bool) {
+    if LAST_WAS_CTRL_C.load(Relaxed) && (is_interrupted || IS_ENDING.load(Relaxed)) {
+        #[cfg(unix)]
+        let _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGINT);
     }
 }
 

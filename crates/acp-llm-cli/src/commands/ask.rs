@@ -1,14 +1,16 @@
 //! `acp-llm ask`: one turn.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use acp_llm::{Config, Error, Message, Part, Request, Role};
+use acp_llm::{Client, Config, Error, Message, Part, Request, Role};
 use clap::ValueEnum;
 
 use crate::failure::Failure;
-use crate::settings::{SessionArgs, SettingsArgs, invalid, variable};
+use crate::settings::{AnswerArgs, SessionArgs, SettingsArgs, invalid, variable};
 use crate::setup::Setup;
 use crate::signals::{CtrlC, Signals};
+use crate::terminal::notify;
 use crate::turn::{self, Format, Printer, Questions, Style};
 
 pub(crate) const EXAMPLES: &str = "\
@@ -17,6 +19,7 @@ Examples:
   git diff | acp-llm ask --plain \"Write a commit message\"
   acp-llm ask --permissions approve-edits --allow-command \"cargo test\" \"Fix the failing test\"
   acp-llm ask --session bug \"Where is the parser?\"; acp-llm ask --session bug \"Who calls it?\"
+  acp-llm ask --final \"Which test covers the parser?\" > answer.md
   acp-llm ask --attach invoice.png --schema invoice.schema.json \"Read this\" | jq .total";
 
 #[derive(clap::Args)]
@@ -26,13 +29,15 @@ pub(crate) struct Args {
     /// A file, image or recording to send along; may be repeated
     #[arg(long, value_name = "FILE")]
     attach: Vec<PathBuf>,
-    /// Print JSON that is valid by this JSON Schema, or nothing
-    #[arg(long, value_name = "FILE")]
-    schema: Option<PathBuf>,
+    #[command(flatten)]
+    answer: AnswerArgs,
     /// The answer as it arrives, one object at the end, or one event a line [default: text]
     /// [env: ACP_LLM_FORMAT]
     #[arg(long)]
     format: Option<Format>,
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Don't read piped input
     #[arg(short, long)]
     no_stdin: bool,
@@ -56,18 +61,30 @@ pub(crate) struct TurnArgs {
 }
 
 impl TurnArgs {
+    pub(crate) fn setup(&self, config: Config) -> Result<Setup, Error> {
+        Setup::in_session(self.settings.preset()?, config, &self.session)
+    }
+
     /// The client that the flags ask for, and the permission requests that are the user's to answer.
-    pub(crate) fn client(&self, config: Config) -> Result<(acp_llm::Client, Questions), Error> {
-        let setup = Setup::in_session(self.settings.preset()?, config, &self.session)?;
+    pub(crate) fn client(&self, setup: &Setup) -> Result<(Client, Questions), Error> {
         let (mut builder, questions) = Questions::attach(setup.builder()?, &setup.preset);
         if let Some(file) = &self.record {
             builder = builder.record(file);
         }
-        let notices = [&setup.notices[..], builder.notices()].concat();
+        let mut notices = [&setup.notices[..], builder.notices()].concat();
         let client = builder.build()?;
-        notices.iter().filter(|_| !self.quiet).for_each(|it| crate::terminal::notify(it));
+        notices.extend(nothing_to_continue(&setup.session, &client));
+        notices.iter().filter(|_| !self.quiet).for_each(|it| notify(it));
         Ok((client, questions))
     }
+}
+
+fn nothing_to_continue(flags: &SessionArgs, client: &Client) -> Option<String> {
+    let session =
+        (flags.use_default && flags.resume.is_none()).then(|| client.default_session())?;
+    session.history().ok()?.is_empty().then(|| {
+        format!("there is nothing to continue here, so the session {:?} begins", session.name())
+    })
 }
 
 pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failure> {
@@ -76,12 +93,13 @@ pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failu
     };
     let format = match args.format {
         Some(format) => format,
+        None if args.json => Format::Json,
         None => variable("ACP_LLM_FORMAT", from_variable)?.unwrap_or_default(),
     };
     let style = Style {
         format,
         quiet: args.turn.quiet,
-        all_or_nothing: args.schema.is_some(),
+        all_or_nothing: args.answer.schema.is_some(),
         ends_line: false,
     };
     let mut printer = Printer::new(style);
@@ -94,8 +112,9 @@ fn ask(
     config: Result<Config, Error>,
     printer: &mut Printer,
 ) -> Result<(), Failure> {
-    let (client, mut questions) = args.turn.client(config?)?;
-    let request = request(args)?;
+    let setup = args.turn.setup(config?)?;
+    let (client, mut questions) = args.turn.client(&setup)?;
+    let request = request(args, setup.preset.timeout)?;
     let request = match format {
         Format::Text => request.discard_text(),
         Format::Json => request.whole_text(),
@@ -103,7 +122,7 @@ fn ask(
     };
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     crate::block_on(async {
-        let events = match args.turn.session.open(&client) {
+        let events = match setup.session.open(&client) {
             Some(session) => session.stream(request),
             None => client.stream(request),
         };
@@ -113,10 +132,14 @@ fn ask(
     })
 }
 
-fn request(args: &Args) -> Result<Request, Failure> {
-    let schema = args.schema.as_ref().map(acp_llm::Format::read_schema).transpose()?;
+fn request(args: &Args, timeout: Option<Duration>) -> Result<Request, Failure> {
+    let mut request = args.answer.request()?;
     let attachments = args.attach.iter().map(Part::attach).collect::<Result<Vec<_>, _>>()?;
-    let piped = if args.no_stdin { String::new() } else { crate::input::piped_text()? };
+    let (piped, waited) =
+        if args.no_stdin { Default::default() } else { crate::input::piped_text(timeout)? };
+    if let Some(timeout) = timeout.filter(|_| !waited.is_zero()) {
+        request = request.timeout(timeout.saturating_sub(waited));
+    }
     let words = if args.prompt == ["-"] { String::new() } else { args.prompt.join(" ") };
     let texts: Vec<_> = [words, piped].into_iter().filter(|it| !it.trim().is_empty()).collect();
     if texts.is_empty() && attachments.is_empty() {
@@ -125,5 +148,5 @@ fn request(args: &Args) -> Result<Request, Failure> {
     }
     let text = (!texts.is_empty()).then(|| Part::Text(texts.join("\n\n")));
     let message = Message::new(Role::User, text.into_iter().chain(attachments));
-    Ok(Request::from(message).format(schema.unwrap_or_default()).whole_json())
+    Ok(request.message(message))
 }

@@ -13,6 +13,22 @@ pub(crate) fn write_json(to: &mut impl Write, value: &impl Serialize) -> io::Res
     to.write_all(b"\n")
 }
 
+/// Valid JSON text without the space between its tokens. Its numbers and keys stay as they were
+/// written, which parsing it would not ensure.
+pub(crate) fn compact_json(json: &str) -> String {
+    let (mut line, mut is_in_string, mut is_escaped) = (String::new(), false, false);
+    for character in json.chars() {
+        is_in_string ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        match character {
+            ' ' | '\t' | '\r' | '\n' if !is_in_string => {}
+            _ if is_command(character) => line += &format!("\\u{:04x}", u32::from(character)),
+            _ => line.push(character),
+        }
+    }
+    line
+}
+
 struct Disarming;
 
 impl Formatter for Disarming {

@@ -9,10 +9,11 @@ mod markdown;
 mod paint;
 mod screen;
 mod spinner;
+pub(crate) mod typing;
 
 use std::io::{self, Write};
 
-pub(crate) use json::write_json;
+pub(crate) use json::{compact_json, write_json};
 pub(crate) use keyboard::Keyboard;
 pub(crate) use markdown::Markdown;
 pub(crate) use paint::{Paint, fit, style};

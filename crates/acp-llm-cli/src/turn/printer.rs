@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::progress::Progress;
 use crate::failure::Failure;
-use crate::terminal::{Markdown, Paint, Screen, write_json};
+use crate::terminal::{Markdown, Paint, Screen, compact_json, write_json};
 
 #[derive(clap::ValueEnum, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Format {
@@ -42,8 +42,7 @@ pub(crate) struct Printer {
 impl Printer {
     pub(crate) fn new(style: Style) -> Self {
         let screen = Screen::new();
-        let paint = Paint { has_colour: Paint::for_stdout().has_colour && !style.all_or_nothing };
-        let markdown = screen.stdout_is_terminal().then(|| Markdown::new(paint));
+        let markdown = screen.stdout_is_terminal().then(|| Markdown::new(Paint::for_stdout()));
         let progress = Progress::new();
         Self { partial: None, style, screen, progress, markdown, withheld: Vec::new() }
     }
@@ -76,7 +75,9 @@ impl Printer {
         let charge =
             is_charged.then(|| "acp-llm: this answer was charged as paid extra usage".into());
         match self.style.format {
-            Format::Text if self.style.all_or_nothing => self.answer(&response.text)?,
+            Format::Text if self.style.all_or_nothing => {
+                writeln!(self.screen, "{}", compact_json(&response.text))?
+            }
             Format::Text
                 if self.style.ends_line
                     && self.markdown.is_none()

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::progress::title;
 use crate::signals::Signals;
-use crate::terminal::{Keyboard, Paint, diff, style, tell};
+use crate::terminal::{Keyboard, Paint, diff, style, tell, typing};
 
 pub(crate) struct Questions(mpsc::Receiver<Question>);
 
@@ -68,6 +68,7 @@ impl Question {
 async fn ask(request: &PermissionRequest) -> io::Result<Decision> {
     let activity = &request.activity;
     let mut keyboard = Keyboard::open()?;
+    let _echoing = typing::lend();
     // What was typed before the question was shown is no answer to it.
     keyboard.discard_typed_keys()?;
     let (paint, kind) = (Paint::for_stderr(), &activity.kind);

@@ -246,3 +246,82 @@ fn a_key_of_an_mcp_file_that_has_no_effect_is_named() {
     user.write("mcp.json", r#"{"mcpServers": {"s": {"command": "x", "timeout": 5}}}"#);
     user.run(&["ask", "--mcp-config", "mcp.json", "hi"]).fails(0, "no effect here: \"timeout\"");
 }
+
+#[test]
+fn final_leaves_out_what_the_agent_said_while_it_worked() {
+    let user = User::new();
+    let narrated = "@@chunk Let me look.\n@@activity\n@@echo \"Two\\n\\nparagraphs\"";
+    assert_eq!(user.run(&["ask", narrated]).answer(), "Let me look.\n\nTwo\n\nparagraphs");
+    assert_eq!(user.run(&["ask", "--final", narrated]).answer(), "Two\n\nparagraphs");
+    assert_eq!(
+        user.run(&["ask", "--final", "--json", narrated]).json()["text"],
+        "Two\n\nparagraphs"
+    );
+    let by_ids = "@@message a First.\n@@message b La\n@@message b st.\n@@activity";
+    assert_eq!(user.run(&["ask", "--final", by_ids]).answer(), "Last.");
+    let crash = "@@chunk Let me look.\n@@activity\n@@exit 1";
+    assert_eq!(user.run(&["ask", "--final", crash]).fails(1, "exited").stdout, "");
+
+    assert_eq!(user.run(&["ask", "--final", "-s", "s", narrated]).answer(), "Two\n\nparagraphs");
+    assert!(user.run(&["sessions", "show", "s"]).answer().contains("\nLet me look.\n\nTwo\n"));
+}
+
+#[test]
+fn json_is_one_line_with_its_numbers_and_strings_as_they_were_written() {
+    let user = User::new();
+    let pretty =
+        "{\r\n  \"n\": 12345678901234567890123,\n\t\"a b\": [\"\\\\\", \" \\\" \u{9b}\", 1.10]\n}";
+    let script = format!("@@chunk {}", json!(pretty));
+    assert_eq!(
+        user.run(&["ask", "--schema", SCHEMA, &script]).answer(),
+        "{\"n\":12345678901234567890123,\"a b\":[\"\\\\\",\" \\\" \\u009b\",1.10]}\n"
+    );
+    let whole = user.command(&["ask", "--json", &script]).env("ACP_LLM_FORMAT", "events").outcome();
+    assert_eq!(whole.answer().find('\n'), Some(whole.stdout.len() - 1));
+    assert_eq!(whole.json()["text"], pretty);
+    user.run(&["ask", "--json", "--format", "text", "hi"]).fails(2, "cannot be used with");
+}
+
+#[test]
+fn a_schema_is_inline_unless_a_file_has_that_name() {
+    let user = User::new();
+    user.run(&["ask", "--schema", SCHEMA, "@@chunk {}"]).fails(1, "required");
+    user.run(&["ask", "--schema", " {type: object}", "hi"]).fails(2, "the schema is not JSON");
+    user.run(&["ask", "--schema", "absent.json", "hi"]).fails(2, "cannot read absent.json");
+    user.write("{odd}.json", SCHEMA);
+    let outcome = user.run(&["ask", "--schema", "{odd}.json", r#"@@chunk {"n": 1}"#]);
+    assert_eq!(outcome.answer(), "{\"n\":1}\n");
+}
+
+#[test]
+fn a_system_prompt_can_be_a_file() {
+    let user = User::new();
+    user.write("first.md", "\u{feff}Be brief.");
+    user.write("more.md", crate::user::utf16("Say René."));
+    let files = ["--system-file", "first.md", "--append-system-file", "more.md"];
+    user.run(&[&["ask", "-s", "s", "hi"], &files[..]].concat()).answer();
+    let sent = user.last_prompt().to_string();
+    assert!(sent.contains("Be brief.") && sent.contains("Say René."), "{sent}");
+    let stored = user.run(&["sessions", "show", "s", "--json"]).json();
+    assert_eq!(stored["system"], "Be brief.\n\nSay René.");
+    user.write("old.md", b"Ren\xe9");
+    user.run(&["ask", "--system-file", "old.md", "hi"]).fails(2, "UTF-8");
+    user.run(&["ask", "--system-file", "absent.md", "hi"]).fails(2, "cannot read absent.md");
+    user.run(&["ask", "--system-file", "first.md", "--system", "x", "hi"]).fails(2, "--system");
+}
+
+#[test]
+fn the_timeout_covers_the_wait_for_piped_input() {
+    let user = User::new();
+    let ask = |args| user.command(args).stdin(Stdio::piped()).spawn().unwrap();
+    let mut silent = ask(&["ask", "--timeout", "200ms", "--json", "hi"]);
+    let _held_open = silent.stdin.take();
+    let error = Outcome::of(silent).fails(3, "--no-stdin").json()["error"].take();
+    assert_eq!(error["kind"], "timed_out");
+    assert!(user.agent.pids().is_empty());
+
+    let mut slow = ask(&["ask", "--timeout", "5s", "@@hang"]);
+    assert!(first_line(&mut slow.stderr).contains("waiting for piped input"));
+    let outcome = Outcome::of(slow);
+    assert!(!outcome.fails(3, "within").stderr.contains("within 5s"), "{outcome:?}");
+}

@@ -130,3 +130,76 @@ fn a_piped_chat_reads_utf16() {
     assert_eq!(outcome.answer(), "é\u{10a}\n😀\n");
     User::new().pipe(b"h\0i\0\n\0", &["chat"]).fails(2, "not UTF-8");
 }
+
+#[test]
+fn attached_files_go_with_the_next_message_alone() {
+    let user = User::new();
+    user.write("Bob's notes.txt", "first file");
+    user.write("a b.txt", "second file");
+    user.write("../dot.png", b"\x89PNG\0");
+    let lines = "/attach Bob's notes.txt\n/attach a\\ b.txt '~/dot.png'\nlook\nagain\n\
+                 /attach a b.txt\n/detach\nlast\n/attach a b.txt\n";
+    user.pipe(lines, &["chat"]).fails(0, "not sent");
+    let prompts = user.agent.received_method("session/prompt");
+    let blocks = prompts.iter().map(|it| it["params"]["prompt"].as_array().unwrap().len());
+    assert_eq!(blocks.collect::<Vec<_>>(), [3, 1, 1], "the text, the text files, the image");
+    let first = prompts[0].to_string();
+    assert!(["first file", "second file", "image/png"].iter().all(|it| first.contains(it)));
+    user.pipe("/attach absent\nhi\n", &["chat"]).fails(2, "cannot attach absent");
+}
+
+#[test]
+fn attached_files_outlast_a_turn_that_fails() {
+    let user = User::new();
+    user.write("a.txt", "the file");
+    let mut terminal = chat(&user, &[]);
+    wait_for_prompt(terminal.press("/attach a.txt\r@@error -32603 broken\r"), "still attached");
+    wait_for_prompt(terminal.press("@@echo sent\r"), "\nsent\n");
+    assert!(user.last_prompt().to_string().contains("the file"));
+}
+
+#[test]
+fn new_forgets_the_conversation_and_keeps_the_settings() {
+    let user = User::with(ScriptedAgent::new().store());
+    user.run(&["ask", "-s", "old", "--system", "Be brief", "earlier"]).answer();
+    let lines = "/model large\n/mode plan\n/new\n/new\n@@history\n@@state\n";
+    let outcome = user.pipe(lines, &["chat", "-s", "old"]);
+    let (history, state) = outcome.answer().split_once('\n').unwrap();
+    assert!(history.contains("Be brief") && !history.contains("earlier"), "{history}");
+    let state: serde_json::Value = serde_json::from_str(state).unwrap();
+    assert_eq!([&state["options"]["model"], &state["options"]["mode"]], ["large", "plan"]);
+    let sessions = user.run(&["sessions", "--json"]).json();
+    let mut turns: Vec<_> =
+        sessions.as_array().unwrap().iter().map(|it| it["turns"].as_u64()).collect();
+    turns.sort();
+    assert_eq!(turns, [Some(1), Some(2)]);
+    assert!(!user.run(&["ask", "-c", "@@history"]).answer().contains("earlier"));
+}
+
+#[test]
+fn what_is_typed_during_an_answer_stays_out_of_it_and_waits_at_the_prompt() {
+    let user = User::new();
+    let mut terminal = chat(&user, &["--session", "s"]);
+    // The turn lasts for as long as another command has the session.
+    let mut other = user.command(&["ask", "-s", "s", "@@chunk \"a\\n\"\n@@hang"]).spawn().unwrap();
+    assert_eq!(first_line(&mut other.stdout), "a");
+    terminal.press("@@echo first\r").wait_for("waiting for another user");
+    terminal.press("@@echo secoX\u{7f}nd\r@@echo third\runfinished");
+    send_signal(other.id(), "TERM");
+    other.wait().unwrap();
+    terminal.wait_for("\nthird\n").wait_for("> unfinished");
+    let written = String::from_utf8_lossy(&terminal.bytes).into_owned();
+    let (until_answer, _) = written.rsplit_once("first").unwrap();
+    assert!(!until_answer.contains("seco"), "{written:?}");
+    assert!(terminal.text().contains("> @@echo second\nsecond\n"), "{}", terminal.text());
+}
+
+#[test]
+fn a_permission_prompt_echoes_and_the_terminal_is_left_as_it_was() {
+    let user = User::new();
+    let script = "before=$(stty -g); \"$@\"; [ $before = $(stty -g) ] && echo as it was";
+    let mut terminal = Terminal::in_shell(&user.command(&["chat"]), script);
+    wait_for_prompt(&mut terminal, "Chatting with").press(&format!("{}\r", permit_command()));
+    terminal.wait_for("Allow?").press("yes").wait_for("turn: yes").press("\r");
+    wait_for_prompt(&mut terminal, "allow_once").press("/quit\r").wait_for("as it was");
+}

@@ -1,7 +1,9 @@
+use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use acp_llm_testkit::{ScriptedAgent, process_is_gone};
 
+use crate::pty::Terminal;
 use crate::user::{Outcome, User, first_line, send_signal};
 
 const BEGIN_AND_HANG: &str = "@@chunk \"begun\\n\"\n@@hang";
@@ -68,4 +70,34 @@ fn the_directory_of_an_agent_that_died_goes_even_if_rm_fails() {
     let temporary = std::path::PathBuf::from(first_line(&mut child.stdout));
     Outcome::of(child).fails(1, "exited");
     assert!(temporary.is_absolute() && !temporary.parent().unwrap().exists());
+}
+
+#[test]
+fn ctrl_c_stops_the_shell_loop_around_the_command() {
+    let user = User::new();
+    let script = r#"exec bash -c 'for round in 1 2; do "$@"; echo went on; done' bash "$@""#;
+    let mut terminal = Terminal::in_shell(&user.command(&["ask", BEGIN_AND_HANG]), script);
+    assert_eq!(terminal.wait_for("begun").press("\u{3}").finish(), 130);
+    assert!(terminal.text().ends_with("interrupted"), "{}", terminal.text());
+    assert_eq!(user.agent.received_method("session/cancel").len(), 1);
+    assert!(process_is_gone(user.agent.pids()[0], TIME_TO_END));
+}
+
+#[test]
+fn a_second_ctrl_c_and_one_during_a_start_end_by_the_signal_too() {
+    let user = User::with(ScriptedAgent::new().ignore_cancel());
+    let mut child = user.command(&["ask", BEGIN_AND_HANG]).spawn().unwrap();
+    assert_eq!(first_line(&mut child.stdout), "begun");
+    send_signal(child.id(), "INT");
+    user.agent.wait_for(|frame| frame["method"] == "session/cancel");
+    send_signal(child.id(), "INT");
+    assert_eq!(child.wait().unwrap().signal(), Some(2));
+
+    for command in ["models", "doctor", "quota", "chat"] {
+        let user = User::with(ScriptedAgent::new().hang_on("initialize"));
+        let mut child = user.command(&[command]).spawn().unwrap();
+        user.agent.wait_for(|frame| frame["method"] == "initialize");
+        send_signal(child.id(), "INT");
+        assert_eq!(child.wait().unwrap().signal(), Some(2), "{command}");
+    }
 }

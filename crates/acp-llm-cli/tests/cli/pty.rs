@@ -91,11 +91,13 @@ impl Terminal {
         self
     }
 
-    /// Waits for the end, and gives the exit status.
+    /// Waits for the end, and gives the exit status as a shell would.
     #[track_caller]
     pub(crate) fn finish(&mut self) -> u32 {
         while self.read() {}
-        self.child.wait().unwrap().exit_code()
+        let status = self.child.wait().unwrap();
+        let is_of_ctrl_c = status.signal().is_some_and(|name| name.starts_with("Interrupt"));
+        if is_of_ctrl_c { 130 } else { status.exit_code() }
     }
 
     #[track_caller]

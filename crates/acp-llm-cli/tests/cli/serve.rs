@@ -61,7 +61,10 @@ impl Serving {
     /// The exit status, and the log.
     fn end(&mut self, signal: &str) -> (Option<i32>, String) {
         send_signal(self.child.id(), signal);
-        (self.child.wait().unwrap().code(), std::io::read_to_string(&mut self.log).unwrap())
+        (
+            crate::user::shell_status(self.child.wait().unwrap()),
+            std::io::read_to_string(&mut self.log).unwrap(),
+        )
     }
 }
 

@@ -132,3 +132,37 @@ fn agents_history(user: &User, session_id: &str) -> String {
     let prompts = user.agent.received_method("session/prompt").into_iter();
     prompts.filter(|it| it["params"]["sessionId"] == session_id).map(|it| it.to_string()).collect()
 }
+
+#[test]
+fn continue_says_when_there_is_nothing_to_continue() {
+    let user = user();
+    user.run(&["ask", "-c", "hi"]).fails(0, "nothing to continue");
+    assert_eq!(user.run(&["ask", "-c", "hi"]).stderr, "");
+    user.pipe("", &["chat", "-c", "--plain"]).fails(0, "nothing to continue");
+}
+
+#[test]
+fn continue_goes_on_with_the_last_chat_of_the_directory() {
+    let user = user();
+    let known = |flags: &[&str]| {
+        let history = user.run(&[&["ask", "-c", "@@history"], flags].concat()).answer().to_owned();
+        ["by-default", "first-chat", "second-chat"].into_iter().find(|it| history.contains(it))
+    };
+    user.run(&["ask", "-c", "by-default"]).answer();
+    user.pipe("first-chat\n", &["chat"]).answer();
+    user.run(&["ask", "-s", "script", "hi"]).answer();
+    user.pipe("", &["chat"]).answer();
+    assert_eq!(known(&[]), Some("first-chat"));
+    assert_eq!([known(&["--cwd", "../bin"]), known(&["--plain"])], [None, None]);
+
+    user.pipe("second-chat\n", &["chat", "-s", "named"]).answer();
+    assert!(user.pipe("@@history\n", &["chat", "-c"]).answer().contains("second-chat"));
+    user.pipe("hi\n", &["chat", "--agent", "demo"]).answer();
+    assert_eq!(
+        user.run(&["ask", "-c", "--json", "hi"]).fails(0, "continuing").json()["agent"],
+        "demo"
+    );
+    assert_eq!(known(&["--agent", "scripted"]), Some("second-chat"));
+    user.run(&["sessions", "rm", "named"]).answer();
+    assert_eq!(known(&["--agent", "scripted"]), Some("by-default"));
+}

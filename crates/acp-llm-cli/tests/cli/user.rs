@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::Value;
@@ -100,7 +100,7 @@ impl Outcome {
         let output = child.wait_with_output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-        Self { status: output.status.code(), stdout, stderr }
+        Self { status: shell_status(output.status), stdout, stderr }
     }
 
     #[track_caller]
@@ -119,6 +119,15 @@ impl Outcome {
         assert!(self.status == Some(status) && self.stderr.contains(words), "{self:?}");
         self
     }
+}
+
+/// The status as a shell gives it, which for death by a signal is 128 and its number.
+pub(crate) fn shell_status(status: ExitStatus) -> Option<i32> {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Some(128 + signal);
+    }
+    status.code()
 }
 
 pub(crate) fn first_line(stream: &mut Option<impl Read>) -> String {

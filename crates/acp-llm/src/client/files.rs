@@ -50,4 +50,10 @@ impl Format {
     pub fn read_schema(path: impl AsRef<Path>) -> Result<Self> {
         text_file::json(path.as_ref()).map(Self::Schema)
     }
+
+    /// Requires the JSON Schema that is written in `text`, as it could be in a file.
+    pub fn parse_schema(text: &str) -> Result<Self> {
+        let refuse = |cause| Error::invalid(format!("the schema is not JSON: {cause}"));
+        text_file::parse_json(text).map(Self::Schema).map_err(refuse)
+    }
 }

@@ -1,17 +1,26 @@
 //! Reads the files that people write by hand.
 
 use std::fmt::Display;
+use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
 use crate::types::{Error, Result, choices, encoding};
 
+const MAX_BYTES: u64 = 64 << 20;
+
 /// Reads a file of UTF-8, or of UTF-16 with its byte order mark.
 pub fn read(path: &Path) -> Result<String> {
     let refuse =
         |cause: &dyn Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
-    let bytes = std::fs::read(path).map_err(|cause| refuse(&cause).with_source(cause))?;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|cause| refuse(&cause).with_source(cause))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(refuse(&"it is larger than the limit of 64 MiB"));
+    }
     encoding::decode(&bytes).map(Into::into).ok_or_else(|| refuse(&encoding::NOT_UTF8))
 }
 

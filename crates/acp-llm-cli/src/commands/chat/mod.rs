@@ -1,5 +1,6 @@
 //! `acp-llm chat`: turns of one named session, and commands between them.
 
+mod attachments;
 mod editor;
 
 use std::io::{self, IsTerminal, Write};
@@ -7,15 +8,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::SystemTime;
 
-use acp_llm::{AgentInfo, Client, Config, Request, Session, SessionOption};
+use acp_llm::{AgentInfo, Client, Config, Preset, Request, Session, SessionOption};
 
 use super::ask::TurnArgs;
 use super::{install, models};
 use crate::failure::Failure;
+use crate::last_chat;
 use crate::settings::{flag, invalid};
 use crate::signals::{CtrlC, Signals};
-use crate::terminal::{Paint, notify, tell, wait_for};
+use crate::terminal::{Paint, notify, tell, typing, wait_for};
 use crate::turn::{self, Printer, Questions, Style};
+use attachments::Attachments;
 use editor::Editor;
 
 pub(crate) const EXAMPLES: &str = "\
@@ -30,17 +33,28 @@ const HELP: &str = "   /model [ID]         List the models, or change to one
    /effort [LEVEL]     The same for the reasoning effort
    /mode [ID]          The same for the agent's mode
    /option KEY VALUE   Set another of the agent's options
+   /attach FILE...     Send files, images or recordings with the next message
+   /detach             Drop them again
+   /new                Begin another conversation, with the same settings
    /quit               Leave, as Ctrl-D does
    //TEXT              Send a message that begins with a slash
 
    Alt-Enter, or \\ at the end of a line, begins another line. Ctrl-C cancels the turn.
    Up and Ctrl-R find earlier messages.";
 
-struct Chat {
+struct Chat<'a> {
+    args: &'a TurnArgs,
+    config_file: Option<&'a Path>,
+    preset: &'a Preset,
+    client: &'a Client,
     session: Session,
+    /// Whether the user has chosen the session, and so knows how to come back to it.
+    is_named: bool,
+    /// The options that were set here and that a session does not store.
+    options: Vec<(String, String)>,
+    attachments: Attachments,
     signals: Signals,
     questions: Questions,
-    quiet: bool,
 }
 
 pub(crate) fn run(
@@ -48,21 +62,29 @@ pub(crate) fn run(
     config: Config,
     config_file: Option<&Path>,
 ) -> Result<(), Failure> {
-    let (client, questions) = args.client(config)?;
-    let named = args.session.open(&client);
-    let session = named.clone().unwrap_or_else(|| client.session(new_name()));
+    let setup = args.setup(config)?;
+    let (client, questions) = args.client(&setup)?;
+    let named = setup.session.open(&client);
     let is_typed = io::stdin().is_terminal();
-    let signals = Signals::listen(if is_typed { CtrlC::EndsTurn } else { CtrlC::EndsProgram })?;
-    let mut chat = Chat { session, signals, questions, quiet: args.quiet };
+    let mut chat = Chat {
+        args,
+        config_file,
+        preset: &setup.preset,
+        client: &client,
+        is_named: named.is_some(),
+        session: named.unwrap_or_else(|| client.session(new_name())),
+        options: Vec::new(),
+        attachments: Attachments::default(),
+        signals: Signals::listen(if is_typed { CtrlC::EndsTurn } else { CtrlC::EndsProgram })?,
+        questions,
+    };
     crate::block_on(async {
-        let outcome = chat.converse(&client, is_typed).await;
+        let outcome = chat.converse(is_typed).await;
         client.close().await;
-        let name = chat.session.name();
-        match chat.session.history() {
-            _ if named.is_some() => {}
-            Ok(messages) if messages.is_empty() => _ = client.sessions()?.remove(name).await?,
-            _ => chat.note(&how_to_continue(args, config_file, name)),
+        if let Some(names) = chat.attachments.names() {
+            chat.note(&format!("not sent, as no message was answered after /attach: {names}"));
         }
+        chat.leave_session().await?;
         outcome
     })
 }
@@ -81,11 +103,12 @@ fn how_to_continue(args: &TurnArgs, config_file: Option<&Path>, name: &str) -> S
 
 fn new_name() -> String {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    format!("chat-{now:x}-{:x}", std::process::id())
+    format!("chat-{now:x}-{:06x}", uuid::Uuid::new_v4().as_fields().0 >> 8)
 }
 
-impl Chat {
-    async fn converse(&mut self, client: &Client, is_typed: bool) -> Result<(), Failure> {
+impl Chat<'_> {
+    async fn converse(&mut self, is_typed: bool) -> Result<(), Failure> {
+        let (client, typed_ahead) = (self.client, typing::hold());
         install::ensure(client, &mut self.signals).await?;
         let label = format!("Starting {}", client.agent());
         match wait_for(&label, &mut self.signals, self.session.prepare()).await? {
@@ -102,8 +125,10 @@ impl Chat {
             self.note(&format!("Chatting with {agent}{earlier}. /help helps; Ctrl-D leaves."));
         }
         let mut editor = Editor::new()?;
+        drop(typed_ahead);
         while let Some((same_editor, line)) = editor.next(&mut self.signals).await? {
             editor = same_editor;
+            let _typed_ahead = typing::hold();
             match self.take(&line).await {
                 Ok(ControlFlow::Break(())) => break,
                 Ok(ControlFlow::Continue(())) => {}
@@ -122,10 +147,17 @@ impl Chat {
         let command = word.strip_prefix('/').filter(|name| !name.contains('/'));
         match (command, rest.trim()) {
             _ if line.trim().is_empty() => {}
-            (None, _) if line.starts_with("//") => self.turn(line[1..].into()).await?,
-            (None, _) => self.turn(line.into()).await?,
+            (None, _) if line.starts_with("//") => self.send(&line[1..]).await?,
+            (None, _) => self.send(line).await?,
             (Some("quit" | "exit"), _) => return Ok(ControlFlow::Break(())),
             (Some("help" | "?" | ""), _) => self.help().await?,
+            (Some("attach"), files) => self.attach(files)?,
+            (Some("detach"), _) => {
+                self.attachments.clear();
+                self.note("nothing is attached");
+            }
+            (Some("new"), "") => self.begin_anew().await?,
+            (Some("new"), _) => return Err(invalid("write /new alone, then the message").into()),
             (Some(id @ "model"), "") => self.list(id, AgentInfo::models).await?,
             (Some(id @ "effort"), "") => self.list(id, AgentInfo::efforts).await?,
             (Some(id @ "mode"), "") => self.list(id, AgentInfo::modes).await?,
@@ -139,17 +171,73 @@ impl Chat {
         Ok(ControlFlow::Continue(()))
     }
 
+    fn attach(&mut self, files: &str) -> Result<(), Failure> {
+        if !files.is_empty() {
+            self.attachments.add(files)?;
+        }
+        let names = self.attachments.names().ok_or(invalid("write /attach FILE"))?;
+        self.note(&format!("attached to the next message: {names}"));
+        Ok(())
+    }
+
+    async fn send(&mut self, text: &str) -> Result<(), Failure> {
+        let outcome = self.turn(self.attachments.with_text(text).into()).await;
+        // A turn that fails is not stored, and its files would have to be named again.
+        match (&outcome, self.attachments.names()) {
+            (Err(Failure::Library(_)), Some(names)) => {
+                self.note(&format!("still attached, until /detach: {names}"));
+            }
+            _ => self.attachments.clear(),
+        }
+        outcome
+    }
+
+    async fn begin_anew(&mut self) -> Result<(), Failure> {
+        let (store, name) = (self.client.sessions()?, new_name());
+        if store.get(self.session.name())?.is_some() {
+            store.copy_settings(self.session.name(), &name).await?;
+        }
+        self.leave_session().await?;
+        (self.session, self.is_named) = (self.client.session(name), false);
+        self.note("this is a new conversation");
+        for (id, value) in self.options.clone() {
+            wait_for("Changing", &mut self.signals, self.session.set_option(&id, &value)).await??;
+        }
+        Ok(())
+    }
+
+    /// Says how to come back to a session that has a name of ours, or removes it if it is empty.
+    async fn leave_session(&self) -> Result<(), Failure> {
+        let name = self.session.name();
+        match self.session.history() {
+            _ if self.is_named => {}
+            Ok(messages) if messages.is_empty() => _ = self.client.sessions()?.remove(name).await?,
+            _ => self.note(&how_to_continue(self.args, self.config_file, name)),
+        }
+        Ok(())
+    }
+
     async fn turn(&mut self, request: Request) -> Result<(), Failure> {
         let mut printer =
-            Printer::new(Style { quiet: self.quiet, ends_line: true, ..Style::default() });
+            Printer::new(Style { quiet: self.args.quiet, ends_line: true, ..Style::default() });
         let events = self.session.stream(request);
         let outcome = turn::follow(events, &mut printer, &mut self.questions, &mut self.signals);
-        outcome.await.inspect_err(|failure| printer.fail(failure))
+        let outcome = outcome.await.inspect_err(|failure| printer.fail(failure));
+        if !matches!(outcome, Err(Failure::Library(_)))
+            && let Err(cause) = last_chat::note(self.preset, self.session.name())
+        {
+            self.note(&format!("--continue will not find this chat: {cause}"));
+        }
+        outcome
     }
 
     async fn set(&mut self, id: &str, value: &str) -> Result<(), Failure> {
         let change = self.session.set_option(id, value);
         wait_for("Changing", &mut self.signals, change).await??;
+        if !matches!(id, "model" | "effort") {
+            self.options.retain(|(earlier, _)| earlier != id);
+            self.options.push((id.into(), value.into()));
+        }
         self.note(&format!("the {id} is now {value}"));
         Ok(())
     }
@@ -180,7 +268,7 @@ impl Chat {
     }
 
     fn note(&self, text: &str) {
-        if !self.quiet {
+        if !self.args.quiet {
             notify(text);
         }
     }

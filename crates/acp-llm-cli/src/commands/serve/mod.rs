@@ -88,7 +88,7 @@ pub(crate) fn run(args: Args, mut config: Config) -> Result<(), Failure> {
         };
         tokio::select! {
             () = gateway.serve(listener, stop) => return Ok(()),
-            _ = interrupt.recv() => {}
+            _ = interrupt.recv() => signals::note_ctrl_c(),
         }
         pool.close().await;
         Err(Failure::Interrupted)
