@@ -1,4 +1,4 @@
-package eino_test
+package acpllm_test
 
 import (
 	"bufio"

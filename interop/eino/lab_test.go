@@ -1,4 +1,4 @@
-package eino_test
+package acpllm_test
 
 import (
 	"bufio"
@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -81,18 +80,4 @@ func read(t *testing.T, path ...string) string {
 	content, err := os.ReadFile(filepath.Join(path...))
 	check(t, err)
 	return string(content)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got %#v, want %#v", got, want)
-	}
 }

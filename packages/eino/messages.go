@@ -3,6 +3,7 @@ package acpllm
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"acp-llm/eino/protocol"
@@ -93,7 +94,7 @@ func contentOf(message *schema.Message) ([]protocol.Part, error) {
 }
 
 func piecesOf(message *schema.Message) (pieces []piece) {
-	for _, part := range message.UserInputMultiContent {
+	for _, part := range slices.Concat(message.UserInputMultiContent, asInput(message.AssistantGenMultiContent)) {
 		next := piece{kind: part.Type, text: part.Text}
 		switch {
 		case part.Image != nil:
@@ -104,18 +105,6 @@ func piecesOf(message *schema.Message) (pieces []piece) {
 			next.media = part.Video.MessagePartCommon
 		case part.File != nil:
 			next.media, next.name = part.File.MessagePartCommon, part.File.Name
-		}
-		pieces = append(pieces, next)
-	}
-	for _, part := range message.AssistantGenMultiContent {
-		next := piece{kind: part.Type, text: part.Text}
-		switch {
-		case part.Image != nil:
-			next.media = part.Image.MessagePartCommon
-		case part.Audio != nil:
-			next.media = part.Audio.MessagePartCommon
-		case part.Video != nil:
-			next.media = part.Video.MessagePartCommon
 		}
 		pieces = append(pieces, next)
 	}
@@ -134,6 +123,22 @@ func piecesOf(message *schema.Message) (pieces []piece) {
 		pieces = append(pieces, next)
 	}
 	return pieces
+}
+
+func asInput(outputs []schema.MessageOutputPart) (inputs []schema.MessageInputPart) {
+	for _, part := range outputs {
+		input := schema.MessageInputPart{
+			Type:  part.Type,
+			Text:  part.Text,
+			Audio: (*schema.MessageInputAudio)(part.Audio),
+			Video: (*schema.MessageInputVideo)(part.Video),
+		}
+		if part.Image != nil {
+			input.Image = &schema.MessageInputImage{MessagePartCommon: part.Image.MessagePartCommon}
+		}
+		inputs = append(inputs, input)
+	}
+	return inputs
 }
 
 func (p piece) toPart() (protocol.Part, error) {

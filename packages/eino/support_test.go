@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -106,20 +105,6 @@ func failure(t *testing.T, err error, kind protocol.ErrorKind, words ...string) 
 	}
 	contains(t, err.Error(), words...)
 	return typed
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("got %#v, want %#v", got, want)
-	}
 }
 
 func contains(t *testing.T, text string, words ...string) {

@@ -1,0 +1,1 @@
+../../packages/eino/assert_test.go
