@@ -250,8 +250,9 @@ impl Pool {
 
     /// Opens a spare if one is due. It comes after a turn, so as not to slow the turn's start.
     pub(crate) fn replenish(&self, spec: &Arc<SessionSpec>, tuning: &Tuning) {
-        // A named session's spare would stay, empty, in the agent's own history.
-        if !self.0.limits.spares || spec.is_named() || self.0.closed.is_cancelled() {
+        // One that is never used must not stay, empty, in the agent's own history.
+        let would_stay = spec.is_named() && spec.settings.profile().stores_empty_sessions;
+        if !self.0.limits.spares || would_stay || self.0.closed.is_cancelled() {
             return;
         }
         let key = Key { spec: spec.key, history: None };

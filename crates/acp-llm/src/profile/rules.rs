@@ -49,6 +49,7 @@ pub(crate) struct Rules {
     pub drops_images: bool,
     pub drops_stdio_servers: bool,
     pub archives_deleted_sessions: bool,
+    pub stores_empty_sessions: bool,
     pub forks_are_open: bool,
     /// Where an update of an activity has more of what its command has printed.
     pub printed_output: Option<String>,
@@ -107,6 +108,7 @@ impl Default for Rules {
             drops_images: false,
             drops_stdio_servers: false,
             archives_deleted_sessions: false,
+            stores_empty_sessions: true,
             forks_are_open: false,
             printed_output: None,
             late_text: LateText::Unknown,

@@ -1,5 +1,7 @@
 //! Sessions that outlive their process.
 
+use std::collections::HashSet;
+
 use acp_llm::{Continuity, ErrorKind};
 use serde_json::json;
 
@@ -63,6 +65,32 @@ async fn a_session_keeps_its_history_tuning_and_policy(lab: &Lab) {
     let adopted = client.resume(&third.session_id.unwrap()).generate("@@echo adopted").await;
     assert_eq!(adopted.unwrap().text, "adopted");
     assert!(lab.last_call_holds("first-question"));
+}
+
+for_agents!(a_new_name_gets_a_spare_and_an_unused_one_leaves_nothing: claude);
+async fn a_new_name_gets_a_spare_and_an_unused_one_leaves_nothing(lab: &Lab) {
+    let client = lab.client().build().unwrap();
+    let mut used = Vec::new();
+    for name in ["a", "b", "c"] {
+        let response = client.session(name).generate(format!("question-{name}\n@@echo ok")).await;
+        used.extend(response.unwrap().session_id);
+    }
+    assert!(!lab.last_call_holds("question-b"));
+    assert_eq!(client.pool().status().sessions, 4);
+    // This waits until the spare is open, and puts it back.
+    client.session("d").prepare().await.unwrap();
+    client.close().await;
+    processes::assert_none_left().await;
+
+    let record = std::fs::read_to_string(lab.path("acp.jsonl")).unwrap();
+    let ids = record.split(r#""sessionId":""#).skip(1).filter_map(|it| it.split('"').next());
+    let unused: HashSet<_> = ids.filter(|id| !used.iter().any(|it| it == id)).collect();
+    assert_eq!(Vec::from_iter(unused.iter().map(|id| lab.home_files_holding(id))), [""]);
+
+    let client = lab.client().build().unwrap();
+    let later = client.session("c").generate("@@echo again").await.unwrap();
+    assert_eq!((later.continuity, later.session_id), (Continuity::Resumed, used.pop()));
+    assert!(lab.last_call_holds("question-c"));
 }
 
 for_agents!(a_session_outlasts_compaction_failures_and_its_context: claude codex copilot gemini opencode pi qwen kilo goose cline hermes);
