@@ -11,7 +11,8 @@ type options struct {
 	format       any
 }
 
-// WithSession continues the session of that name, which is kept on disk. Send only the new messages.
+// WithSession continues the session of that name, which is kept on disk. Send the new messages,
+// alone or after those that the session ends with.
 func WithSession(name string) model.Option {
 	return model.WrapImplSpecificOptFn(func(o *options) { o.session = &protocol.SessionChoice{Name: &name} })
 }

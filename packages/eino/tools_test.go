@@ -2,6 +2,7 @@ package acpllm_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	acpllm "acp-llm/eino"
@@ -38,6 +39,17 @@ func TestAReActAgentRunsItsToolsAndNotTheActivity(t *testing.T) {
 		equal(t, answer.Content, "RESULT 4 | 6")
 		equal(t, acpllm.Details(answer).Continuity, protocol.ContinuityReused)
 	}
+}
+
+func TestAReActAgentStoresEachMessageOfANamedSessionOnce(t *testing.T) {
+	chat := scripted(t, acpllm.Config{StateDir: t.TempDir()})
+	agent, err := react.NewAgent(t.Context(), &react.AgentConfig{ToolCallingModel: chat, ToolsConfig: doubling(t)})
+	check(t, err)
+	session := acpllm.WithSession("sums")
+	answer, err := agent.Generate(t.Context(), acpllm.UserMessages(toolScript), react.WithChatModelOptions(session))
+	check(t, err)
+	equal(t, answer.Content, "RESULT 4 | 6")
+	equal(t, strings.Count(ask(t, chat, "@@history", session).Content, "@@activity"), 1)
 }
 
 func TestAnADKAgentStreamsWithTools(t *testing.T) {

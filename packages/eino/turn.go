@@ -27,6 +27,8 @@ func beginTurn(ctx context.Context, c *client, input []*schema.Message, common *
 	if err != nil {
 		return nil, err
 	}
+	// Eino's agents send the whole conversation in each step.
+	request.WholeHistory = true
 	// What nobody has seen yet can be asked for again, if it breaks off or is not valid.
 	request.WholeJSON = !isStream
 	request.WholeText = !isStream && c.config.OnSessionUpdate == nil

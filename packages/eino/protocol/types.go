@@ -589,6 +589,9 @@ type Permission struct {
 	// The agent's id of the session.
 	SessionID string `json:"session_id"`
 
+	// The named session that the turn adds to, if it adds to one.
+	SessionName *string `json:"session_name,omitzero"`
+
 	// The id of the request whose turn asks.
 	Turn json.RawMessage `json:"turn"`
 }
@@ -902,6 +905,9 @@ type Request struct {
 
 	// Tools corresponds to the JSON schema field "tools".
 	Tools []Tool `json:"tools,omitzero"`
+
+	// WholeHistory corresponds to the JSON schema field "whole_history".
+	WholeHistory bool `json:"whole_history,omitzero"`
 
 	// WholeJSON corresponds to the JSON schema field "whole_json".
 	WholeJSON bool `json:"whole_json,omitzero"`

@@ -184,6 +184,8 @@ pub(crate) struct Permission {
     pub turn: Id,
     /// The agent's id of the session.
     pub session_id: String,
+    /// The named session that the turn adds to, if it adds to one.
+    pub session_name: Option<String>,
     /// What the agent wants to do.
     pub activity: Activity,
     /// What a decision of null would come to.
@@ -196,9 +198,16 @@ pub(crate) struct Permission {
 
 impl Permission {
     pub(super) fn new(turn: Id, request: PermissionRequest) -> Self {
-        let PermissionRequest { session_id, activity, approved_by_policy, guard, raw, .. } =
-            request;
-        Self { turn, session_id, activity, approved_by_policy, guard, raw }
+        let PermissionRequest {
+            session_id,
+            session_name,
+            activity,
+            approved_by_policy,
+            guard,
+            raw,
+            ..
+        } = request;
+        Self { turn, session_id, session_name, activity, approved_by_policy, guard, raw }
     }
 }
 

@@ -124,8 +124,7 @@ impl Session {
 
     /// The messages so far.
     pub fn history(&self) -> Result<Vec<Message>> {
-        let stored = self.name.store.clone()?.get(self.name())?;
-        Ok(stored.map(|stored| stored.messages).unwrap_or_default())
+        self.name.history()
     }
 
     /// Removes it from the store, and asks the agent to delete its own copies. A session that was

@@ -33,6 +33,7 @@ pub(super) async fn run(
     let caller = Caller {
         settings,
         cancel: &context.cancel,
+        session_name: context.name.as_ref().map(|name| name.name.as_str()),
         only_tool: request.tool_choice.named(),
         quiet: context.pool.quiet_after_reply(session),
         is_command: request.command.is_some(),

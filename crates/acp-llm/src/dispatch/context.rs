@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Dispatcher, Fallback, SessionName};
+use super::{Choices, Dispatcher, Fallback, SessionName};
 use crate::account::Account;
 use crate::agent::Progress;
 use crate::config::Settings;
@@ -27,6 +27,8 @@ pub(super) struct Context {
     pub fallbacks: Arc<[Arc<Fallback>]>,
     pub pool: Pool,
     pub name: Option<SessionName>,
+    /// What has been set for the named session.
+    pub choices: Choices,
     pub cancel: CancellationToken,
     pub progress: Progress,
     began: Instant,
@@ -45,6 +47,7 @@ impl Context {
             fallback: None,
             fallbacks,
             pool,
+            choices: name.as_ref().map(|name| name.choices.clone()).unwrap_or_default(),
             name,
             cancel,
             progress,
@@ -59,6 +62,11 @@ impl Context {
         (context.settings, context.account) = (fallback.settings.clone(), fallback.account.clone());
         context.fallback = Some(fallback.clone());
         context
+    }
+
+    /// The same call, set as its named session is, but outside it.
+    pub(super) fn unnamed(&self) -> Self {
+        Self { name: None, ..self.clone() }
     }
 
     /// The same call, with all of its time still to come.

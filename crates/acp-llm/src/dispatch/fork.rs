@@ -40,6 +40,6 @@ impl SessionStore {
         check_is_free()?;
         let lock = self.lock(name, || ()).await?;
         check_is_free()?;
-        lock.write(&mut StoredSession { name: name.into(), ..session }).await
+        lock.write(&mut StoredSession { name: name.into(), ..session }, &mut None).await
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::context::Context;
 use super::persistence::LockedSession;
 use crate::config::Forbidden;
-use crate::conversation::{Conversation, History, check_tools, nothing_to_ask, take_system};
+use crate::conversation::{
+    Conversation, History, check_tools, keep_additions, nothing_to_ask, take_system,
+};
 use crate::session::SessionSpec;
 use crate::types::{Error, Message, Request, Result, Role, ToolChoice, Tuning, join_paragraphs};
 use crate::util::offload;
@@ -23,42 +25,45 @@ pub(super) struct Job {
     pub size: usize,
 }
 
-/// The job of a request that is to be answered, and the named session, which stays locked.
+/// Refuses what is wrong with a request in any conversation.
+pub(super) fn check(request: &Request) -> Result<()> {
+    check_command(request)?;
+    check_tools(request)
+}
+
+/// The job of a request that is to be answered.
 pub(super) async fn to_answer(
     context: &Context,
     request: Request,
-) -> Result<(Job, Option<LockedSession>)> {
-    let has_messages = request.messages.iter().any(|message| message.role != Role::System);
-    check_command(&request)?;
-    let (job, stored) = resolve(context, request).await?;
-    if !has_messages {
+    stored: &mut Option<LockedSession>,
+) -> Result<Job> {
+    if request.messages.iter().all(|message| message.role == Role::System) {
         return Err(nothing_to_ask());
     }
+    let job = resolve(context, request, stored).await?;
     offload::sized(job.size, || job.conversation.check())?;
-    Ok((job, stored))
+    Ok(job)
 }
 
 pub(super) async fn resolve(
     context: &Context,
     mut request: Request,
-) -> Result<(Job, Option<LockedSession>)> {
+    stored: &mut Option<LockedSession>,
+) -> Result<Job> {
     let settings = &context.settings;
-    check_tools(&request)?;
+    if let Some(stored) = stored.as_ref().filter(|_| request.whole_history) {
+        keep_additions(stored.messages(), &mut request.messages);
+    }
     let mut size = request.size();
     let mut system = settings.call.system.clone();
     system.append = join_paragraphs(system.append, take_system(&mut request.messages)?);
     let fallback = context.fallback.as_ref().map(|it| it.label.clone());
-    let set = context.name.as_ref().map(|name| name.choices.of(fallback.as_ref()));
-    let mut tuning = set.unwrap_or_default().or(&settings.call.tuning);
+    let mut tuning = context.choices.of(fallback.as_ref()).or(&settings.call.tuning);
     let mut tools = std::mem::take(&mut request.tools);
     if request.tool_choice == ToolChoice::None {
         tools.clear();
     }
-    let mut stored = match &context.name {
-        Some(name) => Some(LockedSession::open(name, &context.progress).await?),
-        None => None,
-    };
-    if let Some(stored) = &mut stored {
+    if let Some(stored) = stored {
         stored.reconcile(settings, (context.first.agent(), fallback), &mut system, &mut tuning);
     }
     // A request's own choices are for that request, and are not remembered.
@@ -69,7 +74,7 @@ pub(super) async fn resolve(
     let spec = offload::sized(size, || {
         SessionSpec::new(settings, system, tools, &tuning, is_named, forbidden)
     });
-    if let Some(stored) = &mut stored {
+    if let Some(stored) = stored {
         stored.adopt(&context.pool, &spec, &context.progress).await?;
     }
     let remembered = stored.as_ref().map_or(&[][..], LockedSession::messages);
@@ -81,7 +86,7 @@ pub(super) async fn resolve(
         history.add(conversation.earlier());
         (conversation, history)
     });
-    Ok((Job { request, conversation, history, tuning, spec, size }, stored))
+    Ok(Job { request, conversation, history, tuning, spec, size })
 }
 
 /// The policy judges a command by its name, and a request that came as data could name another.

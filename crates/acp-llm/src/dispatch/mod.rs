@@ -18,6 +18,7 @@ mod context;
 mod finish;
 mod fork;
 mod job;
+mod journal;
 mod live;
 mod persistence;
 mod removal;
@@ -45,10 +46,10 @@ pub use self::store::{SessionStore, StoredSession};
 use crate::account::{Account, Admission};
 use crate::agent::{Progress, RunningAgent};
 use crate::config::Settings;
-use crate::conversation::ends_with_results;
+use crate::conversation::{adds_to, brings_history, ends_with_results};
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Request, Response, Result, Role};
+use crate::types::{AgentInfo, Event, Message, Request, Response, Result, Role};
 use crate::util::offload;
 
 /// Whom a call goes to.
@@ -121,6 +122,14 @@ async fn respond(
 ) -> Result<Response> {
     let _storing = context.name.as_ref().and_then(|_| context.pool.delay_close());
     let call = async {
+        // Another conversation neither waits for the session nor follows it to a fallback.
+        let apart = match &context.name {
+            Some(name) if request.whole_history && brings_history(&request.messages) => {
+                outside_session(context, &name.history()?, &request, output)?
+            }
+            _ => None,
+        };
+        let context = apart.as_deref().unwrap_or(context);
         if context.fallbacks.is_empty() && context.settings.call.wait.is_none() {
             let admission = admit(context, &request)?;
             return run(context, request, admission, output).await;
@@ -139,6 +148,23 @@ async fn respond(
     answer
 }
 
+/// The call without its named session, which has `stored`, if it belongs to another conversation.
+fn outside_session(
+    context: &Context,
+    stored: &[Message],
+    request: &Request,
+    output: &mut Output,
+) -> Result<Option<Box<Context>>> {
+    let is_another = || request.whole_history && !adds_to(stored, &request.messages);
+    let Some(name) = context.name.as_ref().filter(|_| is_another()) else { return Ok(None) };
+    output.publish(Event::Notice(format!(
+        "these messages do not go on from the session {:?}, so they are answered without it and \
+         are not stored",
+        name.name
+    )))?;
+    Ok(Some(Box::new(context.unnamed())))
+}
+
 /// None for a named session, whose model may be a remembered one.
 fn admit(context: &Context, request: &Request) -> Result<Option<Admission>> {
     let Context { settings, account, fallback, name, .. } = context;
@@ -155,14 +181,26 @@ async fn run(
     output: &mut Output,
 ) -> Result<()> {
     output.expect(&request)?;
+    job::check(&request)?;
+    let (mut stored, mut apart) = (None, None);
+    if let Some(name) = &context.name {
+        let open = LockedSession::open(name, &context.pool, &context.progress);
+        let Some(locked) = context.unless_cancelled(open).await? else {
+            output.end_unsent();
+            return Ok(());
+        };
+        // Another turn may have come first.
+        apart = outside_session(context, locked.messages(), &request, output)?;
+        stored = apart.is_none().then_some(locked);
+    }
+    let context = apart.as_deref().unwrap_or(context);
     if request.discard_text && context.name.is_none() {
         output.discard_text();
     }
     if context.name.is_some() {
         output.store_narration();
     }
-    let Some((job, mut stored)) =
-        context.unless_cancelled(job::to_answer(context, request)).await?
+    let Some(job) = context.unless_cancelled(job::to_answer(context, request, &mut stored)).await?
     else {
         output.end_unsent();
         return Ok(());
@@ -201,7 +239,12 @@ async fn prepare(
     request: Request,
     await_commands: bool,
 ) -> Result<(AgentInfo, Arc<RunningAgent>)> {
-    let (job, stored) = job::resolve(context, request).await?;
+    job::check(&request)?;
+    let mut stored = match &context.name {
+        Some(name) => Some(LockedSession::open(name, &context.pool, &context.progress).await?),
+        None => None,
+    };
+    let job = job::resolve(context, request, &mut stored).await?;
     let Acquired { mut lease, known, .. } =
         acquire::session(context, &job, stored.as_ref(), Sessions::Any).await?;
     if await_commands {

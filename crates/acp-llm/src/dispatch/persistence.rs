@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::journal::Journal;
 use super::store::{AgentCopy, AgentSessionRef, ForkPoint, Home, SessionLock};
 use super::{SessionStore, StoredSession};
 use crate::agent::Progress;
 use crate::config::Settings;
 use crate::conversation::History;
-use crate::pool::Pool;
+use crate::pool::{ChorePermit, Pool};
 use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::types::{Error, Message, Result, Role, SystemPrompt, Tuning};
 
@@ -40,6 +41,12 @@ impl Choices {
 }
 
 impl SessionName {
+    /// Its messages as they are now, without a wait for a running turn.
+    pub(crate) fn history(&self) -> Result<Vec<Message>> {
+        let stored = self.store.clone()?.get(&self.name)?;
+        Ok(stored.map(|stored| stored.messages).unwrap_or_default())
+    }
+
     /// The fallback that gave its last answer, if one did.
     pub(crate) async fn last_fallback(&self) -> Option<String> {
         self.store.clone().ok()?.fallback_of(self.name.clone()).await
@@ -50,6 +57,8 @@ pub(super) struct LockedSession {
     pub just_adopted: bool,
     adopt: Option<String>,
     lock: SessionLock,
+    journal: Option<Journal>,
+    chore: ChorePermit,
     /// As it is on disk, but for `settings`.
     stored: StoredSession,
     /// What the record becomes once the settings have proved to work.
@@ -57,11 +66,12 @@ pub(super) struct LockedSession {
 }
 
 impl LockedSession {
-    pub(super) async fn open(name: &SessionName, progress: &Progress) -> Result<Self> {
+    pub(super) async fn open(name: &SessionName, pool: &Pool, progress: &Progress) -> Result<Self> {
+        let chore = pool.chore_permit();
         let tell =
             || progress.tell(format!("waiting for another user of the session {:?}", name.name));
         let lock = name.store.clone()?.lock(&name.name, tell).await?;
-        let stored = lock.read().await?;
+        let (stored, journal) = lock.read()?;
         let adopt = name.adopt.clone().filter(|id| stored.adopted.as_ref() != Some(id));
         if adopt.is_some() && !stored.messages.is_empty() {
             return Err(Error::invalid(format!(
@@ -69,7 +79,8 @@ impl LockedSession {
                 name.name
             )));
         }
-        Ok(Self { just_adopted: false, adopt, lock, stored, settings: StoredSession::default() })
+        let settings = StoredSession::default();
+        Ok(Self { just_adopted: false, adopt, lock, journal, chore, stored, settings })
     }
 
     pub(super) fn name(&self) -> &str {
@@ -211,7 +222,7 @@ impl LockedSession {
 
     pub(super) async fn save_settings(&mut self) -> Result<()> {
         self.take_settings();
-        self.lock.write(&mut self.stored).await
+        self.write().await
     }
 
     /// Whatever happens now, the agent's session will not be resumed with half a turn in it. This
@@ -225,7 +236,7 @@ impl LockedSession {
         // A fallback that fails too leaves the session with the agent that had it.
         if self.settings.fallback.is_some() && !self.stored.messages.is_empty() {
             self.stored.agent_session.take_if(|it| it.id == session.id());
-            return self.lock.write(&mut self.stored).await;
+            return self.write().await;
         }
         self.stored.agent_session = None;
         if self.stored.messages.is_empty() {
@@ -251,7 +262,11 @@ impl LockedSession {
             let (session, messages) = (session.id().into(), self.stored.messages.len());
             self.stored.fork_point = Some(ForkPoint { session, cursor, messages });
         }
-        self.lock.write(&mut self.stored).await
+        self.write().await
+    }
+
+    async fn write(&mut self) -> Result<()> {
+        self.lock.write(&mut self.stored, &mut self.journal).await
     }
 
     fn take_settings(&mut self) {
@@ -262,5 +277,17 @@ impl LockedSession {
         (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
         (old.model, old.effort, old.fallback) = (new.model, new.effort, new.fallback);
         old.moved_from = new.moved_from;
+    }
+}
+
+impl Drop for LockedSession {
+    fn drop(&mut self) {
+        let Some(journal) = self.journal.as_ref().filter(|it| !it.is_empty()) else { return };
+        let (store, name) = (self.lock.store().clone(), self.lock.name().to_owned());
+        self.chore.leave(journal.path().into(), async move {
+            if let Err(error) = store.fold_journal(&name).await {
+                tracing::debug!(%error, "a session's latest turns stay in its journal");
+            }
+        });
     }
 }

@@ -24,7 +24,7 @@ impl SessionName {
     pub(crate) async fn remove(&self, pool: &Pool, spec: &ProcessSpec) -> Result<Removal> {
         let lock = self.store.clone()?.lock(&self.name, || ()).await?;
         // A damaged file can be removed too.
-        let stored = lock.read().await.unwrap_or_default();
+        let (stored, _) = lock.read().unwrap_or_default();
         let mut copies = stored.all_copies();
         pool.forget(&Vec::from_iter(copies.iter().map(|copy| copy.id.as_str())));
         copies.retain(|copy| stored.adopted.as_ref() != Some(&copy.id));

@@ -1,18 +1,24 @@
-//! Named sessions on disk: one JSON file each, replaced whole, beside a lock file.
+//! Named sessions on disk: one JSON file each, replaced whole, beside a lock file and, for a moment
+//! after a turn, a [`Journal`].
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::journal::Journal;
 use crate::config::places;
 use crate::pool::closed_error;
 use crate::types::{Error, ErrorKind, Message, Result, SystemPrompt, join_paragraphs};
 use crate::util::offload;
 
 const VERSION: u64 = 1;
+const JOURNAL: &str = "journal";
+/// A process that is being started holds a copy of every lock for a moment.
+const MOMENT: Duration = Duration::from_millis(50);
 
 /// A named session as it is stored.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -105,6 +111,8 @@ pub struct SessionStore {
 pub(crate) struct SessionLock {
     store: SessionStore,
     name: String,
+    /// The session's own file.
+    path: PathBuf,
     file: File,
 }
 
@@ -128,14 +136,15 @@ impl SessionStore {
         let paths = entries.map_err(|cause| failed("read", &self.directory, cause))?;
         let paths = paths.iter().map(fs::DirEntry::path);
         let files = paths.filter(|path| path.extension().is_some_and(|it| it == "json"));
-        let mut sessions: Vec<_> = files.filter_map(|path| read(&path).transpose()).collect();
+        let mut sessions: Vec<_> =
+            files.filter_map(|path| read_session(&path).transpose()).collect();
         sessions.sort_by_key(|it| std::cmp::Reverse(it.as_ref().ok().map(|it| it.updated)));
         Ok(sessions)
     }
 
     /// The session of that name, if there is one.
     pub fn get(&self, name: &str) -> Result<Option<StoredSession>> {
-        read(&self.path(name, "json")?)
+        read_session(&self.path(name)?)
     }
 
     /// Removes a session, even a damaged one, once no turn is using it. Tells whether it existed.
@@ -150,53 +159,65 @@ impl SessionStore {
         struct Moved {
             fallback: Option<String>,
         }
-        let bytes =
-            off_thread(move || Ok(fs::read(self.path(&name, "json")?).ok())).await.ok()??;
+        let bytes = off_thread(move || Ok(fs::read(self.path(&name)?).ok())).await.ok()??;
         offload::sized(bytes.len(), || serde_json::from_slice::<Moved>(&bytes).ok()?.fallback)
     }
 
     /// Waits its turn. It polls, since a thread blocked on a lock could not be cancelled.
     pub(crate) async fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<SessionLock> {
-        let path = self.path(name, "lock")?;
+        let own = self.path(name)?;
+        let path = own.with_extension("lock");
         let create = || places::private_file().truncate(false).open(&path);
-        let open = || {
-            offload::blocking(|| {
-                places::create_private_dir(&self.directory).and_then(|()| create())
-            })
-            .map_err(|cause| failed("write", &path, cause))
-        };
+        let with_directory =
+            |_| places::create_private_dir(&self.directory).and_then(|()| create());
+        let open =
+            || create().or_else(with_directory).map_err(|cause| failed("write", &path, cause));
         let mut file = open()?;
         let (mut on_wait, mut pause) = (Some(on_wait), Duration::from_millis(1));
         loop {
             match file.try_lock() {
                 // Whoever held the lock has removed the session, and the file with it.
                 Ok(()) if !is_at(&file, &path) => file = open()?,
-                Ok(()) => return Ok(SessionLock { store: self.clone(), name: name.into(), file }),
+                Ok(()) => {
+                    return Ok(SessionLock {
+                        store: self.clone(),
+                        name: name.into(),
+                        path: own,
+                        file,
+                    });
+                }
                 Err(TryLockError::Error(cause)) => return Err(failed("lock", &path, cause)),
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(pause).await,
             }
-            pause = (pause * 2).min(Duration::from_millis(50));
-            // A process that is being started holds a copy of every lock for a moment.
-            on_wait
-                .take_if(|_| pause >= Duration::from_millis(50))
-                .into_iter()
-                .for_each(|tell| tell());
+            pause = (pause * 2).min(MOMENT);
+            on_wait.take_if(|_| pause >= MOMENT).into_iter().for_each(|tell| tell());
+        }
+    }
+
+    /// Writes a session's journal into its file. If the session is in use, its user will.
+    pub(super) async fn fold_journal(&self, name: &str) -> Result<()> {
+        if !self.path(name)?.with_extension(JOURNAL).exists() {
+            return Ok(());
+        }
+        let Ok(lock) = tokio::time::timeout(MOMENT, self.lock(name, || ())).await else {
+            return Ok(());
+        };
+        let lock = lock?;
+        match read(&lock.path)? {
+            Some((session, _)) => lock.replace(&session).await,
+            None => lock.remove().map(drop),
         }
     }
 
     /// Any name is safe in it, also where letter case is ignored.
-    fn path(&self, name: &str, extension: &str) -> Result<PathBuf> {
+    fn path(&self, name: &str) -> Result<PathBuf> {
         if name.trim().is_empty() || name.len() > 4096 {
             return Err(Error::invalid("a session needs a name of 1 to 4096 bytes"));
         }
         let readable =
             name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
         let unique = blake3::hash(name.as_bytes()).to_hex();
-        Ok(self.directory.join(format!(
-            "{}-{}.{extension}",
-            String::from_iter(readable),
-            &unique[..16]
-        )))
+        Ok(self.directory.join(format!("{}-{}.json", String::from_iter(readable), &unique[..16])))
     }
 }
 
@@ -209,16 +230,23 @@ fn is_at(file: &File, path: &Path) -> bool {
 }
 
 impl SessionLock {
+    pub(super) fn store(&self) -> &SessionStore {
+        &self.store
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Removes the session's files. Tells whether it existed.
     pub(crate) fn remove(self) -> Result<bool> {
-        let path = |extension| self.store.path(&self.name, extension);
-        let existed = match fs::remove_file(path("json")?) {
+        let existed = match fs::remove_file(&self.path) {
             Ok(()) => true,
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => false,
-            Err(cause) => return Err(failed("remove", &path("json")?, cause)),
+            Err(cause) => return Err(failed("remove", &self.path, cause)),
         };
-        for extension in ["new", "lock"] {
-            let _ = fs::remove_file(path(extension)?);
+        for extension in [JOURNAL, "new", "lock"] {
+            let _ = fs::remove_file(self.path.with_extension(extension));
         }
         Ok(existed)
     }
@@ -232,20 +260,33 @@ impl SessionLock {
         off_thread(move || Ok(store.list()?.into_iter().flatten().find(owns))).await
     }
 
-    pub(crate) async fn read(&self) -> Result<StoredSession> {
-        let (store, name) = (self.store.clone(), self.name.clone());
-        let stored = off_thread(move || store.get(&name)).await?;
-        Ok(stored
-            .unwrap_or_else(|| StoredSession { name: self.name.clone(), ..Default::default() }))
+    /// The session, and its journal if it has been stored before.
+    pub(super) fn read(&self) -> Result<(StoredSession, Option<Journal>)> {
+        Ok(match read(&self.path)? {
+            Some((session, journal)) => (session, Some(journal)),
+            None => (StoredSession { name: self.name.clone(), ..Default::default() }, None),
+        })
+    }
+
+    /// Stores the session: in its journal if that can hold the change, and else in its file.
+    pub(super) async fn write(
+        &self,
+        session: &mut StoredSession,
+        journal: &mut Option<Journal>,
+    ) -> Result<()> {
+        session.version = VERSION;
+        session.updated = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        journal.take_if(|journal| !journal.can_hold(session));
+        let Some(journal) = journal else { return self.replace(session).await };
+        let size = journal.lacks(session).iter().map(Message::size).sum();
+        offload::sized(size, || journal.add(session))
+            .map_err(|cause| failed("write", journal.path(), cause))
     }
 
     /// The writing thread shares the lock, so that a cancelled call cannot replace the file
     /// after its lock has passed to another.
-    pub(crate) async fn write(&self, session: &mut StoredSession) -> Result<()> {
-        let (path, draft) =
-            (self.store.path(&self.name, "json")?, self.store.path(&self.name, "new")?);
-        session.version = VERSION;
-        session.updated = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    async fn replace(&self, session: &StoredSession) -> Result<()> {
+        let (path, draft) = (self.path.clone(), self.path.with_extension("new"));
         let size = session.messages.iter().map(Message::size).sum();
         let bytes = offload::sized(size, || serde_json::to_vec(session))
             .map_err(|cause| failed("write", &path, cause))?;
@@ -256,7 +297,10 @@ impl SessionLock {
                 let mut file = places::private_file().truncate(true).open(&draft)?;
                 file.write_all(&bytes)?;
                 file.sync_data()?;
-                fs::rename(&draft, &path)
+                fs::rename(&draft, &path)?;
+                // One that stays is harmless, as it names the file that it follows.
+                let _ = fs::remove_file(path.with_extension(JOURNAL));
+                io::Result::Ok(())
             };
             replace().map_err(|cause| {
                 let _ = fs::remove_file(&draft);
@@ -273,20 +317,49 @@ async fn off_thread<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(closed_error()))
 }
 
-fn read(path: &Path) -> Result<Option<StoredSession>> {
+fn read_session(path: &Path) -> Result<Option<StoredSession>> {
+    Ok(read(path)?.map(|(session, _)| session))
+}
+
+fn read(path: &Path) -> Result<Option<(StoredSession, Journal)>> {
+    // The journal comes first. If it is folded meanwhile, the file then has all that it had.
+    let journal = path.with_extension(JOURNAL);
+    let changes = read_bytes(&journal)?.unwrap_or_default();
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    offload::sized(bytes.len() + changes.len(), || {
+        let mut session = session_in(&bytes, path)?;
+        let journal = Journal::replay(journal, &changes, &bytes, &mut session);
+        Ok(Some((session, journal)))
+    })
+}
+
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    let read_all = |file: File| {
+        let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+        let room = usize::try_from(size).map_err(io::Error::other)?;
+        bytes.try_reserve_exact(room)?;
+        offload::sized(room, || file.take(size).read_to_end(&mut bytes)).map(|_| Some(bytes))
+    };
+    match File::open(path).and_then(read_all) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => bytes.map_err(|cause| failed("read", path, cause)),
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(json);
+    // An activity's input may be nested up to the usual limit, and lies deeper still in here.
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser).and_then(|it| parser.end().map(|()| it))
+}
+
+fn session_in(bytes: &[u8], path: &Path) -> Result<StoredSession> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u64,
     }
-    let bytes = match fs::read(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.map_err(|cause| failed("read", path, cause))?,
-    };
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let mut parser = serde_json::Deserializer::from_slice(json);
-    // An activity's input may be nested up to the usual limit, and lies deeper still in here.
-    parser.disable_recursion_limit();
-    let session = StoredSession::deserialize(&mut parser).and_then(|it| parser.end().map(|()| it));
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let session = parse::<StoredSession>(json);
     let version = session.as_ref().map(|it| it.version).ok();
     let version =
         version.or_else(|| serde_json::from_slice::<Versioned>(json).ok().map(|it| it.version));
@@ -294,7 +367,7 @@ fn read(path: &Path) -> Result<Option<StoredSession>> {
         (_, Some(version)) if version > VERSION => {
             format!("has format {version}, from a newer acp-llm; upgrade to use it")
         }
-        (Ok(session), _) => return Ok(Some(session)),
+        (Ok(session), _) => return Ok(session),
         (Err(cause), _) => {
             let place = format!("line {}, column {}", cause.line(), cause.column());
             format!("is damaged at {place}; mend it, remove the session, or use another name")

@@ -1,6 +1,7 @@
 //! Keeps processes and sessions warm, and finds each request the session that knows the most.
 
 mod backoff;
+mod chores;
 mod eviction;
 mod growth;
 mod ledger;
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::backoff::Backoff;
+pub(crate) use self::chores::ChorePermit;
 use self::eviction::{Evicted, Urgency};
 pub use self::ledger::PoolStatus;
 use self::ledger::{Entry, Key, Ledger, Rest};
@@ -58,8 +60,10 @@ struct Inner {
     /// Told whenever a seat may have come free.
     changed: Arc<Notify>,
     closed: CancellationToken,
-    /// Read by all that `close` waits for: each process, and each turn that has a session to store.
+    /// Read by all that `close` waits for: each process, each turn that has a session to store,
+    /// and each chore.
     unfinished: Arc<RwLock<()>>,
+    chores: chores::Due,
     tool_server: Arc<ToolServer>,
     backoff: Arc<Backoff>,
     accounts: Mutex<HashMap<Digest, Weak<Account>>>,
@@ -104,6 +108,7 @@ impl Pool {
             changed: Arc::default(),
             unfinished: Arc::default(),
             closed: CancellationToken::new(),
+            chores: Arc::default(),
             tool_server: Arc::default(),
             backoff: Arc::default(),
             accounts: Mutex::default(),

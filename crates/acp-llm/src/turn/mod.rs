@@ -55,6 +55,7 @@ pub(crate) struct Turn {
 pub(crate) struct Caller<'a> {
     pub settings: &'a Arc<Settings>,
     pub cancel: &'a CancellationToken,
+    pub session_name: Option<&'a str>,
     /// The one tool that may be called.
     pub only_tool: Option<&'a str>,
     /// How long the agent must be silent after its reply before the answer counts as whole.
@@ -153,7 +154,11 @@ impl Turn {
     ) -> Result<Stop, Halt> {
         let settings = caller.settings;
         let session_id = session.id().to_owned();
-        let asker = Asker { session_id: &session_id, agent: session.agent.clone() };
+        let asker = Asker {
+            session_id: &session_id,
+            session_name: caller.session_name,
+            agent: session.agent.clone(),
+        };
         session.link.cancel_deadline = settings.call.deadlines.cancel;
         let mut cancelled = pin!(caller.cancel.cancelled());
         let mut silence = pin!(sleep(settings.call.deadlines.silence));

@@ -41,6 +41,7 @@ pub(super) enum Outcome {
 /// Where a request comes from.
 pub(super) struct Asker<'a> {
     pub session_id: &'a str,
+    pub session_name: Option<&'a str>,
     pub agent: Arc<RunningAgent>,
 }
 
@@ -139,6 +140,7 @@ fn consult(
     let signal = CancellationToken::new();
     let mut request = PermissionRequest {
         session_id: asker.session_id.into(),
+        session_name: asker.session_name.map(Into::into),
         activity: activity.clone(),
         approved_by_policy: false,
         guard: None,

@@ -1,3 +1,4 @@
+use std::mem::take;
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -117,6 +118,21 @@ impl Part {
             Some(("image", format)) if format != "svg+xml" => Self::Image(media),
             Some(("audio", _)) => Self::Audio(media),
             _ => Self::File(File { name: name.into(), media, path: None }),
+        }
+    }
+
+    /// Makes a file that came as data what [`file`](Self::file) would have made of it.
+    pub(super) fn follow_media_type(&mut self) {
+        match self {
+            Self::File(File { name, media, path: None }) => {
+                let media = Media {
+                    mime_type: take(&mut media.mime_type),
+                    base64: take(&mut media.base64),
+                };
+                *self = Self::file(take(name), media);
+            }
+            Self::ToolResult(result) => result.content.iter_mut().for_each(Self::follow_media_type),
+            _ => {}
         }
     }
 

@@ -63,6 +63,8 @@ impl FromStr for Policy {
 pub struct PermissionRequest {
     /// The agent's id for the session.
     pub session_id: String,
+    /// The named session that the turn adds to, if it adds to one.
+    pub session_name: Option<String>,
     /// The use, merged with all that the agent has said of it before.
     pub activity: Activity,
     /// Whether the policy would approve it.

@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Category, Message, Tool, ToolChoice, Tuning};
+use super::{Category, Message, Part, Tool, ToolChoice, Tuning};
 
 /// What to ask. A string, a message or a list of messages converts into one.
 ///
@@ -22,7 +22,9 @@ use super::{Category, Message, Tool, ToolChoice, Tuning};
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Request {
+    #[serde(deserialize_with = "read_messages")]
     pub(crate) messages: Vec<Message>,
+    pub(crate) whole_history: bool,
     pub(crate) tools: Vec<Tool>,
     pub(crate) tool_choice: ToolChoice,
     pub(crate) format: Format,
@@ -46,6 +48,12 @@ pub struct Request {
     #[cfg(feature = "schema")]
     #[serde(skip)]
     pub(crate) type_check: Option<TypeCheck>,
+}
+
+fn read_messages<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Message>, D::Error> {
+    let mut messages = Vec::<Message>::deserialize(from)?;
+    messages.iter_mut().flat_map(|it| &mut it.parts).for_each(Part::follow_media_type);
+    Ok(messages)
 }
 
 /// Says why JSON that is valid by its schema is still no value of the caller's type.
@@ -79,6 +87,16 @@ impl Request {
     /// Adds a message.
     pub fn message(mut self, message: Message) -> Self {
         self.messages.push(message);
+        self
+    }
+
+    /// Tells a named session that the messages may repeat its history, as a framework's do.
+    ///
+    /// If the session ends with the earlier messages, only the new ones are added. Any other
+    /// history is answered without the session and is not stored, and a notice says so. If the
+    /// session waits for tool results and none come, the agent is told that.
+    pub fn whole_history(mut self) -> Self {
+        self.whole_history = true;
         self
     }
 
@@ -197,6 +215,11 @@ impl Request {
     /// The messages.
     pub fn get_messages(&self) -> &[Message] {
         &self.messages
+    }
+
+    /// Whether the messages may repeat a named session's history.
+    pub fn get_whole_history(&self) -> bool {
+        self.whole_history
     }
 
     /// The tools that the agent may call.

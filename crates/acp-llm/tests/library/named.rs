@@ -203,13 +203,164 @@ async fn a_store_that_cannot_be_written_fails_before_the_agent_acts_and_loses_no
     let (agent, client) = scripted();
     let session = client.session("work");
     session.generate("first").await.unwrap();
-    std::fs::create_dir(file(&agent).with_extension("new")).unwrap();
+    std::fs::create_dir(file(&agent).with_extension("journal")).unwrap();
     assert_error(
         &session.generate("second").await.unwrap_err(),
         ErrorKind::Storage,
         &["ACP_LLM_STATE_DIR"],
     );
+    std::fs::remove_dir(file(&agent).with_extension("journal")).unwrap();
+    // Another model is a change for the session's own file.
+    std::fs::create_dir(file(&agent).with_extension("new")).unwrap();
+    let other = builder(&agent).model("large").build().unwrap().session("work");
+    let error = other.generate("second").await.unwrap_err();
+    assert_error(&error, ErrorKind::Storage, &["ACP_LLM_STATE_DIR"]);
     assert_eq!((prompts(&agent).len(), session.history().unwrap().len()), (1, 2));
+}
+
+fn texts(session: &acp_llm::Session) -> Vec<String> {
+    session.history().unwrap().iter().map(Message::text).collect()
+}
+
+fn messages_in_file(agent: &ScriptedAgent) -> usize {
+    let stored: Value = serde_json::from_slice(&std::fs::read(file(agent)).unwrap()).unwrap();
+    stored["messages"].as_array().unwrap().len()
+}
+
+#[tokio::test]
+async fn the_file_alone_holds_a_session_soon_after_a_turn_and_at_the_close() {
+    let (agent, client) = scripted();
+    let session = client.session("work");
+    for question in ["first", "second"] {
+        session.generate(question).await.unwrap();
+    }
+    let journal = file(&agent).with_extension("journal");
+    let folded = async {
+        while journal.exists() {
+            tokio::time::sleep(ms(10)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, folded).await.unwrap();
+    assert_eq!(messages_in_file(&agent), 4);
+    session.generate("third").await.unwrap();
+    client.close().await;
+    assert_eq!((messages_in_file(&agent), journal.exists()), (6, false));
+}
+
+/// The file and the journal of a session of two turns, as a killed process leaves them.
+async fn left_by_a_kill(agent: &ScriptedAgent) -> [(std::path::PathBuf, Vec<u8>); 2] {
+    let client = client(agent);
+    for question in ["first", "second"] {
+        client.session("work").generate(question).await.unwrap();
+    }
+    let paths = [file(agent), file(agent).with_extension("journal")];
+    let files = paths.map(|path| (path.clone(), std::fs::read(path).unwrap()));
+    client.close().await;
+    files
+}
+
+#[tokio::test]
+async fn a_journal_that_a_power_cut_tore_anywhere_loses_at_most_its_turn() {
+    let agent = ScriptedAgent::new().store();
+    let [(path, base), (journal, changes)] = left_by_a_kill(&agent).await;
+    let session = client(&agent).session("work");
+    std::fs::write(path, base).unwrap();
+    for cut in 0..=changes.len() {
+        for padding in [0, changes.len() - cut] {
+            std::fs::write(&journal, [&changes[..cut], &vec![0; padding]].concat()).unwrap();
+            assert_eq!(texts(&session).len(), if cut == changes.len() { 4 } else { 2 }, "{cut}");
+        }
+    }
+    std::fs::write(&journal, &changes[..changes.len() - 9]).unwrap();
+    let response = session.generate("@@history").await.unwrap();
+    assert!(response.text.contains("first") && !response.text.contains("second"), "{response:?}");
+    session.generate("fourth").await.unwrap();
+    assert_eq!(texts(&session), ["first", "ok", "@@history", &response.text, "fourth", "ok"]);
+}
+
+#[tokio::test]
+async fn a_journal_that_its_file_holds_already_is_not_added_again() {
+    let agent = ScriptedAgent::new().store();
+    let [_, (journal, changes)] = left_by_a_kill(&agent).await;
+    std::fs::write(&journal, changes).unwrap();
+    let session = client(&agent).session("work");
+    session.generate("third").await.unwrap();
+    assert_eq!(texts(&session), ["first", "ok", "second", "ok", "third", "ok"]);
+    session.remove().await.unwrap();
+    assert_eq!(journal.parent().unwrap().read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_whole_history_adds_only_what_the_session_has_not_seen() {
+    let (agent, client) = scripted();
+    let (session, mut messages) = (client.session("work"), vec![Message::system("Be brief")]);
+    session.generate("from an earlier run").await.unwrap();
+    for question in ["first", "second"] {
+        messages.push(Message::user(question));
+        let response = session.generate(Request::from(&messages).whole_history()).await.unwrap();
+        messages.push(Message::assistant(format!("{}\n", response.text)));
+    }
+    assert_eq!(last_prompt(&agent), "second");
+    assert_eq!(texts(&session)[2..], ["first", "ok", "second", "ok"]);
+}
+
+#[tokio::test]
+async fn another_history_is_answered_at_once_as_the_session_is_set_and_is_not_stored() {
+    let (_agent, client) = scripted();
+    let session = client.session("work");
+    session.generate("I am Ada").await.unwrap();
+    session.set_mode("plan").await.unwrap();
+    let mut busy = session.stream("@@chunk busy\n@@hang");
+    busy.next_text().await.unwrap();
+    let other =
+        [Message::user("I am Bob"), Message::assistant("ok"), Message::user("@@history\n@@state")];
+    let response = session.generate(Request::from(other).whole_history()).await.unwrap();
+    assert!(response.text.contains("Bob") && !response.text.contains("Ada"), "{response:?}");
+    assert!(response.text.contains(r#""mode":"plan""#), "{response:?}");
+    assert!(response.notices.concat().contains("not stored"), "{response:?}");
+    assert_eq!(texts(&session), ["I am Ada", "ok"]);
+}
+
+#[tokio::test]
+async fn of_two_calls_that_go_on_from_one_history_only_the_first_is_stored() {
+    let (_agent, client) = scripted();
+    let session = client.session("work");
+    session.generate("first").await.unwrap();
+    let history = session.history().unwrap();
+    let after = |prompt| Request::from(&history).message(Message::user(prompt)).whole_history();
+    let mut one = session.stream(after("@@chunk one\n@@hang"));
+    one.next_text().await.unwrap();
+    let mut other = session.stream(after("@@history"));
+    assert!(matches!(other.next().await, Some(Ok(Event::Notice(it))) if it.contains("waiting")));
+    drop(one);
+    assert!(!other.response().await.unwrap().text.contains("@@hang"));
+    assert_eq!(texts(&session)[2..], ["@@chunk one\n@@hang", "one"]);
+}
+
+#[tokio::test]
+async fn a_whole_history_without_the_results_that_the_session_waits_for_ends_that_turn() {
+    let (_agent, client) = scripted();
+    let session = client.session("work");
+    let tool = acp_llm::Tool::new("add", "Adds", json!({"type": "object"}));
+    let response = session.generate(Request::from("@@tool add {}").tools([tool])).await.unwrap();
+    assert_eq!(response.tool_calls.len(), 1);
+    assert_error(&session.generate("hi").await.unwrap_err(), ErrorKind::InvalidInput, &["result"]);
+    let response = session.generate(Request::from("@@history").whole_history()).await.unwrap();
+    assert!(response.text.contains("sent no result"), "{response:?}");
+}
+
+#[tokio::test]
+async fn a_new_name_gets_a_spare_where_the_agent_stores_no_empty_session() {
+    for (profile, opened) in [("stores-empty-sessions = false", 4), ("", 3)] {
+        let agent = ScriptedAgent::new();
+        let client = with_profile(&agent, profile).build().unwrap();
+        for name in ["a", "b", "c"] {
+            let response = client.session(name).generate(format!("I am {name}\n@@history")).await;
+            assert_eq!(response.unwrap().text.matches("I am").count(), 1);
+        }
+        assert_eq!(client.pool().status().sessions, opened);
+        assert_eq!(client.sessions().unwrap().list().unwrap().len(), 3);
+    }
 }
 
 #[cfg(unix)]

@@ -60,6 +60,20 @@ fn a_request_can_be_read_back() {
     assert_eq!(Request::command("/status", "").get_command(), Some("status"));
 }
 
+#[test]
+fn a_file_in_a_request_becomes_what_its_media_type_says() {
+    for mime_type in ["image/png", "image/svg+xml", "audio/wav", "text/plain"] {
+        let media = acp_llm::Media::new(mime_type, "x");
+        let file = json!({"file": {"name": "a", "media": media}});
+        let result = json!({"tool_result": {"call_id": "1", "content": [file]}});
+        let given = json!({"messages": [{"role": "user", "parts": [file, result]}]});
+        let part = Part::file("a", media);
+        let result = Part::ToolResult(acp_llm::ToolResult::new("1", part.clone()));
+        let request: Request = serde_json::from_value(given).unwrap();
+        assert_eq!(request.get_messages()[0].parts, [part, result]);
+    }
+}
+
 #[tokio::test]
 async fn a_request_written_as_json_is_answered_and_a_misspelt_key_is_refused() {
     let (_agent, client) = scripted();

@@ -1,10 +1,9 @@
 // What one provider has open: a client for each agent, the running turns, and the chosen options.
 import { AcpLlmError } from "../errors.ts";
 import type * as rpc from "../rpc/protocol.ts";
-import { afterOpenCalls, newMessages } from "./history.ts";
 import type { AcpLlmRuntime, Client } from "./runtime.ts";
 import { type AcpLlmSettings, type AcpLlmTarget, toOpen, toSession } from "./settings.ts";
-import { Turn } from "./turn.ts";
+import { type Route, Turn } from "./turn.ts";
 
 export class Backend {
   readonly settings: AcpLlmSettings;
@@ -53,9 +52,7 @@ export class Backend {
 
   /** `asked` has the ids of the approvals that the conversation was asked for. */
   begin(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]): Turn {
-    const turn = new Turn(this.settings, request.tools ?? [], (isRetry) =>
-      this.#route(target, request, asked, isRetry),
-    );
+    const turn = new Turn(this.settings, request.tools ?? [], this.#route(target, request, asked));
     this.#turns.set(turn, this.#key(target));
     void turn.ended.then(() => this.#turns.delete(turn));
     return turn;
@@ -92,31 +89,18 @@ export class Backend {
     return client;
   }
 
-  async #route(target: AcpLlmTarget, request: rpc.Request, asked: unknown[], isRetry: boolean) {
+  async #route(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]): Promise<Route> {
     const [client, key] = [await this.client(target), this.#key(target)];
-    const { connection } = client;
-    const stored = this.session(target);
-    const history = (session: rpc.SessionChoice) => () =>
-      connection.call("session/history", { client: client.client, session });
     // A turn that waits for an approval holds its session, and this call has moved on from it.
     for (const [turn, itsKey] of this.#turns) {
-      const isLeft = turn.usesSession ? itsKey === key : asked.includes(turn.approvalId);
-      if (turn.approvalId !== undefined && isLeft) await turn.cancel();
+      if (turn.approvalId === undefined) continue;
+      if (turn.holdsSession ? itsKey === key : asked.includes(turn.approvalId)) await turn.cancel();
     }
-    let added = stored && (await newMessages(request.messages ?? [], history(stored)));
-    // Reading the history costs as much as a turn, so this waits until the session objects.
-    if (stored && added && isRetry) added = afterOpenCalls(added, await history(stored)());
-    const isApart = stored && !added;
-    const untold = [...(this.#options.get(key) ?? [])]
-      .filter(([, { told }]) => isApart || told !== client)
-      .map(([id, { value }]) => [id, value]);
-    const options = { ...Object.fromEntries(untold), ...request.options };
-    const params: rpc.Turn = {
-      client: client.client,
-      session: added && stored,
-      request: { ...request, messages: added ?? request.messages, options },
-    };
-    return { connection, params };
+    for (const [id, { value, told }] of this.#options.get(key) ?? []) {
+      if (told !== client) request.options = { [id]: value, ...request.options };
+    }
+    const params = { client: client.client, session: this.session(target), request };
+    return { connection: client.connection, params };
   }
 
   #key({ agent = this.settings.agent, sessionKey = this.settings.sessionKey }: AcpLlmTarget) {

@@ -117,8 +117,7 @@ function toFile({ data, mediaType, filename = "file" }: LanguageModelV4FilePart)
     throw new AcpLlmError("invalid_input", `give the file a full media type, not "${mediaType}"`);
   }
   const media = { mime_type: format === "*" ? "text/plain" : mediaType, base64 };
-  if (kind === "image" && format !== "svg+xml") return { image: media };
-  return kind === "audio" ? { audio: media } : { file: { name: filename, media } };
+  return { file: { name: filename, media } };
 }
 
 function unsupported(what: string): AcpLlmError {

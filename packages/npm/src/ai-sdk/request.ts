@@ -33,6 +33,7 @@ export function toRequest(
   const { toolChoice = { type: "auto" }, tools = [], reasoning } = call;
   return {
     messages: toMessages(call.prompt),
+    whole_history: true,
     tools: tools
       .filter((tool) => tool.type === "function")
       .map(({ name, description, inputSchema }) => ({

@@ -1,8 +1,6 @@
 // One `stream` request. It outlives a call of the SDK's if it stops for a tool approval.
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import type { LanguageModelV4StreamPart as StreamPart } from "@ai-sdk/provider";
-import { AcpLlmError } from "../errors.ts";
 import type { Connection, Listener } from "../rpc/connection.ts";
 import type * as rpc from "../rpc/protocol.ts";
 import { PartWriter } from "./parts.ts";
@@ -25,12 +23,16 @@ type Item =
   | { response: Partial<rpc.Response> }
   | { error: unknown };
 
-type Route = (isRetry: boolean) => Promise<{ connection: Connection; params: rpc.Turn }>;
+export interface Route {
+  connection: Connection;
+  params: rpc.Turn;
+}
 
 export class Turn implements Listener {
   readonly ended: Promise<void>;
   readonly writer: PartWriter;
-  usesSession = false;
+  /** Whether it adds to a stored session. That is known once the agent asks for a permission. */
+  holdsSession = false;
   readonly #settings: AcpLlmSettings;
   readonly #items: Item[] = [];
   #wake = () => {};
@@ -39,10 +41,10 @@ export class Turn implements Listener {
   #unacknowledged = 0;
   #isCancelled = false;
 
-  constructor(settings: AcpLlmSettings, tools: rpc.Tool[], route: Route) {
+  constructor(settings: AcpLlmSettings, tools: rpc.Tool[], route: Promise<Route>) {
     this.#settings = settings;
     this.writer = new PartWriter(tools, settings.onNotice);
-    this.ended = this.#run(route).then(
+    this.ended = this.#send(route).then(
       (response) => this.#push({ response }),
       (error) => this.#push({ error }),
     );
@@ -96,6 +98,7 @@ export class Turn implements Listener {
 
   async onPermission(request: rpc.Permission, signal: AbortSignal): Promise<rpc.Decision | null> {
     const { onPermissionRequest, requestApproval } = this.#settings;
+    this.holdsSession = request.session_name != null;
     try {
       const decision =
         onPermissionRequest && (await askCallback(onPermissionRequest, request, signal));
@@ -112,27 +115,11 @@ export class Turn implements Listener {
     });
   }
 
-  async #run(route: Route): Promise<Partial<rpc.Response>> {
-    for (let attempt = await route(false); ; ) {
-      try {
-        return await this.#send(attempt.connection, attempt.params);
-      } catch (error) {
-        // What fits a stored session depends on how it ends, which other calls change.
-        const wasRefused =
-          error instanceof AcpLlmError && error.code === "invalid_input" && !error.mayHaveActed;
-        if (!wasRefused || !this.usesSession) throw error;
-        const next = await route(true);
-        if (isDeepStrictEqual(next.params, attempt.params)) throw error;
-        attempt = next;
-      }
-    }
-  }
-
-  async #send(connection: Connection, params: rpc.Turn): Promise<Partial<rpc.Response>> {
+  async #send(route: Promise<Route>): Promise<Partial<rpc.Response>> {
+    const { connection, params } = await route;
     if (this.#isCancelled) return { finish_reason: "cancelled" };
     const { id, reply } = connection.begin("stream", { ...params, window: WINDOW }, this);
     this.#request = { connection, id };
-    this.usesSession = params.session !== undefined;
     // A reader that began to wait before there was a connection must now hold it.
     this.#wake();
     return reply;

@@ -944,6 +944,10 @@ export interface Request {
    */
   messages?: Message[];
   /**
+   * @default false
+   */
+  whole_history?: boolean;
+  /**
    * @default []
    */
   tools?: Tool[];
@@ -1763,6 +1767,10 @@ export interface Permission {
    * The agent's id of the session.
    */
   session_id: string;
+  /**
+   * The named session that the turn adds to, if it adds to one.
+   */
+  session_name: string | null;
   activity: Activity;
   /**
    * What a decision of null would come to.
