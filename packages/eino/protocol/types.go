@@ -641,6 +641,11 @@ type Preset struct {
 	// `["cargo test"]`.
 	AllowCommand []string `json:"allow-command,omitzero"`
 
+	// Whether a turn may start once the agent reports paid extra usage. It may by
+	// default, except
+	// in `acp-llm batch`, and never with the billing `subscription`.
+	AllowExtraUsage *bool `json:"allow-extra-usage,omitzero"`
+
 	// Tools of MCP servers that the agent may call, each as `SERVER/TOOL` or
 	// `SERVER/*`.
 	AllowTool []string `json:"allow-tool,omitzero"`

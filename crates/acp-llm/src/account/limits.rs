@@ -85,12 +85,16 @@ impl Account {
         models: Models<'_>,
     ) -> Result<()> {
         let only_subscription = settings.process.billing == Billing::Subscription;
-        let is_limited = only_subscription || settings.call.max_quota.is_some();
+        let is_limited = !settings.allows_extra_usage() || settings.call.max_quota.is_some();
         // The plan may have been spent elsewhere a moment ago, and this turn would then be charged.
         let must_ask = only_subscription && settings.profile().quota.replies.is_none();
-        if must_ask || (is_limited && !self.is_fresh(settings)) {
-            // Without an answer, the last reading holds.
-            let _ = Box::pin(self.refresh(agent, settings)).await;
+        if is_limited {
+            // Calls that begin together all go by the reading that the first of them asks for.
+            let _asking = if must_ask { None } else { Some(self.asking.lock().await) };
+            if must_ask || !self.is_fresh(settings) {
+                // Without an answer, the last reading holds.
+                let _ = Box::pin(self.refresh(agent, settings)).await;
+            }
         }
         if only_subscription && agent.payer(settings).await == Some(Payer::ApiKey) {
             let Hints { billing_subscription, billing_api, .. } = settings.call.hints;
@@ -214,18 +218,21 @@ fn check_own_limits(
     admission: Admission,
 ) -> Result<()> {
     let (agent, hints) = (settings.agent(), &settings.call.hints);
-    if settings.process.billing == Billing::Subscription {
+    if !settings.allows_extra_usage() {
         let paid = record.paid.iter().find(|block| block.scope.covers(models));
         let would_be_paid =
             record.binding_window(models).filter(|_| record.has_extra_usage == Some(true));
         let resets_at = paid.map(|it| it.resets_at).or(would_be_paid.map(|it| it.resets_at));
         if let Some(resets_at) = resets_at {
             let reset = resets_at.map(|time| format!(". The plan resets {}", upcoming(time)));
-            let message = format!(
-                "{agent}'s plan is spent, and {} rules out paid extra usage{}",
-                hints.billing_subscription,
-                reset.unwrap_or_default()
-            );
+            let rule = match settings.process.billing {
+                Billing::Subscription => {
+                    format!("{} rules out paid extra usage", hints.billing_subscription)
+                }
+                _ => "paid extra usage is not allowed".into(),
+            };
+            let message =
+                format!("{agent}'s plan is spent, and {rule}{}", reset.unwrap_or_default());
             return Err(Error::new(ErrorKind::RateLimited, message).resetting_at(resets_at));
         }
     }

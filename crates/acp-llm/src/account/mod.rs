@@ -26,6 +26,8 @@ use crate::util::Digest;
 
 pub(crate) struct Account {
     state: Mutex<State>,
+    /// Held while a turn that must keep to a limit asks for the quota.
+    asking: tokio::sync::Mutex<()>,
     /// Its agent has been seen to report no quota.
     pub is_silent: AtomicBool,
 }
@@ -73,7 +75,11 @@ impl Account {
     pub(crate) fn new(settings: &Settings, key: Digest) -> Self {
         let (record, asked, told) = Default::default();
         let state = State { record, file: RecordFile::new(settings, key), asked, told };
-        Self { state: Mutex::new(state), is_silent: AtomicBool::new(false) }
+        Self {
+            state: Mutex::new(state),
+            asking: Default::default(),
+            is_silent: AtomicBool::new(false),
+        }
     }
 
     /// The last reading. It asks no agent.

@@ -17,9 +17,9 @@ impl Account {
         let mut notices = Vec::new();
         if payer == Some(Payer::ExtraUsage) {
             let flag = settings.call.hints.billing_subscription;
-            let end = match settings.process.billing {
-                Billing::Subscription => "it told so only now, and no further turn starts".into(),
-                _ => format!("{flag} stops that"),
+            let end = match settings.allows_extra_usage() {
+                false => "it told so only now, and no further turn starts".into(),
+                true => format!("{flag} stops that"),
             };
             notices.push(format!(
                 "{name}'s plan is spent, so paid extra usage is being charged; {end}"

@@ -158,6 +158,13 @@ impl ClientBuilder {
         self
     }
 
+    /// With `false`, refuses a new turn once paid extra usage is reported. Unlike
+    /// [`Billing::Subscription`], it still lets a key pay.
+    pub fn allow_extra_usage(mut self, is_allowed: bool) -> Self {
+        self.settings.call.refuses_extra_usage = !is_allowed;
+        self
+    }
+
     /// Lets a call wait this long for a limit to reset. The wait is no part of its deadline.
     pub fn wait(mut self, longest: Duration) -> Self {
         self.settings.call.wait = Some(longest).filter(|it| !it.is_zero());

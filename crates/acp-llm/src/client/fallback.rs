@@ -51,6 +51,7 @@ pub(super) fn resolve(
     let named = named.into_iter().filter_map(|(id, value)| Some((id.into(), value?)));
     own.options.into_iter().chain(named).for_each(|(id, value)| call.tuning.set(id, value));
     call.max_quota = own.max_quota.or(call.max_quota);
+    call.refuses_extra_usage |= own.allow_extra_usage == Some(false);
     process.env.extend(own.env);
     process.credentials.extend(own.credentials);
     process.writable.extend(own.writable);

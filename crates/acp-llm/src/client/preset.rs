@@ -50,6 +50,7 @@ impl Preset {
         builder = set(builder, preset.max_turns, ClientBuilder::max_turns);
         builder = set(builder, preset.billing, ClientBuilder::billing);
         builder = set(builder, preset.max_quota, ClientBuilder::max_quota);
+        builder = set(builder, preset.allow_extra_usage, ClientBuilder::allow_extra_usage);
         builder = set(builder, preset.wait, ClientBuilder::wait);
         builder = preset.fallback.into_iter().flatten().fold(builder, ClientBuilder::fallback);
         builder.provenance = preset.provenance;

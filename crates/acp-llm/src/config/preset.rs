@@ -89,6 +89,9 @@ pub struct Preset {
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
     #[serde(deserialize_with = "super::percent")]
     pub max_quota: Option<f64>,
+    /// Whether a turn may start once the agent reports paid extra usage. It may by default, except
+    /// in `acp-llm batch`, and never with the billing `subscription`.
+    pub allow_extra_usage: Option<bool>,
     /// How long a call may wait for a limit to reset, such as `"5h"`. By default, or with 0, it
     /// fails at once.
     #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
@@ -168,6 +171,7 @@ impl Preset {
             timeout: self.timeout.or(base.timeout),
             billing: self.billing.or(base.billing),
             max_quota: self.max_quota.or(base.max_quota),
+            allow_extra_usage: self.allow_extra_usage.or(base.allow_extra_usage),
             wait: self.wait.or(base.wait),
             fallback: self.fallback.or(base.fallback),
             ..base

@@ -97,6 +97,7 @@ pub(crate) struct CallSettings {
     pub deadlines: Deadlines,
     /// The use of the plan, in percent, from which no turn starts.
     pub max_quota: Option<f64>,
+    pub refuses_extra_usage: bool,
     /// How long a call may wait for a limit to reset.
     pub wait: Option<Duration>,
     pub has_fallbacks: bool,
@@ -135,6 +136,11 @@ impl Settings {
     /// Whether the agent may be put in a mode that acts without asking.
     pub(crate) fn is_unrestricted(&self) -> bool {
         self.session.policy == Policy::ApproveAll && self.call.on_permission.is_none()
+    }
+
+    /// Whether a turn may start that the vendor would charge for, past a spent plan.
+    pub(crate) fn allows_extra_usage(&self) -> bool {
+        !self.call.refuses_extra_usage && self.process.billing != Billing::Subscription
     }
 
     pub(crate) fn has_own_tools(&self) -> bool {

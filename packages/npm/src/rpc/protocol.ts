@@ -868,6 +868,13 @@ export interface Preset {
    */
   "max-quota"?: string | null;
   /**
+   * Whether a turn may start once the agent reports paid extra usage. It may by default, except
+   * in `acp-llm batch`, and never with the billing `subscription`.
+   *
+   * @default null
+   */
+  "allow-extra-usage"?: boolean | null;
+  /**
    * How long a call may wait for a limit to reset, such as `"5h"`. By default, or with 0, it
    * fails at once.
    *

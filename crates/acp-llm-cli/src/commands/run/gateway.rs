@@ -74,6 +74,7 @@ fn for_a_program(all: Preset) -> Preset {
     (kept.env, kept.credentials, kept.auth_method) = (all.env, all.credentials, all.auth_method);
     (kept.sandbox, kept.writable) = (all.sandbox, all.writable);
     (kept.billing, kept.max_quota) = (all.billing, all.max_quota);
+    kept.allow_extra_usage = all.allow_extra_usage;
     (kept.wait, kept.fallback) = (all.wait, all.fallback);
     kept
 }
