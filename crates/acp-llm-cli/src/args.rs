@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    agents, ask, chat, completions, doctor, install, login, models, quota, rpc, run, serve,
+    agents, ask, batch, chat, completions, doctor, install, login, models, quota, rpc, run, serve,
     sessions,
 };
 use crate::listing::Listing;
@@ -41,6 +41,9 @@ pub(crate) enum Command {
     /// Hold a conversation in the terminal
     #[command(after_help = chat::EXAMPLES)]
     Chat(ask::TurnArgs),
+    /// Ask a question for each row of a file, several at once
+    #[command(after_help = batch::EXAMPLES)]
+    Batch(batch::Args),
     /// Serve agents through the OpenAI and Anthropic APIs
     #[command(after_help = serve::EXAMPLES)]
     Serve(serve::Args),

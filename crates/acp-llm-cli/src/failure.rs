@@ -33,6 +33,13 @@ impl From<io::Error> for Failure {
 }
 
 impl Failure {
+    /// The failure of a turn that has ended for this reason, if its answer is not whole.
+    pub(crate) fn of_incomplete(reason: &FinishReason) -> Option<Self> {
+        use FinishReason::{Cancelled, MaxTokens, MaxTurnRequests, Refusal};
+        matches!(reason, MaxTokens | MaxTurnRequests | Refusal | Cancelled)
+            .then(|| Self::Incomplete(reason.clone()))
+    }
+
     /// Tells the user and gives the exit status.
     pub(crate) fn exit(self) -> ExitCode {
         // The reader has all that it wanted, as `head` has.
@@ -92,7 +99,7 @@ impl Failure {
         }
     }
 
-    fn message(&self) -> String {
+    pub(crate) fn message(&self) -> String {
         match self {
             Self::Library(error) => error.to_string(),
             Self::Interrupted => "interrupted".into(),

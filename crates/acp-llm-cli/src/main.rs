@@ -45,6 +45,7 @@ fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {
     let done = match command {
         Command::Ask(args) => commands::ask::run(args, config()),
         Command::Chat(args) => commands::chat::run(&args, config()?, file.as_deref()),
+        Command::Batch(args) => commands::batch::run(&args, config()?),
         Command::Serve(args) => commands::serve::run(args, config()?),
         Command::Run(args) => return commands::run::run(&args, config()?, file.as_deref()),
         Command::Rpc => commands::rpc::run(file.clone()),

@@ -37,13 +37,10 @@ pub(crate) async fn follow(
     }
     let response =
         outcome.map_err(|failure| if by_user { Failure::Interrupted } else { failure })?;
-    let failure = match &response.finish_reason {
+    let failure = match Failure::of_incomplete(&response.finish_reason) {
         _ if by_user => Failure::Interrupted,
-        reason @ (FinishReason::MaxTokens
-        | FinishReason::MaxTurnRequests
-        | FinishReason::Refusal
-        | FinishReason::Cancelled) => Failure::Incomplete(reason.clone()),
-        _ => return Ok(printer.succeed(response)?),
+        Some(failure) => failure,
+        None => return Ok(printer.succeed(response)?),
     };
     printer.partial = Some(response);
     Err(failure)

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
 mod ask;
+mod batch;
 #[cfg(unix)]
 mod chat;
 mod configuration;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::user::{Run, User};
 
 /// A plan that resets in an hour.
-fn plan(used: u32) -> Value {
+pub(crate) fn plan(used: u32) -> Value {
     let reset = humantime::format_rfc3339_seconds(SystemTime::now() + Duration::from_secs(3600));
     let status = if used == 100 { "exceeded" } else { "ok" };
     let meter = json!({
@@ -23,7 +23,7 @@ fn plan(used: u32) -> Value {
     account
 }
 
-fn user_with(account: &Value) -> User {
+pub(crate) fn user_with(account: &Value) -> User {
     User::with(ScriptedAgent::new().account(account))
 }
 

@@ -35,6 +35,7 @@ mod proxy;
 mod repository;
 
 mod answers;
+mod batch;
 mod billing;
 mod command_line;
 mod commands;

@@ -1,0 +1,128 @@
+//! Running again on an output that is there.
+
+use acp_llm_testkit::ScriptedAgent;
+
+use crate::user::User;
+
+#[cfg(unix)]
+#[test]
+fn after_a_signal_only_the_missing_rows_are_done() {
+    for signal in ["INT", "TERM", "KILL"] {
+        let folder = tempfile::tempdir().unwrap();
+        let replies = folder.path().join("replies.json");
+        std::fs::write(&replies, r#"[{"when": "third", "script": "@@hang"}]"#).unwrap();
+        let user = User::with(ScriptedAgent::new().replies(&replies));
+        user.write_prompts(["first", "second", "third", "fourth"]);
+        let mut child = user.batch_command(&["--jobs", "1"]).spawn().unwrap();
+        user.agent.wait_for(|frame| frame["params"]["prompt"][0]["text"] == "third");
+        user.batch(&[]).fails(2, "another batch is writing to out");
+        crate::user::send_signal(child.id(), signal);
+        assert!(!child.wait().unwrap().success());
+        assert_eq!(user.results(), ["ok"; 2]);
+
+        std::fs::write(&replies, "[]").unwrap();
+        user.batch(&["--jobs", "1"]).answer();
+        assert_eq!(user.prompts(), ["first", "second", "third", "third", "fourth"]);
+        assert_eq!(user.results(), ["ok"; 4]);
+    }
+}
+
+#[test]
+fn a_torn_last_line_is_done_again_wherever_it_was_torn() {
+    let user = User::new();
+    user.write_prompts(["@@echo é", "@@echo é"]);
+    user.batch(&["--jobs", "1"]).answer();
+    let whole = user.output().into_bytes();
+    let second = whole.len() / 2;
+    let zeros = [&whole[..second + 9], &[0; 30]].concat();
+    for (torn, again) in [
+        (&whole[..3], 2),
+        (&whole[..17], 2),
+        (&whole[..second - 2], 2),
+        (&whole[..second - 1], 1),
+        (&whole[..second + 17], 1),
+        (&zeros, 1),
+        (&whole[..whole.len() - 1], 0),
+    ] {
+        let before = user.prompts().len();
+        user.write("out", torn);
+        user.batch(&["--jobs", "1"]).answer();
+        assert_eq!((user.output().as_bytes(), user.prompts().len() - before), (&*whole, again));
+    }
+    let started = user.agent.pids().len();
+    user.batch(&[]).answer();
+    assert_eq!(user.agent.pids().len(), started);
+}
+
+#[test]
+fn a_failed_row_is_asked_again_on_request_or_once_it_is_mended() {
+    let user = User::new();
+    user.write_prompts(["fine", "@@error 1 broken", ""]);
+    user.batch(&[]).fails(1, "2 of 3 rows failed");
+    user.batch(&[]).fails(1, "--retry-failed");
+    assert_eq!(user.prompts().len(), 2);
+    user.batch(&["--retry-failed"]).fails(1, "2 of 3 rows failed");
+    assert_eq!(user.prompts().len(), 3);
+    assert_eq!(user.results(), ["ok", "(agent)", "(invalid_input)"]);
+
+    user.write_prompts(["fine", "mended", "filled in", "added"]);
+    user.batch(&[]).answer();
+    assert_eq!((user.results(), user.prompts().len()), (vec!["ok".into(); 4], 6));
+}
+
+#[test]
+fn answers_to_another_question_are_neither_kept_nor_dropped_unasked() {
+    let user = User::new();
+    user.write_prompts(["@@echo a", "@@echo b"]);
+    user.batch(&[]).answer();
+    let before = user.output();
+    user.write("schema", "{}");
+    for flags in
+        [["--template", "Do: {{prompt}}"], ["--system", "Be brief"], ["--schema", "schema"]]
+    {
+        user.batch(&flags).fails(2, "has changed for 2 of the answers");
+    }
+    user.batch(&["--model", "large"]).answer();
+    user.write_prompts(["@@echo a", "@@echo c"]);
+    user.batch(&[]).fails(2, "the id \"2\" on line 2");
+    user.batch(&["--changed", "keep"]).answer();
+    assert_eq!(user.output(), before);
+    user.batch(&["--changed", "redo"]).answer();
+    assert_eq!((user.results(), user.prompts().len()), (vec!["a".into(), "c".into()], 3));
+}
+
+#[test]
+fn a_file_that_is_not_a_batchs_output_is_left_as_it_is() {
+    let user = User::new();
+    user.write_prompts(["a"]);
+    user.run(&["batch", "--input", "in", "--output", "./in"]).fails(2, "is the input");
+    user.batch(&[]).answer();
+    let with_a_note = format!("{}my notes", user.output());
+    for content in [
+        "notes",
+        "a,b\n",
+        "{\"id\":1,\"text\":\"data\"}",
+        "{\"id\":1,\"name\":\"cut",
+        "{\n}\n",
+        &with_a_note,
+    ] {
+        user.write("out", content);
+        user.batch(&[]).fails(2, "left as it is");
+        assert_eq!(user.output(), content);
+    }
+    assert_eq!(user.prompts().len(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn mending_an_output_keeps_its_link_and_its_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let user = User::new();
+    user.write_prompts(["a"]);
+    user.write("real", "{\"id\":1,\"te");
+    std::fs::set_permissions(user.path("real"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("real", user.path("out")).unwrap();
+    user.batch(&[]).answer();
+    assert!(user.path("out").is_symlink() && user.results() == ["ok"]);
+    assert_eq!(user.path("real").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
