@@ -5,22 +5,39 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
+
+#[derive(clap::Args)]
+pub(crate) struct Choice {
+    /// Run only the parts whose names, as shown on stderr, hold this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
+    /// Leave out the parts whose names hold this text; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    skip: Vec<String>,
+}
+
+/// Counts of parts so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub run: usize,
+    pub skipped: usize,
+    pub failed: usize,
+}
 
 pub(crate) struct Lab {
     programs: PathBuf,
     peers: PathBuf,
     quick: bool,
-    only: Option<String>,
-    parts: Cell<usize>,
-    failures: Cell<usize>,
+    choice: Choice,
+    tally: Cell<Tally>,
 }
 
 impl Lab {
-    pub(crate) fn new(peers: PathBuf, quick: bool, only: Option<String>) -> Result<Self> {
+    pub(crate) fn new(peers: PathBuf, quick: bool, choice: Choice) -> Result<Self> {
         let programs = std::env::current_exe()?.parent().context("no directory")?.into();
-        Ok(Self { programs, peers, quick, only, parts: Cell::new(0), failures: Cell::new(0) })
+        Ok(Self { programs, peers, quick, choice, tally: Cell::default() })
     }
 
     /// A program that was built with this one.
@@ -44,30 +61,33 @@ impl Lab {
         if self.quick { full.div_ceil(5) } else { full }
     }
 
+    pub(crate) fn is_quick(&self) -> bool {
+        self.quick
+    }
+
+    pub(crate) fn is_chosen(&self, part: &str) -> bool {
+        let Choice { only, skip } = &self.choice;
+        let matches = |text: &String| part.to_lowercase().contains(&text.to_lowercase());
+        (only.is_empty() || only.iter().any(matches)) && !skip.iter().any(matches)
+    }
+
     /// Runs a part unless it is filtered out. One that fails doesn't stop the others.
     pub(crate) fn part<T>(&self, name: &str, run: impl FnOnce() -> Result<T>) -> Option<T> {
-        if self
-            .only
-            .as_ref()
-            .is_some_and(|text| !name.to_lowercase().contains(&text.to_lowercase()))
-        {
+        if !self.is_chosen(name) {
+            self.tally.update(|it| Tally { skipped: it.skipped + 1, ..it });
             return None;
         }
         eprintln!("{name}");
-        self.parts.set(self.parts.get() + 1);
+        self.tally.update(|it| Tally { run: it.run + 1, ..it });
         let outcome = run().inspect_err(|error| {
             eprintln!("FAILED {name}: {error:#}");
-            self.failures.set(self.failures.get() + 1);
+            self.tally.update(|it| Tally { failed: it.failed + 1, ..it });
         });
         outcome.ok()
     }
 
-    pub(crate) fn parts(&self) -> usize {
-        self.parts.get()
-    }
-
-    pub(crate) fn failures(&self) -> usize {
-        self.failures.get()
+    pub(crate) fn tally(&self) -> Tally {
+        self.tally.get()
     }
 }
 
@@ -100,6 +120,23 @@ impl Home {
         command.current_dir(self.path("work")).env("HOME", self.root.path());
         command.env("ACP_LLM_STATE_DIR", self.path("state")).envs(self.variables.iter().cloned());
         command
+    }
+
+    /// Makes the workspace a git repository that holds at least so many files.
+    pub(crate) fn commit_files(&self, count: usize) -> Result<()> {
+        let name = |index: usize| format!("work/notes-{}/{index}.txt", index / 100);
+        if self.path(name(count - 1)).exists() {
+            return Ok(());
+        }
+        for index in 0..count {
+            self.write(&name(index), "A note.\n")?;
+        }
+        let author = ["-c", "user.name=Bench", "-c", "user.email=bench@example.com"];
+        for words in [&["init"][..], &["add", "."], &["commit", "--message", "Add notes"]] {
+            let output = self.command("git").args(author).args(words).output()?;
+            ensure!(output.status.success(), "git: {}", String::from_utf8_lossy(&output.stderr));
+        }
+        Ok(())
     }
 
     /// The end of a log, for an error.

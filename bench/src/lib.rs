@@ -11,15 +11,15 @@ mod report;
 mod subjects;
 mod turn;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
-use groups::Group;
-use lab::Lab;
+use groups::{Group, Table};
+use lab::{Choice, Lab};
 use subjects::{floor, worker};
 
 #[derive(Parser)]
@@ -35,9 +35,8 @@ enum Role {
         /// Put the tables into docs/performance.md, and draw its chart
         #[arg(long)]
         write: bool,
-        /// Run only the parts whose names, as shown on stderr, hold this text
-        #[arg(long, value_name = "TEXT", conflicts_with = "write")]
-        only: Option<String>,
+        #[command(flatten)]
+        choice: Choice,
         #[arg(long, env = "BENCH_PEERS", hide = true)]
         peers: PathBuf,
         #[arg(long, env = "BENCH_DOCS", hide = true)]
@@ -54,28 +53,20 @@ enum Role {
 /// Plays the role that the program's arguments name.
 pub fn run() -> Result<()> {
     match Role::parse() {
-        Role::Run { groups, quick, write, only, peers, docs } => {
+        Role::Run { groups, quick, write, choice, peers, docs } => {
             let is_isolated = std::env::var_os("ACP_LLM_SANDBOX").is_some();
             ensure!(is_isolated, "the benchmarks need interop/sandbox: start them with bench/run");
-            let lab = Lab::new(peers, quick, only)?;
-            for group in if groups.is_empty() { Group::value_variants() } else { &groups } {
-                let (machine, began) = (report::machine()?, Instant::now());
-                let (parts_before, section) = (lab.parts(), group.run(&lab));
-                if lab.parts() == parts_before {
-                    continue;
-                }
-                let seconds = began.elapsed().as_secs();
-                let text = format!("{}\n{machine} The group took {seconds} s.\n", section.markdown);
-                println!("## {}\n\n{text}", group.name());
-                if write && lab.failures() == 0 {
-                    report::publish(&docs, group.name(), &text, section.chart.as_deref())?;
-                }
+            let lab = Lab::new(peers, quick, choice)?;
+            let groups = if groups.is_empty() { Group::value_variants() } else { &groups };
+            for table in groups.iter().flat_map(|group| group.tables()) {
+                measure(&lab, table, write.then_some(&docs))?;
             }
             if quick {
                 println!("A quick run warms nothing up: its ratios and verdicts mean little.");
             }
-            ensure!(lab.parts() > 0, "no part has that text in its name; --quick lists them all");
-            ensure!(lab.failures() == 0, "{} parts failed; see above", lab.failures());
+            let tally = lab.tally();
+            ensure!(tally.run > 0, "no part has that text in its name; --quick lists them all");
+            ensure!(tally.failed == 0, "{} parts failed; see above", tally.failed);
             Ok(())
         }
         Role::Worker { kind, agent } => worker::serve(kind, &agent),
@@ -85,4 +76,24 @@ pub fn run() -> Result<()> {
             Ok(std::fs::write(file, meter::peak_of_children()?.to_string())?)
         }
     }
+}
+
+/// Prints a table, and puts it into the `docs` if there are any.
+fn measure(lab: &Lab, (name, run): &Table, docs: Option<&Path>) -> Result<()> {
+    let (machine, began, before) = (report::machine()?, Instant::now(), lab.tally());
+    let (section, after) = (run(lab), lab.tally());
+    if after.run == before.run {
+        return Ok(());
+    }
+    let footer = format!("{machine} The run took {} s.", began.elapsed().as_secs());
+    println!("## {name}\n\n{}\n{footer}\n", section.markdown);
+    let is_whole = (after.skipped, after.failed) == (before.skipped, before.failed);
+    match docs {
+        Some(docs) if is_whole || section.has_separate_rows => {
+            report::page::publish(docs, name, &section, &footer)?;
+        }
+        Some(_) => eprintln!("The table {name} is not written, as it lacks some of its parts."),
+        None => {}
+    }
+    Ok(())
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::process::{Child, Command};
-use std::thread::sleep;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nix::sched::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
@@ -62,23 +63,69 @@ fn family(id: u32) -> Result<Vec<u32>> {
 /// The resident memory of a process and its descendants, but for the scripted agent.
 pub(crate) fn resident(id: u32) -> Result<f64> {
     let own = |&id: &u32| status(id, "Name").is_ok_and(|name| name != "scripted-agent");
-    let sizes = family(id)?.into_iter().filter(own).filter_map(|id| status(id, "VmRSS").ok());
+    resident_of(family(id)?.into_iter().filter(own))
+}
+
+fn resident_of(ids: impl Iterator<Item = u32>) -> Result<f64> {
+    let sizes = ids.filter_map(|id| status(id, "VmRSS").ok());
     sizes.map(|size| Ok(size.parse::<f64>()? * 1024.0)).sum()
+}
+
+/// The processes that there were at some moment.
+pub(crate) struct Census(Vec<u32>);
+
+impl Census {
+    pub(crate) fn take() -> Result<Self> {
+        processes().map(Self)
+    }
+
+    /// This finds a process that has left its parent, too.
+    fn newcomers(&self) -> Result<impl Iterator<Item = u32>> {
+        Ok(processes()?.into_iter().filter(|id| !self.0.contains(id)))
+    }
+
+    /// The resident memory of those that have started since.
+    pub(crate) fn resident_since(&self) -> Result<f64> {
+        resident_of(self.newcomers()?)
+    }
+}
+
+/// Runs `work`, and kills what it has started when it ends or after `limit`. That ends a hang,
+/// which would otherwise hold up the other parts.
+pub(crate) fn contain<T>(limit: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (census, (working, ended)) = (Census::take()?, mpsc::channel::<()>());
+    let watcher = thread::spawn(move || {
+        let is_late = ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout);
+        for id in census.newcomers().into_iter().flatten() {
+            kill(pid(id), Signal::SIGKILL).ok();
+        }
+        is_late
+    });
+    let outcome = work();
+    drop(working);
+    ensure!(watcher.join().is_ok_and(|is_late| !is_late), "it took over {} s", limit.as_secs());
+    outcome
 }
 
 /// Waits until the sandbox uses under a tenth of a core, so that what one subject does after its
 /// turn is not charged to the next.
 pub(crate) fn settle() -> Result<()> {
-    let window = Duration::from_millis(250);
+    settle_for(Duration::from_millis(250))
+}
+
+/// The same after a subject that keeps nothing running, and so can start no work later.
+pub(crate) fn settle_after_exit() -> Result<()> {
+    settle_for(Duration::from_millis(40))
+}
+
+fn settle_for(window: Duration) -> Result<()> {
     let total = || anyhow::Ok(processes()?.into_iter().filter_map(|id| cpu(id).ok()).sum::<f64>());
     let mut calm = 0;
-    for _ in 0..40 {
+    let began = Instant::now();
+    while calm < 2 && began.elapsed() < Duration::from_secs(10) {
         let before = total()?;
         sleep(window);
         calm = if (total()? - before).abs() < window.as_secs_f64() / 10.0 { calm + 1 } else { 0 };
-        if calm == 2 {
-            break;
-        }
     }
     Ok(())
 }

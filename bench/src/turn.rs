@@ -15,16 +15,22 @@ pub(crate) struct Turn {
     /// Earlier questions with their answers.
     pub history: Vec<(String, String)>,
     pub prompt: String,
+    /// Only a gateway is sent this.
+    pub system: Option<String>,
     pub stream: bool,
     /// The size of an image to send along.
     pub image: Option<usize>,
     /// How many tools to offer. The subject answers calls until there are none.
     pub tools: usize,
+    pub tool_description: Option<String>,
+    /// How many parameters each tool has beside `city`, each an object behind a reference.
+    pub tool_parameters: usize,
     /// Whether to ask for a [`Rows`].
     pub object: bool,
     /// Whether reasoning and activity are wanted, where they have to be asked for.
     pub details: bool,
     pub session: Option<String>,
+    pub stop: Vec<String>,
     /// The right answer; empty if the caller checks it.
     #[serde(skip)]
     pub expected: String,
@@ -114,10 +120,16 @@ impl Turn {
     }
 
     /// The name, description and parameters of each tool.
-    pub(crate) fn tools(&self) -> impl Iterator<Item = (String, &'static str, Value)> {
-        (0..self.tools).map(|index| {
-            let parameters = json!({"type": "object", "properties": {"city": {"type": "string"}}});
-            (format!("tool{index}"), "Gives the temperature in a city.", parameters)
+    pub(crate) fn tools(&self) -> impl Iterator<Item = (String, &str, Value)> {
+        let about = self.tool_description.as_deref().unwrap_or("Gives the temperature in a city.");
+        (0..self.tools).map(move |index| {
+            let city = json!({"type": "object", "properties": {"city": {"type": "string"}}});
+            let mut parameters = city.clone();
+            for name in (0..self.tool_parameters).map(|index| format!("place{index}")) {
+                parameters["properties"][&name] = json!({"$ref": format!("#/$defs/{name}")});
+                parameters["$defs"][&name] = city.clone();
+            }
+            (format!("tool{index}"), about, parameters)
         })
     }
 

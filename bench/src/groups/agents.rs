@@ -43,7 +43,7 @@ pub(super) fn run(lab: &Lab) -> Section {
         sizes.push(Results(&["acpbox"], results).row(&name, Unit::Bytes, size, |it| it.bytes));
     }
     times.extend(sizes);
-    Section { markdown: Comparison::table(&times), chart: None }
+    Section { markdown: Comparison::table(&times), ..Section::default() }
 }
 
 fn measure(lab: &Lab, agent: &str, command: &str) -> Result<[Vec<Sample>; 3]> {

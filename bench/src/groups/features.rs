@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::wide::{Interface, Setting};
 use crate::subjects::cli;
+use crate::subjects::dialect::Dialect;
 use crate::turn::{Reply, Turn};
 
 pub(super) struct Feature {
@@ -16,6 +17,7 @@ pub(super) struct Feature {
     pub sizes: [usize; 3],
     pub is_offered: fn(Interface) -> bool,
     pub measure: fn(&mut Setting, usize) -> Result<Reply>,
+    pub agent_flags: &'static [&'static str],
 }
 
 const BYTES: [usize; 3] = [100, 2_000_000, 20_000_000];
@@ -28,7 +30,7 @@ const fn feature(
     is_offered: fn(Interface) -> bool,
     measure: fn(&mut Setting, usize) -> Result<Reply>,
 ) -> Feature {
-    Feature { name, unit, sizes, is_offered, measure }
+    Feature { name, unit, sizes, is_offered, measure, agent_flags: &[] }
 }
 
 fn all(_: Interface) -> bool {
@@ -44,7 +46,16 @@ fn named(interface: Interface) -> bool {
     matches!(interface, Interface::Library | Interface::Blocking | Interface::Piped)
 }
 
-pub(super) const FEATURES: [Feature; 16] = [
+/// The gateway and Rig run the agent as a plain model.
+fn in_workspace(interface: Interface) -> bool {
+    matches!(interface, Interface::Library | Interface::Piped)
+}
+
+fn takes_stop_sequences(interface: Interface) -> bool {
+    matches!(interface, Interface::Library | Interface::Http(Dialect::Chat | Dialect::Messages))
+}
+
+pub(super) const FEATURES: [Feature; 23] = [
     feature(("Text in chunks", "chunk"), [10, 10_000, 100_000], all, |it, count| {
         it.ask(&Turn::chunks(count))
     }),
@@ -64,6 +75,9 @@ pub(super) const FEATURES: [Feature; 16] = [
     feature(("Tools offered", "tool"), [1, 20, 200], not_cli, |it, tools| {
         it.ask(&Turn::tool_rounds(1, tools))
     }),
+    feature(("A tool's schema", "reference"), [1, 200, 2000], not_cli, |it, tool_parameters| {
+        it.ask(&Turn { tool_parameters, ..Turn::tool_rounds(1, 1) })
+    }),
     feature(("Tool round trips", "round"), [1, 10, 100], not_cli, |it, rounds| {
         it.ask(&Turn::tool_rounds(rounds, 1))
     }),
@@ -77,6 +91,25 @@ pub(super) const FEATURES: [Feature; 16] = [
         it.ask(&Turn { history: history(messages), ..Turn::echo("told") })
     }),
     feature(("History matching", "message"), MESSAGES, not_cli, matched_history),
+    Feature {
+        agent_flags: &["--forks"],
+        ..feature(("Edited history", "message"), MESSAGES, not_cli, edited_history)
+    },
+    feature(("Wrapped answer", "byte"), [1000, 10_000, 100_000], not_cli, wrapped_answer),
+    feature(("Stop sequence", "chunk"), [10, 5000, 50_000], takes_stop_sequences, |it, count| {
+        let turn = Turn::chunks(count);
+        let prompt = format!("{}@@chunk END of it\n", turn.prompt);
+        it.ask(&Turn { prompt, stop: vec!["END".into(), "xxxy".into()], ..turn })
+    }),
+    feature(("Permissions", "request"), [1, 20, 200], in_workspace, |it, count| {
+        permit(it, 1, "git log -1 && cat notes-0/0.txt", count)
+    }),
+    feature(("A line to judge", "command"), [1, 50, 500], in_workspace, |it, count| {
+        permit(it, 1, &vec!["cat notes-0/0.txt"; count].join(" && "), 1)
+    }),
+    feature(("A search to judge", "file"), [1, 500, 5000], in_workspace, |it, files| {
+        permit(it, files, "git diff && grep -r note .", 1)
+    }),
     feature(("Named session, its length", "message"), MESSAGES, named, long_session),
     feature(("Named session, among others", "session"), SESSIONS, named, |it, sessions| {
         store_sessions(it, sessions)?;
@@ -136,6 +169,35 @@ fn matched_history(setting: &mut Setting, messages: usize) -> Result<Reply> {
     turn.go_on(&first);
     // The state holds the session's id, so the same answer shows the same session.
     setting.ask(&Turn { expected: first.text, ..turn })
+}
+
+fn edited_history(setting: &mut Setting, messages: usize) -> Result<Reply> {
+    let mut turn = Turn { history: history(messages), ..Turn::echo(&setting.fresh_name()) };
+    let first = setting.ask(&turn)?;
+    turn.go_on(&first);
+    setting.ask(&Turn { history: turn.history.clone(), ..Turn::echo("regretted") })?;
+    let reply = setting.ask(&Turn { history: turn.history, ..Turn::scripted("@@history", "") })?;
+    // A session that got a transcript would have no answer of its own.
+    let blocks: Vec<Value> = serde_json::from_str(&reply.text)?;
+    let answers = blocks.iter().filter(|block| block["role"] == "assistant").count();
+    ensure!(answers == 1, "the session was not forked");
+    Ok(reply)
+}
+
+fn wrapped_answer(setting: &mut Setting, bytes: usize) -> Result<Reply> {
+    let turn = Turn::scripted(&format!("@@big {bytes}\n@@state"), "");
+    let answer = setting.ask(&turn)?.text;
+    let history = vec![(turn.prompt, format!("<b>{answer}</b>"))];
+    // The state holds the session's id, so the same answer shows the same session.
+    setting.ask(&Turn { history, ..Turn::scripted("@@state", answer.trim_start_matches('x')) })
+}
+
+/// The agent asks so many times to run a line that only looks, in a repository of so many files.
+fn permit(setting: &mut Setting, files: usize, line: &str, count: usize) -> Result<Reply> {
+    setting.home.commit_files(files)?;
+    let call = json!({"kind": "execute", "title": "Run", "rawInput": {"command": line}});
+    let script = format!("@@permit {}\n", json!({"toolCall": call})).repeat(count);
+    setting.ask(&Turn::scripted(&script, "allow_once \n\n".repeat(count)))
 }
 
 fn long_session(setting: &mut Setting, messages: usize) -> Result<Reply> {

@@ -32,7 +32,8 @@ pub(super) fn run(lab: &Lab) -> Section {
         rows.extend(more);
         notes.extend(note);
     }
-    Section { markdown: Comparison::table(&rows) + &notes, chart: Some(chart::draw(&rows)) }
+    let (markdown, chart) = (Comparison::table(&rows) + &notes, Some(chart::draw(&rows)));
+    Section { markdown, chart, ..Section::default() }
 }
 
 type Part = (Vec<Comparison>, Option<String>);

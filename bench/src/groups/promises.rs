@@ -17,10 +17,12 @@ use crate::turn::{Reply, Subject, Turn};
 type Row = Vec<String>;
 type Promise = fn(&Lab, &Home) -> Result<Vec<Row>>;
 
-const PROMISES: [(&str, Promise); 6] = [
+const PROMISES: [(&str, Promise); 8] = [
     ("slow agent", slow_agent),
     ("tool round trip", tool_round_trip),
     ("fallback", fallback),
+    ("quota", quota),
+    ("confinement", confinement),
     ("object", object),
     ("turns at once", turns_at_once),
     ("rendering", rendering),
@@ -31,7 +33,7 @@ pub(super) fn run(lab: &Lab) -> Section {
         lab.part(&format!("promises: {name}"), || measure(lab, &Home::new()?))
     });
     let markdown = table(&["Measure", "Figure", "From", "Limit", "Met"], rows.flatten());
-    Section { markdown, chart: None }
+    Section { markdown, ..Section::default() }
 }
 
 fn time_row(name: &str, time: &Samples, from: String, limit: f64) -> Row {
@@ -120,14 +122,39 @@ fn fallback(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
         json!(healthy)
     );
     let start = |alias| Gateway::ours_with(lab, home, &config, alias);
-    let mut gateways = [start("chain")?, start("direct")?];
-    let mut measure = |index: usize| Ok(gateways[index].ask(&Turn::echo("hello"))?.wall);
-    interleave::<2, _>(5, &mut measure)?;
-    let [chain, direct] = interleave(lab.times(200), &mut measure)?;
-    let added = chain.iter().zip(&direct).map(|(chain, direct)| chain - direct).collect();
-    let [chain, direct] = [chain, direct].map(|it| Samples::from_iter(it).show(Seconds));
     let name = "What a fallback adds when the first agent is known to be spent";
-    Ok(vec![time_row(name, &added, format!("{chain} against {direct}"), 0.001)])
+    addition(name, [start("chain")?, start("direct")?], lab.times(200), 0.001)
+}
+
+fn quota(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
+    let meter = json!({"meterId": "five_hour", "window": "PT5H", "usedPercent": 10});
+    let account = json!({"pools": [{"poolId": "plan", "meters": [meter]}]});
+    let account = home.write("account.json", account.to_string())?;
+    let start = |flags: &[&str]| Gateway::ours(lab, home, &lab.agent(flags));
+    let gateways = [start(&["--account", &account.to_string_lossy()])?, start(&[])?];
+    addition("What a report of the quota adds to a turn", gateways, lab.times(200), 0.001)
+}
+
+fn confinement(lab: &Lab, home: &Home) -> Result<Vec<Row>> {
+    home.write(".config/acp-llm/config.toml", "defaults.sandbox = 'always'")?;
+    let free = &Home::new()?;
+    let commands = [home, free].map(|home| Cli { lab, home, program: Program::Piped });
+    addition("What Landlock adds to `ask`, start to exit", commands, lab.times(25), 0.002)
+}
+
+/// How much longer a turn takes with the first subject than with the second.
+fn addition(
+    name: &str,
+    mut subjects: [impl Subject; 2],
+    rounds: usize,
+    limit: f64,
+) -> Result<Vec<Row>> {
+    let mut measure = |index: usize| Ok(subjects[index].ask(&Turn::echo("hello"))?.wall);
+    interleave::<2, _>(5, &mut measure)?;
+    let [with, without] = interleave(rounds, &mut measure)?;
+    let added = with.iter().zip(&without).map(|(with, without)| with - without).collect();
+    let [with, without] = [with, without].map(|it| Samples::from_iter(it).show(Seconds));
+    Ok(vec![time_row(name, &added, format!("{with} against {without}"), limit)])
 }
 
 /// The CPU time of a large turn against that of one a tenth of its size.

@@ -23,7 +23,7 @@ pub(super) fn run(lab: &Lab) -> Section {
         lab.part("sdk: claude", || on_claude(lab)),
     ];
     let rows = Vec::from_iter(parts.into_iter().flatten().flatten());
-    Section { markdown: Comparison::table(&rows), chart: None }
+    Section { markdown: Comparison::table(&rows), ..Section::default() }
 }
 
 fn on_scripted_agent(lab: &Lab) -> Result<Vec<Comparison>> {

@@ -48,8 +48,8 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    fn new(lab: &'a Lab, home: &'a Home, interface: Interface) -> Result<Self> {
-        let agent = lab.agent(&[]);
+    fn new(lab: &'a Lab, home: &'a Home, interface: Interface, flags: &[&str]) -> Result<Self> {
+        let agent = lab.agent(flags);
         let worker = |kind| Worker::ours(lab, home, kind, &agent).map(Box::new);
         let mut subject: Box<dyn Subject> = match interface {
             Interface::Library => worker(Kind::Library)?,
@@ -75,7 +75,7 @@ impl<'a> Setting<'a> {
     /// For a turn that only prepares another, and that the command line could not take.
     pub(super) fn ask_library(&mut self, turn: &Turn) -> Result<Reply> {
         match self.interface {
-            Interface::Piped => Self::new(self.lab, self.home, Interface::Library)?.ask(turn),
+            Interface::Piped => Self::new(self.lab, self.home, Interface::Library, &[])?.ask(turn),
             _ => self.ask(turn),
         }
     }
@@ -106,13 +106,13 @@ pub(super) fn run(lab: &Lab) -> Section {
     });
     let before = format!("A chunk before a pause of {PAUSE_MS} ms");
     let waits = table(&["Through", &before, "Shown at once"], waits);
-    Section { markdown: format!("{}\n{waits}", table(&header, rows)), chart: None }
+    Section { markdown: format!("{}\n{waits}", table(&header, rows)), ..Section::default() }
 }
 
 fn measure(lab: &Lab, feature: &Feature, interface: Interface) -> Result<Vec<String>> {
     let sample = |times: [usize; 3], figure: fn(&Reply) -> f64| {
         let home = Home::new()?;
-        let mut setting = Setting::new(lab, &home, interface)?;
+        let mut setting = Setting::new(lab, &home, interface, feature.agent_flags)?;
         let at_size = |(size, times)| {
             let replies = (0..lab.times(times)).map(|_| (feature.measure)(&mut setting, size));
             replies.map(|reply| Ok(figure(&reply?))).collect::<Result<Samples>>()
@@ -130,7 +130,7 @@ fn measure(lab: &Lab, feature: &Feature, interface: Interface) -> Result<Vec<Str
 
 fn first_chunk(lab: &Lab, interface: Interface) -> Result<Samples> {
     let home = Home::new()?;
-    let mut setting = Setting::new(lab, &home, interface)?;
+    let mut setting = Setting::new(lab, &home, interface, &[])?;
     let script = format!("@@chunk Early\n@@sleep {PAUSE_MS}\n@@chunk \" and late\"");
     let turn = Turn::scripted(&script, "Early and late").streamed();
     (0..lab.times(3)).map(|_| Ok(setting.ask(&turn)?.first)).collect()

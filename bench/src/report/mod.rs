@@ -2,18 +2,21 @@
 
 pub(crate) mod chart;
 mod comparison;
+pub(crate) mod page;
 
 use std::fs;
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub(crate) use comparison::{Comparison, Target};
 
-/// What a group has to show.
+/// What a table's parts have to show.
+#[derive(Default)]
 pub(crate) struct Section {
     pub markdown: String,
     pub chart: Option<String>,
+    /// Each row is a part of its own, so that a run of some parts can replace their rows.
+    pub has_separate_rows: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,20 +103,4 @@ pub(crate) fn machine() -> Result<String> {
         name.map_or(std::env::consts::ARCH, |(_, name)| name),
         load.split(' ').next().unwrap_or_default(),
     ))
-}
-
-/// Replaces what is between a group's markers in performance.md.
-pub(crate) fn publish(docs: &Path, group: &str, text: &str, chart: Option<&str>) -> Result<()> {
-    let path = docs.join("performance.md");
-    let page = fs::read_to_string(&path)?;
-    let (start, end) = (format!("<!-- bench:{group} -->\n"), format!("<!-- /bench:{group} -->"));
-    let missing = || format!("{} lacks the markers of {group}", path.display());
-    let (before, rest) = page.split_once(&start).with_context(missing)?;
-    let (_, after) = rest.split_once(&end).with_context(missing)?;
-    let mut picture = String::new();
-    if let Some(chart) = chart {
-        fs::write(docs.join("performance.svg"), chart)?;
-        picture = "![The ratios of the table below](performance.svg)\n\n".into();
-    }
-    Ok(fs::write(&path, format!("{before}{start}{picture}{text}{end}{after}"))?)
 }

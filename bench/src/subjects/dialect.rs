@@ -39,10 +39,15 @@ impl Dialect {
         let earlier = turn.history.iter().flat_map(|(asked, said)| {
             [message("user", json!(asked)), message("assistant", json!(said))]
         });
+        let system = turn.system.iter().map(|text| message("system", json!(text)));
+        let earlier = system.chain(earlier);
         let mut body = json!({"model": model, "stream": turn.stream});
         body[self.history_key()] = earlier.chain([message("user", self.content(turn))]).collect();
         if turn.tools > 0 {
             body["tools"] = turn.tools().map(|tool| self.tool(tool)).collect();
+        }
+        if !turn.stop.is_empty() {
+            body[if self == Self::Messages { "stop_sequences" } else { "stop" }] = json!(turn.stop);
         }
         if turn.object {
             self.ask_for_object(&mut body);

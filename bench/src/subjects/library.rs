@@ -28,6 +28,7 @@ struct Conversation {
     messages: Vec<Message>,
     tools: Vec<Tool>,
     format: Format,
+    stop: Vec<String>,
 }
 
 impl Conversation {
@@ -41,7 +42,8 @@ impl Conversation {
         }
         let tools = turn.tools().map(|(name, about, schema)| Tool::new(name, about, schema));
         let format = if turn.object { Format::of::<Rows>() } else { Format::Text };
-        Self { messages: earlier.chain([last]).collect(), tools: tools.collect(), format }
+        let messages = earlier.chain([last]).collect();
+        Self { messages, tools: tools.collect(), format, stop: turn.stop.clone() }
     }
 
     fn request(&mut self) -> Request {
@@ -51,7 +53,10 @@ impl Conversation {
         } else {
             std::mem::take(&mut self.messages)
         };
-        Request::from(messages).tools(self.tools.clone()).format(self.format.clone())
+        Request::from(messages)
+            .tools(self.tools.clone())
+            .format(self.format.clone())
+            .stop(&self.stop)
     }
 
     /// Whether the turn is over; if not, its calls have been answered.
