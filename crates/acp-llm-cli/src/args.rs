@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     agents, ask, batch, chat, completions, doctor, install, login, models, quota, rpc, run, serve,
-    sessions,
+    sessions, warm,
 };
 use crate::listing::Listing;
 
@@ -74,10 +74,20 @@ pub(crate) enum Command {
     /// List, show and remove named sessions
     #[command(after_help = sessions::EXAMPLES)]
     Sessions(sessions::Args),
+    /// Show the agents that --keep-warm keeps running, and their memory
+    #[command(after_help = warm::EXAMPLES)]
+    Status(Listing),
+    /// End the agents that --keep-warm keeps running
+    #[command(after_help = warm::EXAMPLES)]
+    Stop(Listing),
     /// Print a shell's completion script
     #[command(after_help = completions::EXAMPLES)]
     Completions(completions::Args),
     /// Be the agent "demo", over stdin and stdout
     #[command(hide = true)]
     DemoAgent,
+    /// Be the background process of --keep-warm
+    #[cfg(unix)]
+    #[command(hide = true)]
+    KeepWarm { seat: usize },
 }

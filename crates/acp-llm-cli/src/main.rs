@@ -3,6 +3,7 @@
 #![deny(clippy::disallowed_methods)]
 
 mod args;
+mod backend;
 mod commands;
 mod failure;
 #[cfg(unix)]
@@ -18,6 +19,7 @@ mod setup;
 mod signals;
 mod terminal;
 mod turn;
+mod warm;
 
 use std::process::ExitCode;
 
@@ -43,9 +45,9 @@ fn main() -> ExitCode {
 fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {
     let config = || setup::read_config(file.as_deref());
     let done = match command {
-        Command::Ask(args) => commands::ask::run(args, config()),
+        Command::Ask(args) => commands::ask::run(args, config(), file.as_deref()),
         Command::Chat(args) => commands::chat::run(&args, config()?, file.as_deref()),
-        Command::Batch(args) => commands::batch::run(&args, config()?),
+        Command::Batch(args) => commands::batch::run(&args, config()?, file.as_deref()),
         Command::Serve(args) => commands::serve::run(args, config()?),
         Command::Run(args) => return commands::run::run(&args, config()?, file.as_deref()),
         Command::Rpc => commands::rpc::run(file.clone()),
@@ -56,6 +58,10 @@ fn run(Cli { config: file, command }: Cli) -> Result<ExitCode, Failure> {
         Command::Install(args) => commands::install::run(&args, &config()?),
         Command::Login(args) => commands::login::run(&args, config()?),
         Command::Sessions(args) => commands::sessions::run(args, config()),
+        Command::Status(listing) => commands::warm::status(listing),
+        Command::Stop(listing) => commands::warm::stop(listing),
+        #[cfg(unix)]
+        Command::KeepWarm { seat } => warm::process::run(seat),
         Command::Completions(args) => commands::completions::run(&args),
         Command::DemoAgent => commands::demo_agent::run(),
     };

@@ -8,9 +8,10 @@ use std::time::Duration;
 use acp_llm::internal::{parse_duration, parse_percent, parse_wait, read_text};
 use acp_llm::{Billing, Error, ErrorKind, Format, Policy, Preset, Request, Sandbox};
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use serde::{Deserialize, Serialize};
 
 // Which agent runs, and how.
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, Serialize, Deserialize)]
 #[command(next_help_heading = "Agent")]
 pub(crate) struct SettingsArgs {
     /// An agent from "acp-llm agents", or an alias [env: ACP_LLM_AGENT]
@@ -147,7 +148,7 @@ fn schema(given: &Path) -> Result<Format, Error> {
 }
 
 // Which stored conversation a turn belongs to.
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, Serialize, Deserialize)]
 #[command(next_help_heading = "Conversation")]
 pub(crate) struct SessionArgs {
     /// Keep the conversation under this name, or continue it

@@ -1,17 +1,19 @@
 //! `acp-llm ask`: one turn.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use acp_llm::{Client, Config, Error, Message, Part, Request, Role};
 use clap::ValueEnum;
 
+use crate::backend::Backend;
 use crate::failure::Failure;
 use crate::settings::{AnswerArgs, SessionArgs, SettingsArgs, invalid, variable};
 use crate::setup::Setup;
 use crate::signals::{CtrlC, Signals};
 use crate::terminal::notify;
 use crate::turn::{self, Format, Printer, Questions, Style};
+use crate::warm::{Order, WarmArgs};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
@@ -58,11 +60,23 @@ pub(crate) struct TurnArgs {
     pub session: SessionArgs,
     #[command(flatten)]
     pub settings: SettingsArgs,
+    #[command(flatten)]
+    warm: WarmArgs,
 }
 
 impl TurnArgs {
     pub(crate) fn setup(&self, config: Config) -> Result<Setup, Error> {
         Setup::in_session(self.settings.preset()?, config, &self.session)
+    }
+
+    /// None unless the agent is to be kept warm. A record must begin with the agent's start.
+    pub(crate) fn order(
+        &self,
+        setup: &Setup,
+        config_file: Option<&Path>,
+    ) -> Result<Option<Order>, Error> {
+        let order = self.warm.order(setup, &self.settings, config_file)?;
+        Ok(order.filter(|_| self.record.is_none()))
     }
 
     /// The client that the flags ask for, and the permission requests that are the user's to answer.
@@ -87,7 +101,11 @@ fn nothing_to_continue(flags: &SessionArgs, client: &Client) -> Option<String> {
     })
 }
 
-pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failure> {
+pub(crate) fn run(
+    args: Args,
+    config: Result<Config, Error>,
+    config_file: Option<&Path>,
+) -> Result<(), Failure> {
     let from_variable = |text: &str| {
         Format::from_str(text, true).map_err(|_| invalid("the choices are: text, json, events"))
     };
@@ -103,17 +121,19 @@ pub(crate) fn run(args: Args, config: Result<Config, Error>) -> Result<(), Failu
         ends_line: false,
     };
     let mut printer = Printer::new(style);
-    ask(&args, format, config, &mut printer).inspect_err(|failure| printer.fail(failure))
+    ask(&args, format, (config, config_file), &mut printer)
+        .inspect_err(|failure| printer.fail(failure))
 }
 
 fn ask(
     args: &Args,
     format: Format,
-    config: Result<Config, Error>,
+    (config, config_file): (Result<Config, Error>, Option<&Path>),
     printer: &mut Printer,
 ) -> Result<(), Failure> {
     let setup = args.turn.setup(config?)?;
     let (client, mut questions) = args.turn.client(&setup)?;
+    let order = args.turn.order(&setup, config_file)?;
     let request = request(args, setup.preset.timeout)?;
     let request = match format {
         Format::Text => request.discard_text(),
@@ -122,12 +142,12 @@ fn ask(
     };
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     crate::block_on(async {
-        let events = match setup.session.open(&client) {
-            Some(session) => session.stream(request),
-            None => client.stream(request),
-        };
+        let session = setup.session.open(&client);
+        let backend = Backend::open(client, order, session.as_ref(), args.turn.quiet);
+        let backend = signals.unless_heard(backend).await?;
+        let events = backend.stream(session.as_ref(), request);
         let outcome = turn::follow(events, printer, &mut questions, &mut signals).await;
-        client.close().await;
+        backend.close().await;
         outcome
     })
 }

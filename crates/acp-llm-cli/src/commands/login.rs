@@ -52,6 +52,8 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
         notify(&format!("logging in to {agent}: {}", method.name));
         let failed = |error| reword(error, agent, method, &profile);
         client.login(method).await.map_err(failed)?;
+        // A login in a keyring changes no file that would tell them.
+        crate::warm::stop_all().await;
         let report = client.doctor().await;
         report.problem.map_or(Ok(()), |problem| Err(failed(problem)))?;
         notify(&match report.logged_in {

@@ -15,3 +15,4 @@ pub(crate) mod rpc;
 pub(crate) mod run;
 pub(crate) mod serve;
 pub(crate) mod sessions;
+pub(crate) mod warm;

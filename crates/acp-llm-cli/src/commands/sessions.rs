@@ -75,6 +75,7 @@ async fn remove(
     name: &str,
     config: &Result<Config, Error>,
 ) -> Result<bool, Error> {
+    crate::warm::release_session(name, None).await;
     // An agent stores nothing of a plain model, and a damaged file names no agent.
     let Some(stored) = store.get(name).ok().flatten().filter(|it| it.directory.is_some()) else {
         return store.remove(name).await;

@@ -60,6 +60,8 @@ fn schema() -> Value {
     let mut definitions = types.written.take_definitions(true);
     definitions.extend(types.read.take_definitions(true));
     definitions.sort_keys();
+    // A host's agents stay warm for as long as it runs.
+    definitions["Preset"]["properties"].as_object_mut().unwrap().shift_remove("keep-warm");
     let object = |fields: Value| {
         let required: Vec<_> = fields.as_object().unwrap().keys().collect();
         json!({"type": "object", "required": required, "properties": fields, "additionalProperties": false})

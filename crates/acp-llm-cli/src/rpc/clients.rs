@@ -12,8 +12,11 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{Initialize, Initialized, Open, Opened, PROTOCOL, SessionChoice};
+use super::traces::Traces;
 use crate::settings::{SessionArgs, invalid};
 use crate::setup;
+
+pub(super) const FIRST_CLIENT: u64 = 1;
 
 pub(crate) struct Clients {
     config_file: Option<PathBuf>,
@@ -21,6 +24,7 @@ pub(crate) struct Clients {
     hints: OnceLock<Hints>,
     count: AtomicU64,
     open: Mutex<HashMap<u64, Entry>>,
+    pub traces: Mutex<Traces>,
 }
 
 struct Entry {
@@ -47,8 +51,16 @@ impl Handle {
 
 impl Clients {
     pub(crate) fn new(config_file: Option<PathBuf>) -> Self {
-        let (hints, open) = Default::default();
-        Self { config_file, hints, count: AtomicU64::new(1), open }
+        let (hints, open, traces) = Default::default();
+        Self { config_file, hints, count: AtomicU64::new(FIRST_CLIENT), open, traces }
+    }
+
+    /// With the first client open already. Its pool stays open for as long as the caller holds it.
+    #[cfg(unix)]
+    pub(crate) fn of_one(client: Client, builder: ClientBuilder, pool: Arc<Pool>) -> Self {
+        let clients = Self::new(None);
+        clients.add(client, builder, pool);
+        clients
     }
 
     pub(super) fn initialize(
@@ -90,10 +102,15 @@ impl Clients {
             builder = builder.on_permission(|_| async { Err("no turn is running".into()) });
         }
         let (client, notices) = (builder.clone().build()?, builder.notices().to_vec());
-        let (id, agent) = (self.count.fetch_add(1, Relaxed), client.agent().into());
+        let agent = client.agent().into();
+        Ok(Opened { client: self.add(client, builder, pool), agent, notices })
+    }
+
+    fn add(&self, client: Client, builder: ClientBuilder, pool: Arc<Pool>) -> u64 {
+        let id = self.count.fetch_add(1, Relaxed);
         let handle = Handle { client, closed: CancellationToken::new() };
         self.open.lock().insert(id, Entry { handle, builder: Arc::new(builder.into()), pool });
-        Ok(Opened { client: id, agent, notices })
+        id
     }
 
     pub(super) fn get(&self, id: u64) -> Result<Handle> {

@@ -15,6 +15,7 @@ use super::hints::GivenHints;
 use crate::settings::invalid;
 
 pub(crate) const PROTOCOL: u32 = 1;
+const FAILED_CALL: i32 = -32000;
 
 /// The id of a request.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -153,7 +154,7 @@ pub(crate) struct SetOption {
 }
 
 /// The parameters of the notification `events`.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Events {
     pub id: Id,
@@ -221,7 +222,7 @@ pub(crate) struct PermissionReply {
 }
 
 /// The `error` of a reply.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Fault {
     code: i32,
@@ -231,11 +232,16 @@ pub(crate) struct Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { code: -32000, message: error.to_string(), data: error }
+        Self { code: FAILED_CALL, message: error.to_string(), data: error }
     }
 }
 
 impl Fault {
+    /// The library's error, unless the message itself was at fault.
+    pub(super) fn into_error(self) -> Option<Error> {
+        (self.code == FAILED_CALL).then_some(self.data)
+    }
+
     pub(super) fn of_message(cause: &serde_json::Error) -> Self {
         let code = if cause.is_data() { -32600 } else { -32700 };
         Self::with_code(code, format!("the message cannot be read: {cause}"))

@@ -57,6 +57,7 @@ impl Call {
             let handle = clients.get(client)?;
             Ok((session.map(|choice| handle.session(choice)), handle.client))
         };
+        clients.traces.lock().has_set_options |= method == "set_option";
         Ok(match method {
             "initialize" => self.result(&clients.initialize(params.read()?)?),
             "client/open" => {

@@ -5,7 +5,9 @@ mod hints;
 pub(crate) mod messages;
 mod methods;
 mod peer;
+pub(crate) mod remote;
 pub(crate) mod stdio;
+pub(crate) mod traces;
 mod turns;
 mod wire;
 

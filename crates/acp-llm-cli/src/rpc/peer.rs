@@ -41,7 +41,7 @@ struct Envelope<'a, T> {
 }
 
 /// A message, ready to be sent.
-pub(super) struct Line(Vec<u8>);
+pub(super) struct Line(pub Vec<u8>);
 
 impl Line {
     pub(super) fn result(id: &Id, result: &impl Serialize) -> Self {
@@ -51,6 +51,14 @@ impl Line {
 
     pub(super) fn error(id: Option<Id>, error: &Fault) -> Self {
         Self::of(Body::Error { id, error })
+    }
+
+    pub(super) fn request(
+        id: &Id,
+        method: &str,
+        params: &impl Serialize,
+    ) -> serde_json::Result<Self> {
+        Self::try_of(Body::Request { id, method, params })
     }
 
     pub(super) fn notification(method: &str, params: &impl Serialize) -> Self {

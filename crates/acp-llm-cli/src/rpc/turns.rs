@@ -58,8 +58,10 @@ impl Call {
         });
         let request =
             if is_streamed { turn.request } else { turn.request.whole_text().whole_json() };
-        let stream = match turn.session {
-            Some(choice) => handle.session(choice).stream(request),
+        let session = turn.session.map(|choice| handle.session(choice));
+        self.clients.traces.lock().note_start();
+        let stream = match &session {
+            Some(session) => session.stream(request),
             None => handle.client.stream(request),
         };
         let cancel = stream.cancel_handle();
@@ -73,10 +75,12 @@ impl Call {
             true => self.pass_on(stream, turn.window).left_future(),
             false => stream.response().right_future(),
         };
-        tokio::select! {
+        let answer = tokio::select! {
             answer = answer => answer,
             never = watch => never,
-        }
+        };
+        self.clients.traces.lock().note_end(session.as_ref(), &answer);
+        answer
     }
 
     async fn pass_on(&self, mut stream: EventStream, window: Option<u32>) -> Result<Response> {

@@ -28,6 +28,7 @@ pub(super) enum Outgoing {
     Line(Vec<u8>),
     /// Tells when all before it is written.
     Flush(oneshot::Sender<()>),
+    End,
 }
 
 /// A value that is read once its type is known.
@@ -42,11 +43,19 @@ impl Json {
         })
     }
 
+    /// What our own server wrote, which may hold a value that is as deep as an agent's may be.
+    pub(super) fn read_trusted<T: DeserializeOwned>(&self) -> Option<T> {
+        let mut reader =
+            serde_json::Deserializer::from_str(if self.is_null() { "null" } else { self.text() });
+        reader.disable_recursion_limit();
+        T::deserialize(&mut reader).ok()
+    }
+
     pub(super) fn is_null(&self) -> bool {
         self.0.is_none()
     }
 
-    pub(super) fn text(&self) -> &str {
+    fn text(&self) -> &str {
         self.0.as_ref().map_or("{}", |json| json.get())
     }
 }
@@ -72,6 +81,11 @@ impl<R: AsyncRead + Unpin> Reader<R> {
     pub(super) fn of_host(input: R) -> Self {
         let input = BufReader::with_capacity(BUFFER_BYTES, input);
         Self { input, most_bytes: MOST_MESSAGE_BYTES, line: Vec::new(), overlong: None }
+    }
+
+    /// Our own server's answers have no limit.
+    pub(super) fn of_server(input: R) -> Self {
+        Self { most_bytes: isize::MAX as usize, ..Self::of_host(input) }
     }
 
     /// None at the end of the input. If the future is dropped, nothing is lost.
@@ -164,6 +178,7 @@ pub(super) fn write(output: impl AsyncWrite + Send + Unpin + 'static) -> mpsc::S
             match next {
                 Outgoing::Line(line) => output.write_all(&line).await?,
                 Outgoing::Flush(done) => _ = output.flush().await.map(|()| done.send(())),
+                Outgoing::End => return output.shutdown().await,
             }
             if receiver.is_empty() {
                 output.flush().await?;

@@ -7,13 +7,14 @@ mod questions;
 
 use std::time::Duration;
 
-use acp_llm::{Decision, Event, EventStream, FinishReason, Response};
-use futures_util::FutureExt;
+use acp_llm::{Decision, Event, FinishReason, Response};
+use futures_util::{FutureExt, StreamExt};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 
 pub(crate) use printer::{Format, Printer, Style};
 pub(crate) use questions::Questions;
 
+use crate::backend::Events;
 use crate::failure::Failure;
 use crate::signals::Signals;
 use crate::terminal::FRAME;
@@ -24,7 +25,7 @@ const TIME_TO_STOP: Duration = Duration::from_secs(1);
 const LONGEST_HOLD: Duration = Duration::from_millis(300);
 
 pub(crate) async fn follow(
-    mut events: EventStream,
+    mut events: Events,
     printer: &mut Printer,
     questions: &mut Questions,
     signals: &mut Signals,
@@ -32,8 +33,8 @@ pub(crate) async fn follow(
     let mut by_user = false;
     let outcome = print_events(&mut events, printer, questions, signals, &mut by_user).await;
     if let Err(Failure::Io(_)) = outcome {
-        events.cancel_handle().cancel();
-        let _ = tokio::time::timeout(TIME_TO_STOP, events.response()).await;
+        events.cancel();
+        let _ = tokio::time::timeout(TIME_TO_STOP, events.drain()).await;
     }
     let response =
         outcome.map_err(|failure| if by_user { Failure::Interrupted } else { failure })?;
@@ -47,7 +48,7 @@ pub(crate) async fn follow(
 }
 
 async fn print_events(
-    events: &mut EventStream,
+    events: &mut Events,
     printer: &mut Printer,
     questions: &mut Questions,
     signals: &mut Signals,
@@ -84,7 +85,7 @@ async fn print_events(
             };
             if cancel {
                 *cancelled_by_user = true;
-                events.cancel_handle().cancel();
+                events.cancel();
             }
         }
         match next.flatten().ok_or(Failure::Incomplete(FinishReason::Cancelled))?? {

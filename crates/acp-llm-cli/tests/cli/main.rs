@@ -23,3 +23,5 @@ mod sessions;
 #[cfg(unix)]
 mod terminal;
 mod user;
+#[cfg(unix)]
+mod warm;

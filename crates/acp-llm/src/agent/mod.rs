@@ -25,7 +25,7 @@ pub(crate) use self::git::{Git, GitGuard};
 pub(crate) use self::history::Deletion;
 pub use self::process::command::{Command, start_users_program, users_program};
 #[cfg(unix)]
-pub use self::process::command::{start_again, start_keeper};
+pub use self::process::command::{start_again, start_in_background, start_keeper};
 pub(crate) use self::process::{PoolLink, SessionDirectory};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::running::RunningAgent;

@@ -9,6 +9,7 @@ mod doctor;
 mod fallback;
 mod files;
 mod installing;
+mod kept;
 mod known;
 mod login;
 mod named;
@@ -28,6 +29,7 @@ use parking_lot::Mutex;
 pub use self::agent::Agent;
 pub use self::builder::ClientBuilder;
 pub use self::doctor::Report;
+pub use self::kept::Inputs;
 pub use self::known::KnownAgent;
 pub use self::named::Session;
 #[cfg(feature = "schema")]

@@ -62,6 +62,12 @@ impl Session {
         self
     }
 
+    /// The id that was given to [`adopting`](Self::adopting).
+    #[doc(hidden)]
+    pub fn adopted_id(&self) -> Option<&str> {
+        self.name.adopt.as_deref()
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name.name

@@ -6,7 +6,7 @@ use std::time::Duration;
 /// # use std::time::Duration;
 /// let deadlines = acp_llm::Deadlines { turn: Duration::from_secs(90), ..Default::default() };
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 pub struct Deadlines {
     /// For a new process to answer `initialize`.
     pub start: Duration,

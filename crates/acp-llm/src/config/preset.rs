@@ -100,6 +100,11 @@ pub struct Preset {
     /// Who answers if the agent cannot, in order. Each is `AGENT`, `AGENT/MODEL` or an alias. By
     /// default there is none.
     pub fallback: Option<Vec<String>>,
+    /// How long `ask`, `chat` and `batch` keep the agent running after a command, such as `"10m"`.
+    /// By default, or with 0, it ends with the command. Nothing else uses this key.
+    #[cfg_attr(feature = "schema", schemars(with = "Option<String>"))]
+    #[serde(deserialize_with = "super::wait")]
+    pub keep_warm: Option<Duration>,
     #[serde(skip)]
     pub(crate) provenance: Provenance,
 }
@@ -173,6 +178,7 @@ impl Preset {
             max_quota: self.max_quota.or(base.max_quota),
             allow_extra_usage: self.allow_extra_usage.or(base.allow_extra_usage),
             wait: self.wait.or(base.wait),
+            keep_warm: self.keep_warm.or(base.keep_warm),
             fallback: self.fallback.or(base.fallback),
             ..base
         }

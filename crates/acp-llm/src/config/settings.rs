@@ -88,10 +88,11 @@ pub(crate) struct SessionSettings {
 
 /// What each call brings along. Where one of these shapes a session, it does so as a fact that the
 /// profile's rules see, and the facts are part of the session's key.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize)]
 pub(crate) struct CallSettings {
     pub system: SystemPrompt,
     pub tuning: Tuning,
+    #[serde(skip)]
     pub on_permission: Option<PermissionCallback>,
     pub fail_on_refusal: bool,
     pub deadlines: Deadlines,
@@ -104,6 +105,7 @@ pub(crate) struct CallSettings {
     /// The alias by which the user has named the agent.
     pub alias: Option<String>,
     pub state_dir: Option<PathBuf>,
+    #[serde(skip)]
     pub hints: Hints,
 }
 

@@ -156,6 +156,7 @@ async fn attempt(
 
     let session = &mut lease.session;
     let mut turn = lease.waiting.take().unwrap_or_else(|| Box::new(Turn::new(session)));
+    context.pool.note_prompt();
     let prompt_id = prompt.map(|blocks| offload::sized(job.size, || turn.prompt(session, blocks)));
     match context.bounded(answer::run(context, job, session, &mut turn, output)).await {
         Ok(ending) => {

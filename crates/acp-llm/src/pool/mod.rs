@@ -4,6 +4,7 @@ mod backoff;
 mod chores;
 mod eviction;
 mod growth;
+mod handover;
 mod ledger;
 mod pending;
 mod queue;
@@ -14,7 +15,7 @@ mod slot;
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedRwLockReadGuard, RwLock};
@@ -68,6 +69,7 @@ struct Inner {
     backoff: Arc<Backoff>,
     accounts: Mutex<HashMap<Digest, Weak<Account>>>,
     sweeper: Mutex<Option<JoinHandle<()>>>,
+    first_prompt: Mutex<Option<Instant>>,
 }
 
 /// A session that one call is using. Dropping it ends the session.
@@ -113,6 +115,7 @@ impl Pool {
             backoff: Arc::default(),
             accounts: Mutex::default(),
             sweeper: Mutex::default(),
+            first_prompt: Mutex::default(),
         }))
     }
 

@@ -10,6 +10,7 @@ mod forbids;
 mod inquiry;
 mod models;
 mod policy;
+mod reads;
 mod recipe;
 mod rules;
 mod sandbox;

@@ -10,6 +10,7 @@ use super::account::{BillingRules, QuotaRules};
 use super::activities::ActivityRules;
 use super::models::ModelRules;
 use super::policy::PolicyRules;
+use super::reads::Reads;
 use super::sandbox::SandboxRules;
 use super::setup::Setup;
 use super::{Inquiry, SignalRule};
@@ -32,6 +33,7 @@ pub(crate) struct Rules {
     /// Text that only this agent's program contains.
     pub signature: Option<String>,
     pub sandbox: SandboxRules,
+    pub reads: Reads,
     pub env: BTreeMap<String, String>,
     pub login: Option<String>,
     pub login_commands: BTreeMap<String, Vec<String>>,
@@ -91,6 +93,7 @@ impl Default for Rules {
             command: Vec::new(),
             signature: None,
             sandbox: SandboxRules::default(),
+            reads: Reads::default(),
             env: BTreeMap::new(),
             login: None,
             login_commands: BTreeMap::new(),

@@ -58,7 +58,7 @@ impl FromStr for Policy {
 }
 
 /// The agent asks whether it may use one of its own tools.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
 #[non_exhaustive]
 pub struct PermissionRequest {
     /// The agent's id for the session.
@@ -74,11 +74,12 @@ pub struct PermissionRequest {
     /// The parameters of the ACP request.
     pub raw: Value,
     /// Fires when an answer is no longer wanted: the turn was cancelled or the pool closed.
+    #[serde(skip)]
     pub signal: Signal,
 }
 
 /// Tells a permission callback that its answer is no longer wanted.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Signal(pub(crate) CancellationToken);
 
 impl Signal {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::Category;
 
 /// The model, effort, mode and options: what can change on a live session.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub(crate) struct Tuning {
     pub model: Option<String>,
     pub effort: Option<String>,

@@ -58,4 +58,5 @@ mod rig;
 mod sandbox;
 mod surroundings;
 mod tools;
+mod warm;
 mod work;

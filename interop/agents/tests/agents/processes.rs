@@ -39,10 +39,13 @@ pub(crate) async fn kill_descendants() {
     }
 }
 
-fn descends(pid: u32) -> bool {
+fn parent_of(pid: u32) -> Option<u32> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok());
-    parent.is_some_and(|parent| parent == std::process::id() || descends(parent))
+    status.lines().find_map(|line| line.strip_prefix("PPid:")?.trim().parse().ok())
+}
+
+fn descends(pid: u32) -> bool {
+    parent_of(pid).is_some_and(|parent| parent == std::process::id() || descends(parent))
 }
 
 /// Ends the one process of an agent's tree that has this name.
@@ -64,4 +67,14 @@ pub(crate) fn megabytes() -> u64 {
         line.split_whitespace().next()?.parse::<u64>().ok()
     };
     others().into_iter().filter_map(kilobytes).sum::<u64>() / 1024
+}
+
+pub(crate) fn children_of(parent: u32) -> Vec<u32> {
+    others().into_iter().filter(|pid| parent_of(*pid) == Some(parent)).collect()
+}
+
+/// Whether some process has this among its arguments.
+pub(crate) fn any_runs(argument: &str) -> bool {
+    let line = |pid| fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    others().into_iter().any(|pid| line(pid).split('\0').any(|it| it == argument))
 }

@@ -17,11 +17,10 @@ mod tasks;
 mod template;
 mod triage;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use acp_llm::{Client, Config, Error, ErrorKind, Event, Pool, PoolLimits, Quota, Request};
+use acp_llm::{Config, Error, ErrorKind, Pool, PoolLimits, Quota};
 use encoding_rs::{Encoding, UTF_8};
-use futures_util::Stream;
 
 use self::index::Index;
 use self::input::{Input, Wanted};
@@ -31,11 +30,13 @@ use self::recipe::Recipe;
 use self::runner::{Ending, Runner};
 use self::tally::Tally;
 use self::triage::Triage;
+use crate::backend::Backend;
 use crate::failure::Failure;
 use crate::settings::{AnswerArgs, SettingsArgs, invalid};
 use crate::setup::Setup;
 use crate::signals::{CtrlC, Signals};
 use crate::terminal::notify;
+use crate::warm::WarmArgs;
 
 pub(crate) const EXAMPLES: &str = "\
 Each row gives one line of JSON, with its \"id\" and its \"text\" or \"error\". Run the same command
@@ -90,6 +91,8 @@ pub(crate) struct Args {
     quiet: bool,
     #[command(flatten)]
     settings: SettingsArgs,
+    #[command(flatten)]
+    warm: WarmArgs,
 }
 
 fn parse_encoding(name: &str) -> Result<&'static Encoding, &'static str> {
@@ -97,7 +100,7 @@ fn parse_encoding(name: &str) -> Result<&'static Encoding, &'static str> {
         .ok_or("give a name such as windows-1252, macintosh, shift_jis or utf-16le")
 }
 
-pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Result<(), Failure> {
     let tell = |notice: &str| {
         if !args.quiet {
             notify(notice);
@@ -110,7 +113,7 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
     let recipe = Recipe::new(args, &setup.preset)?;
     let builder = setup.builder()?.pool(Pool::new(limits));
     setup.notices.iter().chain(builder.notices()).for_each(|notice| tell(notice));
-    let client = builder.build()?;
+    let (client, order) = (builder.build()?, args.warm.order(&setup, &args.settings, config_file)?);
 
     let mut input = open_input(args, &recipe)?;
     input.notice().inspect(|notice| tell(notice));
@@ -126,6 +129,8 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
     let tasks = tasks::remaining(input.rows()?, index, &recipe);
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     let ending = crate::block_on(async {
+        let backend = Backend::open(client.clone(), order, None, args.quiet);
+        let backend = signals.unless_heard(backend).await?;
         let runner = Runner {
             jobs: limits.sessions,
             is_json: recipe.has_schema(),
@@ -135,9 +140,9 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
             triage: Triage::new(args.max_failures),
             ending: Ending::default(),
         };
-        let send = |request| send(&client, request);
+        let send = |request| backend.stream(None, request);
         let ending = runner.run(tasks, send, || client.last_quota(), &mut signals).await;
-        client.close().await;
+        backend.close().await;
         ending
     });
     let quota = client.last_quota();
@@ -149,11 +154,6 @@ pub(crate) fn run(args: &Args, config: Config) -> Result<(), Failure> {
         tell("the same command does the rows that are missing");
     }
     conclude(ending?, &tally, &quota, args, &output.name)
-}
-
-/// The one way by which a row reaches an agent. Dropping the events cancels its turn.
-fn send(client: &Client, request: Request) -> impl Stream<Item = Result<Event, Error>> + use<> {
-    client.stream(request)
 }
 
 /// No row comes back to its session. With room for just those that run, each new row closes the

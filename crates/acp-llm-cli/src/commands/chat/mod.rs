@@ -12,6 +12,7 @@ use acp_llm::{AgentInfo, Client, Config, Preset, Request, Session, SessionOption
 
 use super::ask::TurnArgs;
 use super::{install, models};
+use crate::backend::Backend;
 use crate::failure::Failure;
 use crate::last_chat;
 use crate::settings::{flag, invalid};
@@ -47,6 +48,7 @@ struct Chat<'a> {
     config_file: Option<&'a Path>,
     preset: &'a Preset,
     client: &'a Client,
+    backend: Backend,
     session: Session,
     /// Whether the user has chosen the session, and so knows how to come back to it.
     is_named: bool,
@@ -66,21 +68,25 @@ pub(crate) fn run(
     let (client, questions) = args.client(&setup)?;
     let named = setup.session.open(&client);
     let is_typed = io::stdin().is_terminal();
-    let mut chat = Chat {
-        args,
-        config_file,
-        preset: &setup.preset,
-        client: &client,
-        is_named: named.is_some(),
-        session: named.unwrap_or_else(|| client.session(new_name())),
-        options: Vec::new(),
-        attachments: Attachments::default(),
-        signals: Signals::listen(if is_typed { CtrlC::EndsTurn } else { CtrlC::EndsProgram })?,
-        questions,
-    };
+    let order = args.order(&setup, config_file)?;
+    let mut signals = Signals::listen(if is_typed { CtrlC::EndsTurn } else { CtrlC::EndsProgram })?;
     crate::block_on(async {
+        let backend = Backend::open(client.clone(), order, named.as_ref(), args.quiet);
+        let mut chat = Chat {
+            args,
+            config_file,
+            preset: &setup.preset,
+            client: &client,
+            backend: signals.unless_heard(backend).await?,
+            is_named: named.is_some(),
+            session: named.unwrap_or_else(|| client.session(new_name())),
+            options: Vec::new(),
+            attachments: Attachments::default(),
+            signals,
+            questions,
+        };
         let outcome = chat.converse(is_typed).await;
-        client.close().await;
+        chat.backend.close().await;
         if let Some(names) = chat.attachments.names() {
             chat.note(&format!("not sent, as no message was answered after /attach: {names}"));
         }
@@ -111,7 +117,7 @@ impl Chat<'_> {
         let (client, typed_ahead) = (self.client, typing::hold());
         install::ensure(client, &mut self.signals).await?;
         let label = format!("Starting {}", client.agent());
-        match wait_for(&label, &mut self.signals, self.session.prepare()).await? {
+        match wait_for(&label, &mut self.signals, self.backend.prepare(&self.session)).await? {
             // The first turn meets the same error, and goes to a fallback if the error allows.
             Err(error) if client.fallbacks().next().is_some() => self.note(&error.to_string()),
             prepared => prepared?,
@@ -201,7 +207,12 @@ impl Chat<'_> {
         (self.session, self.is_named) = (self.client.session(name), false);
         self.note("this is a new conversation");
         for (id, value) in self.options.clone() {
-            wait_for("Changing", &mut self.signals, self.session.set_option(&id, &value)).await??;
+            wait_for(
+                "Changing",
+                &mut self.signals,
+                self.backend.set_option(&self.session, &id, &value),
+            )
+            .await??;
         }
         Ok(())
     }
@@ -220,7 +231,7 @@ impl Chat<'_> {
     async fn turn(&mut self, request: Request) -> Result<(), Failure> {
         let mut printer =
             Printer::new(Style { quiet: self.args.quiet, ends_line: true, ..Style::default() });
-        let events = self.session.stream(request);
+        let events = self.backend.stream(Some(&self.session), request);
         let outcome = turn::follow(events, &mut printer, &mut self.questions, &mut self.signals);
         let outcome = outcome.await.inspect_err(|failure| printer.fail(failure));
         if !matches!(outcome, Err(Failure::Library(_)))
@@ -232,7 +243,7 @@ impl Chat<'_> {
     }
 
     async fn set(&mut self, id: &str, value: &str) -> Result<(), Failure> {
-        let change = self.session.set_option(id, value);
+        let change = self.backend.set_option(&self.session, id, value);
         wait_for("Changing", &mut self.signals, change).await??;
         if !matches!(id, "model" | "effort") {
             self.options.retain(|(earlier, _)| earlier != id);
@@ -263,7 +274,7 @@ impl Chat<'_> {
     }
 
     async fn info(&mut self) -> Result<AgentInfo, Failure> {
-        let info = self.session.info();
+        let info = self.backend.info(&self.session);
         Ok(wait_for("Asking the agent", &mut self.signals, info).await??)
     }
 

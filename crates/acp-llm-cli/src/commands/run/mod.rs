@@ -29,6 +29,8 @@ use crate::settings::{SettingsArgs, invalid};
 use crate::terminal::notify;
 use gateway::PrivateGateway;
 pub(crate) use nesting::restore_users_variables;
+#[cfg(unix)]
+pub(crate) use nesting::set_variable;
 use notices::Notices;
 use pointing::Target;
 use program::Program;

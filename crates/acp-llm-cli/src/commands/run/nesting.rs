@@ -39,9 +39,10 @@ pub(crate) fn restore_users_variables() {
     set_variable(RECORD, None);
 }
 
+/// Call this before any thread starts.
 #[expect(unsafe_code, reason = "the rules of billing read this process's own variables")]
-fn set_variable(name: &str, value: Option<&str>) {
-    // SAFETY: `main` calls this first, while there is no other thread.
+pub(crate) fn set_variable(name: &str, value: Option<&str>) {
+    // SAFETY: there is no other thread yet.
     unsafe {
         match value {
             Some(value) => std::env::set_var(name, value),

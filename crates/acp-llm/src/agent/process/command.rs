@@ -224,6 +224,13 @@ pub fn start_again() -> io::Result<tokio::process::Child> {
     start(&command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])
 }
 
+/// Starts a command that is to outlive this process, with no output. Gives its process id.
+#[cfg(unix)]
+pub fn start_in_background(command: &Command, input: Stdio) -> io::Result<u32> {
+    let child = start(command, [input, Stdio::null(), Stdio::null()])?;
+    child.id().ok_or_else(|| io::Error::other("it has no process id"))
+}
+
 static USERS_PROGRAM: OnceLock<u32> = OnceLock::new();
 
 /// Starts the one child that is the user's own program, with our input and output.
