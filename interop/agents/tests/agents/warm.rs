@@ -1,6 +1,7 @@
 //! `--keep-warm`.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio::process::Command;
@@ -27,14 +28,13 @@ async fn kept_processes(lab: &Lab) -> Vec<u32> {
             if status[0]["sessions"] == 1 && children.len() >= 2 {
                 return children;
             }
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
     };
     tokio::time::timeout(PATIENCE, ready).await.unwrap()
 }
 
 for_agents!(a_kept_agent_sees_what_a_new_one_would: claude codex gemini opencode);
-for_agents!(full_a_kept_agent_sees_what_a_new_one_would: copilot pi qwen kilo goose kimi cline vibe hermes);
-use a_kept_agent_sees_what_a_new_one_would as full_a_kept_agent_sees_what_a_new_one_would;
 async fn a_kept_agent_sees_what_a_new_one_would(lab: &Lab) {
     // An agent's first start writes its own settings, which counts as a change.
     run(lab, &["ask", "first-question"]).await;
@@ -56,6 +56,11 @@ async fn a_kept_agent_sees_what_a_new_one_would(lab: &Lab) {
     }
     run(lab, &["stop"]).await;
     processes::assert_none_left().await;
+}
+
+for_agents!(full_so_do_the_other_agents: copilot pi qwen kilo goose kimi cline vibe hermes);
+async fn full_so_do_the_other_agents(lab: &Lab) {
+    a_kept_agent_sees_what_a_new_one_would(lab).await;
 }
 
 for_agents!(a_kept_session_goes_on_and_leaves_no_process: claude codex);
