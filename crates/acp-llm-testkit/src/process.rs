@@ -51,19 +51,26 @@ pub async fn process_is_gone_async(pid: u32, within: Duration) -> bool {
     wait::yielding(within, || (!is_running(pid)).then_some(())).await.is_some()
 }
 
+#[cfg(unix)]
 fn is_running(pid: u32) -> bool {
     let is_live = |state: &str| state.trim().starts_with(|c| !matches!(c, 'Z' | 'X'));
     if cfg!(target_os = "linux") {
         let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
         stat.rsplit_once(')').is_some_and(|(_, state)| is_live(state))
-    } else if cfg!(windows) {
-        output_of("tasklist", &["/NH", "/FO", "CSV", "/FI", &format!("PID eq {pid}")])
-            .contains(&format!("\"{pid}\""))
     } else {
         is_live(&output_of("ps", &["-o", "stat=", "-p", &pid.to_string()]))
     }
 }
 
+#[cfg(windows)]
+fn is_running(pid: u32) -> bool {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+    let wanted = ProcessesToUpdate::Some(&[Pid::from_u32(pid)]);
+    let mut system = System::new().expect("Windows lists its processes");
+    system.refresh_processes_specifics(wanted, true, ProcessRefreshKind::nothing()) > 0
+}
+
+#[cfg(unix)]
 fn output_of(program: &str, args: &[&str]) -> String {
     match Command::new(program).args(args).output() {
         Ok(output) => String::from_utf8_lossy(&output.stdout).into_owned(),

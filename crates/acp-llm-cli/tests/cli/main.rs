@@ -25,3 +25,5 @@ mod terminal;
 mod user;
 #[cfg(unix)]
 mod warm;
+#[cfg(windows)]
+mod windows;

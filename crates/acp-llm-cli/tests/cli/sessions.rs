@@ -3,7 +3,9 @@ use std::time::Duration;
 use acp_llm_testkit::ScriptedAgent;
 use serde_json::Value;
 
-use crate::user::{Outcome, User, first_line};
+#[cfg(unix)]
+use crate::user::Outcome;
+use crate::user::{User, first_line};
 
 fn user() -> User {
     User::with(ScriptedAgent::new().store())

@@ -8,6 +8,9 @@ use acp_llm_testkit::ScriptedAgent;
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// Programs on Windows cannot do without these variables.
+const OF_WINDOWS: &[&str] = if cfg!(windows) { &["PATHEXT", "SystemRoot", "TMP"] } else { &[] };
+
 pub(crate) struct User {
     pub agent: ScriptedAgent,
     home: TempDir,
@@ -49,9 +52,9 @@ impl User {
             .args(args)
             .current_dir(home.join("work"))
             .env_clear()
-            .envs(std::env::var_os("SystemRoot").map(|it| ("SystemRoot", it)))
+            .envs(OF_WINDOWS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .env("PATH", std::env::join_paths([&[home.join("bin")], &system[..]].concat()).unwrap())
-            .env("HOME", home)
+            .env(if cfg!(windows) { "USERPROFILE" } else { "HOME" }, home)
             .env("TERM", "xterm")
             .env("ACP_LLM_CONFIG", home.join("config.toml"))
             .env("ACP_LLM_STATE_DIR", home.join("state"))

@@ -152,7 +152,7 @@ impl Settings {
     }
 
     fn is_given(&self, name: &str) -> bool {
-        self.given_variables().iter().any(|set| set.contains_key(name))
+        self.given_variable(name).is_some()
     }
 
     fn is_on(&self, name: &str) -> bool {

@@ -8,6 +8,9 @@ use etcetera::BaseStrategy;
 
 use crate::types::{Error, ErrorKind, Result};
 
+/// The variable that chooses where temporary files go.
+pub const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+
 /// The configuration file: `ACP_LLM_CONFIG`, or `acp-llm/config.toml` in the usual place.
 pub fn config_file() -> Result<PathBuf> {
     let usual = || Ok(base("ACP_LLM_CONFIG")?.config_dir().join("acp-llm").join("config.toml"));

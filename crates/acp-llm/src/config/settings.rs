@@ -17,7 +17,7 @@ use crate::types::{
     Billing, Decision, Error, ErrorKind, McpServer, McpTool, PermissionRequest, Policy, Sandbox,
     SystemPrompt, Tuning,
 };
-use crate::util::Digest;
+use crate::util::{Digest, variables};
 
 /// The name of an agent that is given by a command or a connection.
 pub(crate) const CUSTOM_AGENT: &str = "custom";
@@ -152,11 +152,21 @@ impl Settings {
     /// A variable as the agent would get it from the user.
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         let process = &self.process;
-        if process.removed_env.contains(name) || process.withheld_keys.contains(name) {
+        let mut removed = process.removed_env.iter().chain(&process.withheld_keys);
+        if removed.any(|it| variables::is_same(it, name)) {
             return None;
         }
-        let given = self.given_variables();
-        given.iter().find_map(|set| set.get(name).cloned()).or_else(|| std::env::var(name).ok())
+        self.given_variable(name).cloned().or_else(|| std::env::var(name).ok())
+    }
+
+    pub(super) fn given_variable(&self, name: &str) -> Option<&String> {
+        let mut given = self.given_variables().into_iter().flatten();
+        given.find(|(it, _)| variables::is_same(it, name)).map(|(_, value)| value)
+    }
+
+    pub(crate) fn set_search_path(&mut self, path: &std::ffi::OsStr) {
+        self.process.env.retain(|name, _| !variables::is_same(name, "PATH"));
+        self.process.env.insert("PATH".into(), path.to_string_lossy().into());
     }
 
     /// Those that were given to acp-llm itself, the ones that win first.

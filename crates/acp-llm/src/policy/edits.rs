@@ -77,6 +77,7 @@ impl Judge<'_> {
         let parts = path.strip_prefix(root).unwrap_or(path).iter();
         // Windows and macOS take these spellings for one name.
         let parts = parts.map(|it| it.to_string_lossy().to_lowercase());
+        let parts = parts.map(|it| it.split(':').next().unwrap_or_default().to_owned());
         let parts: Vec<_> = parts.map(|it| it.trim_end_matches(['.', ' ']).to_owned()).collect();
         let text = format!("/{}/", parts.join("/"));
         names.iter().any(|name| {
@@ -110,8 +111,8 @@ fn has_other_names(path: &Path) -> bool {
     path.metadata().is_ok_and(|it| it.is_file() && it.nlink() > 1)
 }
 
-/// The standard library cannot count them here.
 #[cfg(windows)]
-fn has_other_names(_: &Path) -> bool {
-    false
+fn has_other_names(path: &Path) -> bool {
+    let facts = winapi_util::Handle::from_path(path).and_then(winapi_util::file::information);
+    facts.is_ok_and(|it| it.number_of_links() > 1)
 }

@@ -7,6 +7,7 @@ pub(crate) mod offload;
 pub(crate) mod shell;
 pub(crate) mod text_file;
 mod timer;
+pub(crate) mod variables;
 
 pub(crate) use self::digest::{Digest, Digester, random_hex};
 pub(crate) use self::names::UniqueNames;

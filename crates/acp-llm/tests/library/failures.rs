@@ -253,7 +253,7 @@ async fn an_agent_that_dies_at_every_start_is_retried_with_backoff() {
             assert_error(
                 &failure(&client, "hi").await,
                 ErrorKind::AgentExited,
-                &["exit status: 3"],
+                &[if cfg!(windows) { "exit code: 3" } else { "exit status: 3" }],
             );
         }
         let starts = agent.pids().len();

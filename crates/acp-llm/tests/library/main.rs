@@ -17,8 +17,8 @@ mod encodings;
 mod failures;
 mod fallback;
 mod histories;
-#[cfg(unix)]
 mod in_process;
+#[cfg(unix)]
 mod installing;
 mod late_text;
 mod layers;
@@ -42,7 +42,7 @@ mod sandbox;
 #[cfg(all(feature = "schema", feature = "tools"))]
 mod schemas;
 mod serialization;
-#[cfg(feature = "tools")]
+#[cfg(all(feature = "tools", unix))]
 mod stdio_tools;
 mod support;
 mod surroundings;

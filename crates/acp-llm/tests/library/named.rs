@@ -11,7 +11,7 @@ async fn visit(builder: ClientBuilder, request: impl Into<Request>) -> acp_llm::
 
 fn file(agent: &ScriptedAgent) -> std::path::PathBuf {
     let entries =
-        agent.dir().join("state/sessions").read_dir().unwrap().map(|it| it.unwrap().path());
+        agent.dir().join("state").join("sessions").read_dir().unwrap().map(|it| it.unwrap().path());
     entries.into_iter().find(|path| path.extension().unwrap() == "json").unwrap()
 }
 

@@ -141,7 +141,8 @@ fn private_directory() -> Result<tempfile::TempDir, Error> {
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     builder.prefix("acp-llm-run-").tempdir().map_err(|cause| {
-        let message = format!("cannot make a temporary directory: {cause}; set TMPDIR");
+        let variable = places::TEMPORARY_VARIABLE;
+        let message = format!("cannot make a temporary directory: {cause}; set {variable}");
         Error::new(ErrorKind::Storage, message)
     })
 }

@@ -16,7 +16,8 @@ impl Program {
         let mut child = start_users_program(command)?;
         Ok(Self(Box::pin(async move {
             let _listeners = listeners;
-            child.wait().await
+            // The job would also wait for what the program has left running.
+            child.inner_mut().wait().await
         })))
     }
 

@@ -13,7 +13,7 @@ use crate::agent::sandbox::{Grants, kernel};
 #[cfg(unix)]
 use crate::types::ErrorKind;
 use crate::types::{Error, Result, merge};
-use crate::util::{offload, text_file};
+use crate::util::{offload, text_file, variables};
 
 /// It runs the keepers, and the scripts of profiles.
 #[cfg(unix)]
@@ -46,8 +46,12 @@ pub(crate) enum Group {
     /// Ours, so that a terminal's Ctrl-C reaches it.
     #[default]
     Ours,
-    /// A new process group; on Windows a job, which ends with its handle.
+    /// A new process group. On Windows it is a job, which ends with its handle, and it has a hidden
+    /// console, because Ctrl-C goes to every process on ours.
     Own,
+    /// A job on our console.
+    #[cfg(windows)]
+    OwnOnConsole,
     /// That of another process of ours.
     #[cfg(unix)]
     Of(u32),
@@ -112,7 +116,7 @@ impl Command {
 
     /// A variable as the process would get it.
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
-        let value = match self.env.iter().rfind(|(given, _)| given == name) {
+        let value = match self.env.iter().rfind(|(given, _)| variables::is_same(given, name)) {
             Some((_, value)) => value.clone(),
             None => std::env::var_os(name).filter(|_| !self.clears_env),
         };
@@ -140,6 +144,27 @@ impl Command {
     }
 }
 
+#[cfg(windows)]
+impl Command {
+    pub(super) fn program(&self) -> &Path {
+        &self.program
+    }
+
+    pub(super) fn arguments(&self) -> &[OsString] {
+        &self.args
+    }
+
+    /// This command with another program, which gets `first` before the arguments.
+    pub(super) fn through(
+        &self,
+        program: PathBuf,
+        first: impl IntoIterator<Item = OsString>,
+    ) -> Self {
+        let args = first.into_iter().chain(self.args.iter().cloned()).collect();
+        Self { program, args, ..self.clone() }
+    }
+}
+
 pub(super) fn json_in(variable: &str, text: &str) -> Result<Value> {
     text_file::parse_json(text)
         .map_err(|cause| Error::invalid(format!("the variable {variable} must hold JSON: {cause}")))
@@ -148,6 +173,8 @@ pub(super) fn json_in(variable: &str, text: &str) -> Result<Value> {
 /// Starts `command` with these as its input, output and error output.
 #[expect(clippy::disallowed_methods)]
 pub(crate) fn start(command: &Command, [stdin, stdout, stderr]: [Stdio; 3]) -> io::Result<Child> {
+    #[cfg(windows)]
+    let command = &super::batch_file::bypass(command)?;
     let Command { program, args, cwd, clears_env, env, group, ends_when_dropped, grants } = command;
     let mut process = tokio::process::Command::new(program);
     process.args(args).stdin(stdin).stdout(stdout).stderr(stderr).kill_on_drop(*ends_when_dropped);
@@ -179,11 +206,13 @@ fn spawn_in(group: Group, mut process: tokio::process::Command) -> io::Result<Ch
     }
     #[cfg(windows)]
     {
-        use process_wrap::tokio::{CommandWrap, JobObject, KillOnDrop};
+        use process_wrap::tokio::{CommandWrap, CreationFlags, JobObject, KillOnDrop};
+        const NO_WINDOW: CreationFlags = CreationFlags(0x0800_0000);
         let mut process = CommandWrap::from(process);
         match group {
             Group::Ours => process.spawn(),
-            Group::Own => process.wrap(KillOnDrop).wrap(JobObject).spawn(),
+            Group::Own => process.wrap(NO_WINDOW).wrap(KillOnDrop).wrap(JobObject).spawn(),
+            Group::OwnOnConsole => process.wrap(KillOnDrop).wrap(JobObject).spawn(),
         }
     }
 }
@@ -235,8 +264,11 @@ static USERS_PROGRAM: OnceLock<u32> = OnceLock::new();
 
 /// Starts the one child that is the user's own program, with our input and output.
 pub fn start_users_program(command: &Command) -> io::Result<Child> {
-    // A job shares the console, where a process group would lose the terminal.
-    let group = if cfg!(windows) { Group::Own } else { Group::Ours };
+    // A process group of its own would lose the terminal.
+    #[cfg(unix)]
+    let group = Group::Ours;
+    #[cfg(windows)]
+    let group = Group::OwnOnConsole;
     let command = Command { group, ends_when_dropped: true, ..command.clone() };
     let child = start(&command, [Stdio::inherit(), Stdio::inherit(), Stdio::inherit()])?;
     _ = child.id().map(|id| USERS_PROGRAM.set(id));

@@ -146,18 +146,24 @@ fn link(target: &Path, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
 
-/// Symbolic links need a privilege on Windows, which files can do without.
+/// Symbolic links need a privilege on Windows. Junctions and hard links need none, but the first
+/// cannot lead to a network share, nor the second to another drive.
 #[cfg(windows)]
 fn link(target: &Path, path: &Path) -> io::Result<()> {
-    if target.is_dir() {
-        std::os::windows::fs::symlink_dir(target, path)
-    } else {
-        std::fs::hard_link(target, path)
-    }
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let linked = match target.is_dir() {
+        true => symlink_dir(target, path).or_else(|_| junction::create(target, path)),
+        false => std::fs::hard_link(target, path).or_else(|_| symlink_file(target, path)),
+    };
+    // It may have been made, and lead nowhere.
+    linked.and_then(|()| path.metadata().map(drop)).map_err(|cause| {
+        let needs = "which needs Developer Mode unless both are on one NTFS drive";
+        io::Error::other(format!("it is a link to {}, {needs}: {cause}", target.display()))
+    })
 }
 
 pub(super) fn failed(path: &Path, cause: io::Error) -> Error {
-    let step = "make room, or set TMPDIR to another directory";
+    let step = format!("make room, or set {} to another directory", places::TEMPORARY_VARIABLE);
     Error::new(ErrorKind::Storage, format!("cannot write {}: {cause}; {step}", path.display()))
         .with_source(cause)
 }

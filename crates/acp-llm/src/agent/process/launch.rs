@@ -27,7 +27,7 @@ impl<'a> Launcher<'a> {
         let located = install::find_or_install(&spec.settings, progress).await?;
         Confinement::check_system(&spec.settings)?;
         let mut settings = Settings::clone(&spec.settings);
-        settings.process.env.insert("PATH".into(), located.search_path.to_string_lossy().into());
+        settings.set_search_path(&located.search_path);
         Ok(Self { spec, settings, located })
     }
 

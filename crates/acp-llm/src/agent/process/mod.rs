@@ -1,5 +1,7 @@
 //! An agent's program and everything that it starts.
 
+#[cfg(windows)]
+mod batch_file;
 pub(super) mod command;
 mod directories;
 mod files;

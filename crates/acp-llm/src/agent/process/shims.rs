@@ -13,7 +13,7 @@ impl Launcher<'_> {
         let Some(folder) = self.folder_behind_shim().await else { return false };
         let rest = std::env::split_paths(&self.located.search_path);
         let Ok(path) = std::env::join_paths([folder].into_iter().chain(rest)) else { return false };
-        self.settings.process.env.insert("PATH".into(), path.to_string_lossy().into());
+        self.settings.set_search_path(&path);
         install::find(&self.settings).map(|located| self.located = located).is_some()
     }
 
