@@ -200,7 +200,10 @@ async fn run(
     if context.name.is_some() {
         output.store_narration();
     }
-    let Some(job) = context.unless_cancelled(job::to_answer(context, request, &mut stored)).await?
+    let job = job::to_answer(context, request, &mut stored);
+    // Only a session that is to be taken over has anything to wait for here.
+    let adopts = context.name.as_ref().is_some_and(|name| name.adopt.is_some());
+    let Some(job) = (if adopts { context.unless_cancelled(job).await? } else { Some(job.await?) })
     else {
         output.end_unsent();
         return Ok(());

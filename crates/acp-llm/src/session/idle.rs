@@ -1,6 +1,7 @@
 //! A session between two turns.
 
 use serde_json::json;
+use tokio::runtime::Handle;
 use tokio::time::timeout;
 
 use super::{AgentSession, QUIET};
@@ -22,8 +23,10 @@ impl AgentSession {
         self.inbox().set_resting(false);
         if self.may_write_late() {
             self.has_gone_on = true;
-            // The runtime has not looked at the pipes if the caller blocked it in the meantime.
-            tokio::task::yield_now().await;
+            // A lone thread has not looked at the pipes if the caller blocked it in the meantime.
+            if Handle::current().metrics().num_workers() == 1 {
+                tokio::task::yield_now().await;
+            }
             self.send_barrier();
             self.absorb_ready();
             if let Barrier::Sent(id) = self.barrier {

@@ -9,7 +9,7 @@ use crate::tool_server::Definitions;
 use crate::types::{
     Billing, Error, Policy, Result, SystemPrompt, Tool, Tuning, join_paragraphs, json_size,
 };
-use crate::util::{Digest, offload};
+use crate::util::{Digest, Digester, offload};
 
 pub(crate) struct SessionSpec {
     pub settings: Arc<Settings>,
@@ -32,7 +32,9 @@ impl SessionSpec {
         let facts = facts(settings, system, tuning, named, !tools.is_empty(), forbidden);
         let mut sorted = tools.clone();
         sorted.iter_mut().for_each(|tool| tool.parameters.sort_all_objects());
-        let key = Digest::of(&(settings.keys(), &facts, sorted));
+        let [process, session] = settings.keys();
+        let key =
+            Digester::default().field(process).field(session).json(&(&facts, sorted)).finish();
         let process = ProcessSpec::new(settings.clone(), facts);
         Arc::new(Self {
             settings: settings.clone(),
