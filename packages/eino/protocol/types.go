@@ -1100,6 +1100,10 @@ type Turn struct {
 	// Client corresponds to the JSON schema field "client".
 	Client int `json:"client"`
 
+	// Whether events wait for a notice or the reply, for a host that needs only their
+	// order.
+	Gather bool `json:"gather,omitzero"`
+
 	// Request corresponds to the JSON schema field "request".
 	Request Request `json:"request"`
 

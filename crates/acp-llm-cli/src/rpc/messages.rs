@@ -140,6 +140,9 @@ pub(crate) struct Turn {
     pub request: Request,
     /// How many `events` notifications may be sent without an `ack`. The default is any number.
     pub window: Option<u32>,
+    /// Whether events wait for a notice or the reply, for a host that needs only their order.
+    #[serde(default)]
+    pub gather: bool,
 }
 
 /// The parameters of `set_option`.

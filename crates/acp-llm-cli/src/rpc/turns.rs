@@ -72,7 +72,7 @@ impl Call {
             std::future::pending().await
         };
         let answer = match is_streamed {
-            true => self.pass_on(stream, turn.window).left_future(),
+            true => self.pass_on(stream, turn.window, turn.gather).left_future(),
             false => stream.response().right_future(),
         };
         let answer = tokio::select! {
@@ -83,7 +83,12 @@ impl Call {
         answer
     }
 
-    async fn pass_on(&self, mut stream: EventStream, window: Option<u32>) -> Result<Response> {
+    async fn pass_on(
+        &self,
+        mut stream: EventStream,
+        window: Option<u32>,
+        gather: bool,
+    ) -> Result<Response> {
         match window {
             Some(window) => self.control.acknowledge(window),
             None => self.control.room.close(),
@@ -94,7 +99,7 @@ impl Call {
             if matches!(first, Some(Ok(ref event)) if !matches!(event, Event::Finished(_))) {
                 let _ = self.control.room.acquire().await.map(|room| room.forget());
             }
-            let (events, ending) = batch(first, &mut stream);
+            let (events, ending) = batch(first, &mut stream, gather).await;
             if !events.is_empty() {
                 let events = Events { id: self.id.clone(), events };
                 self.peer.send(Line::notification("events", &events)).await;
@@ -107,9 +112,11 @@ impl Call {
 }
 
 /// The events that are ready, with neighbouring texts joined, and how the turn ended if it has.
-fn batch(
+/// With `gather`, it waits for more until one must be told at once.
+async fn batch(
     first: Option<Result<Event>>,
     stream: &mut EventStream,
+    mut gather: bool,
 ) -> (Vec<Event>, Option<Result<Response>>) {
     let (mut events, mut next, mut text_bytes) = (Vec::new(), Some(first), 0);
     while let Some(item) = next {
@@ -122,13 +129,18 @@ fn batch(
         if let Event::Text(text) | Event::Reasoning(text) = &event {
             text_bytes += text.len();
         }
+        gather &= !matches!(event, Event::Notice(_) | Event::Waiting(_));
         match (events.last_mut(), event) {
             (Some(Event::Text(last)), Event::Text(more))
             | (Some(Event::Reasoning(last)), Event::Reasoning(more)) => last.push_str(&more),
             (_, event) => events.push(event),
         }
         let has_room = events.len() < MOST_EVENTS_AT_ONCE && text_bytes < MOST_TEXT_BYTES_AT_ONCE;
-        next = has_room.then(|| stream.next().now_or_never()).flatten();
+        next = match (has_room, gather) {
+            (true, true) => Some(stream.next().await),
+            (true, false) => stream.next().now_or_never(),
+            (false, _) => None,
+        };
     }
     (events, None)
 }

@@ -344,3 +344,19 @@ fn agents_end_with_their_last_client_and_with_the_input() {
     assert!(host.child.wait().unwrap().success());
     assert!(process_is_gone(user.agent.pids()[1], PATIENCE));
 }
+
+#[test]
+fn gathered_events_wait_for_a_notice_or_the_reply() {
+    let user = User::new();
+    let mut host = Host::start(&user);
+    let client = host.open(json!({}));
+    let mut begin = |script: &str| {
+        let id = host.send("stream", with(turn(&client, script), "gather", true.into()));
+        (id, host.text_events(id))
+    };
+    assert_eq!(begin("@@chunk a\n@@sleep 30\n@@activity\n@@sleep 30\n@@chunk b").1, "a\n\nb");
+    let (id, text) = begin(&format!("@@chunk early\n{PERMIT}\n@@hang"));
+    assert!(text.starts_with("early"), "{text}");
+    host.notify("cancel", json!({"id": id}));
+    assert_eq!(host.result(id)["finish_reason"], "cancelled");
+}

@@ -99,7 +99,9 @@ export class Backend {
     for (const [id, { value, told }] of this.#options.get(key) ?? []) {
       if (told !== client) request.options = { [id]: value, ...request.options };
     }
-    const params = { client: client.client, session: this.session(target), request };
+    // An approval request must follow the parts that came before it.
+    const gather = request.whole_text && !this.settings.requestApproval;
+    const params = { client: client.client, session: this.session(target), request, gather };
     return { connection: client.connection, params };
   }
 

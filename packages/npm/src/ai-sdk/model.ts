@@ -45,8 +45,7 @@ export function createModel(
       const parts: StreamPart[] = [];
       for await (const more of step(turn, call.abortSignal)) parts.push(...more);
       const result = toResult(parts, (id) => turn.writer.callOf(id));
-      const response = { ...result.response, headers: {} };
-      return { ...result, warnings: warningsFor(call), request, response };
+      return Object.assign(result, { warnings: warningsFor(call), request });
     },
 
     async doStream(call) {

@@ -54,7 +54,13 @@ export function toResult(
         break;
       case "finish": {
         const { finishReason, usage, providerMetadata } = part;
-        return { content, finishReason, usage, providerMetadata, response: { modelId } };
+        return {
+          content,
+          finishReason,
+          usage,
+          providerMetadata,
+          response: { modelId, headers: {} },
+        };
       }
     }
   }

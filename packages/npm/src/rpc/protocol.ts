@@ -914,6 +914,12 @@ export interface Turn {
    * How many `events` notifications may be sent without an `ack`. The default is any number.
    */
   window?: number | null;
+  /**
+   * Whether events wait for a notice or the reply, for a host that needs only their order.
+   *
+   * @default false
+   */
+  gather?: boolean;
 }
 /**
  * A named session.
