@@ -20,7 +20,7 @@ enum Kind<'a> {
 }
 
 /// Paints as much of `text` as is decided, and returns how many bytes that was. `before` is the
-/// character before it.
+/// character before it. Without colour the markup stays, as nothing else could carry its meaning.
 pub(super) fn render(
     out: &mut String,
     paint: Paint,
@@ -29,7 +29,9 @@ pub(super) fn render(
     is_whole: bool,
 ) -> usize {
     let (mut painted, mut at) = (0, 0);
-    while let Some(distance) = text[at..].find(['`', '*', '~', '[']) {
+    while paint.has_colour
+        && let Some(distance) = text[at..].find(['`', '*', '~', '['])
+    {
         at += distance;
         let before = text[..at].chars().next_back().unwrap_or(before);
         let ahead = &text[at..text.floor_char_boundary(at + LONGEST_SPAN)];

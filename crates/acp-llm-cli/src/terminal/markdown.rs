@@ -4,10 +4,14 @@
 use anstyle::Style;
 
 use super::inline::{self, run};
+use super::table::Table;
+use super::wrap::Wrap;
 use super::{Paint, diff, style};
 
 /// A line's kind is decided by at most this much of its start.
 const LONGEST_PREFIX: usize = 80;
+/// A longer line is not taken for a table's row, as that is held back whole.
+const LONGEST_ROW: usize = 16 << 10;
 const MARKERS: [char; 8] = ['#', '>', '-', '*', '+', '_', '`', '~'];
 
 pub(crate) struct Markdown {
@@ -18,12 +22,18 @@ pub(crate) struct Markdown {
     line: Option<Line>,
     fence: Option<Fence>,
     after_blank_line: bool,
+    wrap: Wrap,
+    table: Option<Table>,
 }
 
 #[derive(Clone, Copy)]
 enum Line {
     Prose(Style),
+    /// Prose whose markup is shown as it is.
+    Literal(Style),
+    /// It is not wrapped either, so that code can be copied.
     Verbatim(Style),
+    Row,
 }
 
 struct Fence {
@@ -33,17 +43,13 @@ struct Fence {
 
 impl Markdown {
     pub(crate) fn new(paint: Paint) -> Self {
-        let (line, fence) = (None, None);
-        Self { paint, held: String::new(), before_held: ' ', line, fence, after_blank_line: false }
+        let (held, line, fence, after_blank_line, wrap, table) = Default::default();
+        Self { paint, held, before_held: ' ', line, fence, after_blank_line, wrap, table }
     }
 
-    /// Takes more text, and gives what can be shown of it. Without colour the markup stays, as
-    /// nothing else could carry its meaning.
+    /// Takes more text, and gives what can be shown of it.
     pub(crate) fn push(&mut self, text: &str) -> String {
         let text = text.replace('\r', "");
-        if !self.paint.has_colour {
-            return self.paint.plain(&text);
-        }
         let mut out = String::new();
         for piece in text.split_inclusive('\n') {
             let whole = piece.strip_suffix('\n');
@@ -56,18 +62,19 @@ impl Markdown {
         out
     }
 
-    /// Whether words wait for the end of a span.
+    /// Whether words wait for the end of a span, or one for its own. A table is worth a longer wait.
     pub(crate) fn holds_words(&self) -> bool {
-        self.line.is_some() && self.held.contains(char::is_alphanumeric)
+        self.holds_span() || self.wrap.holds_word()
     }
 
-    /// Gives them as they stand. So does the rest of their line, whose markers no longer pair up.
+    /// Gives them as they stand. So does the rest of their line, if its markers no longer pair up.
     pub(crate) fn release_words(&mut self) -> String {
         let mut out = String::new();
-        self.advance(&mut out, true);
-        if let Some(Line::Prose(style)) = self.line {
-            self.line = Some(Line::Verbatim(style));
+        if let (true, Some(Line::Prose(style))) = (self.holds_span(), self.line) {
+            self.advance(&mut out, true);
+            self.line = Some(Line::Literal(style));
         }
+        self.wrap.release(&mut out);
         out
     }
 
@@ -77,14 +84,24 @@ impl Markdown {
         if self.line.is_some() || !self.held.is_empty() {
             self.end_line(&mut out);
         }
+        self.show_table(&mut out);
         out
+    }
+
+    fn holds_span(&self) -> bool {
+        matches!(self.line, Some(Line::Prose(_))) && self.held.contains(char::is_alphanumeric)
     }
 
     fn end_line(&mut self, out: &mut String) {
         let is_blank = self.line.is_none() && self.fence.is_none() && self.held.is_empty();
-        if !(is_blank && self.after_blank_line) {
+        if !(is_blank && self.after_blank_line && self.paint.has_colour) {
             self.advance(out, true);
-            out.push('\n');
+            if !matches!(self.line, Some(Line::Row)) {
+                self.wrap.release(out);
+                out.push('\n');
+            } else if self.table.get_or_insert_default().add(std::mem::take(&mut self.held)) {
+                self.show_table(out);
+            }
         }
         (self.line, self.before_held, self.after_blank_line) = (None, ' ', is_blank);
     }
@@ -93,17 +110,38 @@ impl Markdown {
         if self.line.is_none() && (is_whole || self.shows_its_kind()) {
             self.line = Some(self.begin_line(out));
         }
-        let used = match self.line {
-            None => 0,
+        if matches!(self.line, Some(Line::Row)) && self.held.len() > LONGEST_ROW {
+            self.end_table(out);
+            (self.wrap, self.line) = (Wrap::new(columns()), Some(Line::Prose(style::PLAIN)));
+        }
+        let (mut prose, mut used) = (String::new(), self.held.len());
+        match self.line {
+            None | Some(Line::Row) => return,
             Some(Line::Prose(style)) => {
-                inline::render(out, self.paint, style, (self.before_held, &self.held), is_whole)
+                let text = (self.before_held, self.held.as_str());
+                used = inline::render(&mut prose, self.paint, style, text, is_whole);
             }
-            Some(Line::Verbatim(style)) => {
-                self.paint.push(out, style, &self.held);
-                self.held.len()
-            }
-        };
+            Some(Line::Literal(style)) => self.paint.push(&mut prose, style, &self.held),
+            Some(Line::Verbatim(style)) => self.paint.push(out, style, &self.held),
+        }
+        self.wrap.push(out, &prose);
         self.before_held = self.held.drain(..used).next_back().unwrap_or(self.before_held);
+    }
+
+    fn show_table(&mut self, out: &mut String) {
+        match self.table.as_mut().map(|table| table.show(self.paint, columns())) {
+            None => {}
+            Some(Ok(rows)) => out.push_str(&rows),
+            Some(Err(lines)) => lines.iter().for_each(|line| {
+                self.paint.push(out, style::PLAIN, line);
+                out.push('\n');
+            }),
+        }
+    }
+
+    fn end_table(&mut self, out: &mut String) {
+        self.show_table(out);
+        self.table = None;
     }
 
     fn shows_its_kind(&self) -> bool {
@@ -115,6 +153,11 @@ impl Markdown {
 
     /// Decides the line's kind, and paints the markup that it starts with.
     fn begin_line(&mut self, out: &mut String) -> Line {
+        if self.fence.is_none() && self.held.trim_start().starts_with('|') {
+            return Line::Row;
+        }
+        self.end_table(out);
+        self.wrap = Wrap::new(columns());
         let start = self.held.trim_start();
         let indent = &self.held[..self.held.len() - start.len()];
         let (marker, rest) =
@@ -136,15 +179,21 @@ impl Markdown {
             (Some(b'-' | b'*' | b'_'), 3..) if rest.trim().is_empty() => {
                 return Line::Verbatim(style::FAINT);
             }
-            _ if !rest.starts_with(' ') => return Line::Prose(style::PLAIN),
+            _ if !rest.starts_with(' ') || !self.paint.has_colour => {
+                return Line::Prose(style::PLAIN);
+            }
             (Some(b'#'), ..=6) => ("", style::HEADING),
             (Some(b'-' | b'*' | b'+'), 1) => ("• ", style::PLAIN),
             (Some(b'>'), 1) => ("│ ", style::PLAIN.italic()),
             _ => return Line::Prose(style::PLAIN),
         };
-        self.paint.push(out, style::PLAIN, indent);
-        self.paint.push(out, style::FAINT, shown);
+        self.wrap.push(out, &(self.paint.plain(indent) + &self.paint.with(style::FAINT, shown)));
         self.held.drain(..indent.len() + marker.len() + 1);
         Line::Prose(style)
     }
+}
+
+/// It is asked for each line, as the window may be resized.
+fn columns() -> usize {
+    terminal_size::terminal_size_of(std::io::stdout()).map_or(80, |(width, _)| width.0.into())
 }

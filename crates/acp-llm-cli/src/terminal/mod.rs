@@ -9,7 +9,9 @@ mod markdown;
 mod paint;
 mod screen;
 mod spinner;
+mod table;
 pub(crate) mod typing;
+mod wrap;
 
 use std::io::{self, Write};
 
