@@ -71,7 +71,7 @@ pub(crate) enum Command {
     /// Run an agent's own login
     #[command(after_help = login::EXAMPLES)]
     Login(login::Args),
-    /// List, show and remove named sessions
+    /// List, show, export, fork and remove named sessions
     #[command(after_help = sessions::EXAMPLES)]
     Sessions(sessions::Args),
     /// Show the agents that --keep-warm keeps running, and their memory

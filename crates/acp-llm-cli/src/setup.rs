@@ -200,6 +200,15 @@ fn moved(stored: &StoredSession, preset: &Preset) -> Option<String> {
 fn first_installed(config: &Config) -> Result<String, Error> {
     let mut agents = config.known_agents().flatten();
     agents.find(|it| it.installed && it.name != DEMO).map(|it| it.name).ok_or_else(|| {
+        if let Some(name) =
+            config.known_agents().flatten().find(|it| it.needs_adapter).map(|it| it.name)
+        {
+            let message = format!(
+                "no agent is named. You have {name}, but its ACP adapter is yet to be fetched: run \
+                 \"acp-llm install {name}\", or give --agent {name}"
+            );
+            return Error::new(ErrorKind::AgentNotFound, message);
+        }
         Error::new(
             ErrorKind::AgentNotFound,
             "no agent is named and none is installed. To get one:

@@ -64,7 +64,8 @@ pub mod internal {
 }
 
 pub use client::{
-    Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, Report, Session, blocking,
+    Agent, CancelHandle, Client, ClientBuilder, EventStream, KnownAgent, OwnSession, Report,
+    Session, blocking,
 };
 #[cfg(feature = "schema")]
 pub use client::{Object, ObjectStream};

@@ -112,6 +112,9 @@ type Capabilities struct {
 	// It takes images.
 	Images bool `json:"images"`
 
+	// It lists the sessions that it has stored.
+	ListSessions bool `json:"list_sessions"`
+
 	// It reopens a stored session and replays it.
 	LoadSession bool `json:"load_session"`
 
@@ -410,11 +413,18 @@ type Initialized struct {
 
 // An agent that has a profile, and whether this machine has its program.
 type KnownAgent struct {
+	// Whether acp-llm can install it, as it does on first use.
+	Installable bool `json:"installable"`
+
 	// Whether it is on PATH or in the cache.
 	Installed bool `json:"installed"`
 
 	// The name that chooses it.
 	Name string `json:"name"`
+
+	// Whether the agent's own command is on PATH, and only its ACP adapter is yet to
+	// be fetched.
+	NeedsAdapter bool `json:"needs_adapter"`
 
 	// Its program, if it is installed.
 	Program *string `json:"program,omitzero"`

@@ -96,3 +96,20 @@ fn completions_know_the_flags() {
         assert!(User::new().run(&["completions", shell]).answer().contains("append-system"));
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn agents_tells_a_missing_adapter_from_a_missing_agent() {
+    let user = User::new();
+    std::os::unix::fs::symlink("/bin/false", user.path("../bin/codex")).unwrap();
+    let run = |args| user.command(args).env("PATH", user.path("../bin")).outcome();
+    let table = run(&["agents"]).answer().to_owned();
+    let row = |name| table.lines().find(|it| it.starts_with(name)).unwrap();
+    assert!(row("codex ").contains("  needs adapter  "), "{table}");
+    assert!(row("claude ").contains("  installable  ") && row("cursor ").contains("  no  "));
+    let agents = run(&["agents", "--json"]).json();
+    let waiting = agents.as_array().unwrap().iter().filter(|it| it["needs_adapter"] == true);
+    assert_eq!(waiting.map(|it| &it["name"]).collect::<Vec<_>>(), ["codex"]);
+    user.write("../config.toml", "");
+    run(&["ask", "hi"]).fails(4, "acp-llm install codex");
+}

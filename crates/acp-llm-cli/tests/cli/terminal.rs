@@ -100,13 +100,16 @@ fn no_control_character_of_an_agents_reaches_the_terminal() {
         json!({"sessionUpdate": "config_option_update", "configOptions": options}),
     ];
     let mut script: String = updates.iter().map(|update| format!("@@update {update}\n")).collect();
-    script += &chunks(&format!("{HOSTILE} `{HOSTILE}`\n```\n{HOSTILE}"), 1);
+    script += &chunks(
+        &format!("{HOSTILE} `{HOSTILE}`\n|{HOSTILE}|\n|-|\n\n|{HOSTILE}\n```\n{HOSTILE}"),
+        1,
+    );
     let crash = format!("@@log {}\n@@exit 1", json!(HOSTILE));
     let error = format!("@@error -32603 {HOSTILE}");
     let input = json!({"command": HOSTILE});
     let question = permit(json!({"toolCallId": "q", "title": HOSTILE, "kind": HOSTILE,
         "rawInput": input, "content": [diff]}));
-    let commands: [&[&str]; 9] = [
+    let commands: [&[&str]; 10] = [
         &["ask", "--session", HOSTILE, &script],
         &["ask", "--format", "json", &script],
         &["ask", "--format", "events", &script],
@@ -115,6 +118,7 @@ fn no_control_character_of_an_agents_reaches_the_terminal() {
         &["ask", &question],
         &["sessions", "list"],
         &["sessions", "show", HOSTILE],
+        &["sessions", "export", HOSTILE],
         &["sessions", "show", HOSTILE, "--json"],
     ];
     for args in commands {
@@ -181,4 +185,70 @@ fn nothing_is_asked_that_the_policy_settles() {
     );
     assert!(ask(&["--permissions", "deny-all", &permit_command()]).text().contains("reject_once"));
     assert!(ask(&["--plain", &permit_command()]).text().contains("reject_once"));
+}
+
+/// The screen of a terminal that is 30 columns wide.
+fn narrow(text: &str, characters: usize, variables: &[(&str, &str)]) -> Terminal {
+    let user = User::new();
+    let mut command = user.command(&["ask", "--quiet", &chunks(text, characters)]);
+    let script = "stty cols 30; exec \"$@\"";
+    let mut terminal = Terminal::in_shell(command.envs(variables.iter().copied()), script);
+    assert_eq!(terminal.finish(), 0, "{}", terminal.text());
+    terminal
+}
+
+#[test]
+fn prose_is_wrapped_at_words_and_code_is_not() {
+    let text = "The quick brown fox jumps over **the lazy dog and then runs on and away** home.\n\
+        - an item that is too long for one line\n12. a step that is too long for one line\n\
+        > a quotation that is too long for it\n\
+        一二三四五六七八九十一二三四五，六七\nsee http://a.example/a/path/longer/than/a/line\n\
+        ```\nlet code = \"stays on its one long line\";\n```";
+    let wrapped = "The quick brown fox jumps over\nthe lazy dog and then runs on\nand away home.\n\
+        • an item that is too long for\n  one line\n12. a step that is too long\n    for one line\n\
+        │ a quotation that is too long\n│ for it\n\
+        一二三四五六七八九十一二三四\n五，六七\nsee\nhttp://a.example/a/path/longer/than/a/line\n\
+        ```\nlet code = \"stays on its one long line\";\n```";
+    for characters in [1, 5, 1000] {
+        let terminal = narrow(text, characters, &[]);
+        assert_eq!(terminal.text(), wrapped, "in chunks of {characters}");
+        assert!(terminal.cell("and away").bold() && !terminal.cell("home").bold());
+    }
+    let plain = narrow(text, 5, &[("NO_COLOR", "1")]).text();
+    assert!(plain.contains("over\n**the lazy") && plain.contains("long\n> for it\n"), "{plain}");
+}
+
+#[test]
+fn tables_are_aligned_by_the_width_of_their_characters() {
+    let text = "|Name|n|Mid|\n|---|--:|:-:|\n| 日本語 | 1 | **b** |\n| e\u{301}😀 \\| x | 200 |\n\
+        | a | 3 | c | more\nafter\n| no table\n| at all";
+    let aligned = "Name    │   n │ Mid │ \n────────┼─────┼─────┼─────\n日本語  │   1 │  b  │ \n\
+        e\u{301}😀 | x │ 200 │     │ \na       │   3 │  c  │ more\nafter\n| no table\n| at all";
+    for characters in [1, 4, 1000] {
+        assert_eq!(narrow(text, characters, &[]).text(), aligned, "in chunks of {characters}");
+    }
+    let plain = narrow("|a|`b`|\n|-|-|\n|one|2|", 3, &[("NO_COLOR", "1")]).text();
+    assert_eq!(plain, "a   | `b`\n----|----\none | 2");
+}
+
+#[test]
+fn a_wide_table_wraps_its_cells_and_loses_nothing() {
+    let text = "|id|what|\n|-|-|\n|1|*a cell with many more words than fit* abcdefghijklmnopqrstuvwxyz0123|";
+    let terminal = narrow(text, 7, &[]);
+    let wrapped = "id │ what\n───┼──────────────────────────\n1  │ a cell with many more\n   │ words than fit\n   \
+        │ abcdefghijklmnopqrstuvwxy\n   │ z0123";
+    assert_eq!(terminal.text(), wrapped);
+    assert!(terminal.cell("words").italic() && !terminal.cell("│ words").italic());
+    let crowded = format!("{}|\n{}|", "|cell".repeat(9), "|-".repeat(9));
+    assert_eq!(narrow(&crowded, 7, &[]).text(), crowded);
+}
+
+#[test]
+fn a_long_table_is_shown_in_parts_and_the_rest_when_it_is_cancelled() {
+    let user = User::new();
+    let rows: String = (1..=250).map(|row| format!("|row {row}|x|\n")).collect();
+    let script = format!("@@chunk {}\n@@hang", json!(format!("|a|b|\n|-|-|\n{rows}")));
+    let mut terminal = Terminal::run(&user.command(&["ask", &script]));
+    assert_eq!(terminal.wait_for("row 198 │ x").press("\u{3}").finish(), 130);
+    assert!(terminal.text().ends_with("row 250 │ x\ninterrupted"), "{}", terminal.text());
 }

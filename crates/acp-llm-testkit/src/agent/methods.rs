@@ -39,6 +39,7 @@ pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
         "session/load" if flags.can("load") => opening(Some(agent.history(&params)), true),
         "session/resume" if flags.can("resume") => opening(Some(agent.history(&params)), false),
         "session/fork" if flags.forks => agent.fork(&params).map(Some),
+        "session/list" if let Some(store) = &flags.store => Ok(Some(Session::list(store, &params))),
         "session/close" if flags.can("close") => agent.close(&params).map(Some),
         "session/set_config_option" if !flags.legacy_models => {
             let option = params["configId"].as_str().unwrap_or_default();
@@ -160,6 +161,7 @@ impl Agent {
     fn initialize(&self) -> Value {
         let can = |capability| self.flags.can(capability);
         let sessions = ["close", "resume"].into_iter().filter(|name| can(name));
+        let sessions = sessions.chain(self.flags.store.as_ref().map(|_| "list"));
         let sessions = sessions.map(|name| (name, json!({})));
         let system_prompt = self.flags.system_prompt.clone().map(|modes| ("systemPrompt", modes));
         let mut reply = json!({

@@ -73,6 +73,20 @@ impl Session {
         serde_json::from_slice(&std::fs::read(store.join(format!("{id}.json"))).ok()?).ok()
     }
 
+    /// One stored session for each page, titled with its first text.
+    pub(super) fn list(store: &Path, params: &Value) -> Value {
+        let files = std::fs::read_dir(store).into_iter().flatten().flatten();
+        let ids =
+            files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.into()));
+        let after = params["cursor"].as_str().unwrap_or_default();
+        let Some(id) = ids.filter(|id: &String| id.as_str() > after).min() else {
+            return json!({"sessions": []});
+        };
+        let history = Self::stored_history(store, &id).unwrap_or_default();
+        let title = history.first().map(|block| &block["text"]);
+        json!({"sessions": [{"sessionId": id, "cwd": params["cwd"], "title": title}], "nextCursor": id})
+    }
+
     pub(super) fn replay(&self, history: Vec<Value>, out: &mut Output) {
         for mut block in history {
             let role = block.as_object_mut().and_then(|block| block.shift_remove("role"));

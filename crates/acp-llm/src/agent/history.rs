@@ -1,11 +1,16 @@
-//! Forks and deletes the sessions that an agent has stored.
+//! Lists, forks and deletes the sessions that an agent has stored.
+
+use std::collections::HashSet;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::{RunningAgent, classify};
 use crate::config::Settings;
-use crate::types::{Result, merge, text_at};
+use crate::types::{Error, Result, list_at, merge, text_at};
 use crate::util::patient_timeout;
+
+const MOST_PAGES: usize = 1000;
 
 /// What has become of a session that an agent was to delete.
 pub(crate) enum Deletion {
@@ -15,6 +20,28 @@ pub(crate) enum Deletion {
 }
 
 impl RunningAgent {
+    /// Its entries for the sessions that it has stored for a directory.
+    pub(crate) async fn list(&self, settings: &Settings, directory: &Path) -> Result<Vec<Value>> {
+        if !self.info.capabilities.list_sessions {
+            return Err(Error::unsupported(format!(
+                "{} cannot list its sessions; look for a session's id with its own command",
+                settings.agent()
+            )));
+        }
+        let mut params = json!({"cwd": directory.to_string_lossy()});
+        let (mut entries, mut cursors) = (Vec::new(), HashSet::new());
+        while cursors.len() < MOST_PAGES {
+            let page = self.call_in_time(settings, "session/list", &params).await?;
+            entries.extend_from_slice(list_at(&page, "sessions"));
+            match text_at(&page, "nextCursor").filter(|cursor| !cursor.is_empty()) {
+                None => return Ok(entries),
+                Some(cursor) if !cursors.insert(cursor.clone()) => break,
+                Some(cursor) => params["cursor"] = cursor.into(),
+            }
+        }
+        Err(classify::from_words(settings, "its list of sessions does not end".into()))
+    }
+
     /// Copies a session as it was at `cursor`, and gives the copy's id. `params` are those that
     /// would open it.
     pub(crate) async fn fork(

@@ -18,6 +18,10 @@ pub struct KnownAgent {
     pub title: Option<String>,
     /// Whether it is on PATH or in the cache.
     pub installed: bool,
+    /// Whether acp-llm can install it, as it does on first use.
+    pub installable: bool,
+    /// Whether the agent's own command is on PATH, and only its ACP adapter is yet to be fetched.
+    pub needs_adapter: bool,
     /// Its program, if it is installed.
     pub program: Option<PathBuf>,
     /// The installed version, where its npm package says.
@@ -34,11 +38,16 @@ impl Config {
             settings.process.profile = self.profile(name)?.rules()?;
             let program = install::find(&settings).map(|located| located.program);
             let version = program.as_ref().and_then(|it| install::package_version(&settings, it));
+            let installable = install::is_possible(&settings);
+            let needs_adapter =
+                installable && program.is_none() && install::find_adapted(&settings).is_some();
             let Rules { title, verified, .. } = settings.process.profile;
             Ok(KnownAgent {
                 name: name.into(),
                 title,
                 installed: program.is_some(),
+                installable,
+                needs_adapter,
                 program,
                 version,
                 verified,

@@ -15,6 +15,7 @@ mod login;
 mod named;
 #[cfg(feature = "schema")]
 mod object;
+mod own_sessions;
 mod preset;
 mod quota;
 mod recognition;
@@ -34,6 +35,7 @@ pub use self::known::KnownAgent;
 pub use self::named::Session;
 #[cfg(feature = "schema")]
 pub use self::object::{Object, ObjectStream};
+pub use self::own_sessions::OwnSession;
 pub use self::stream::{CancelHandle, EventStream};
 use crate::account::Account;
 use crate::config::{Forbidden, Settings};

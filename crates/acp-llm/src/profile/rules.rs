@@ -30,6 +30,8 @@ pub(crate) struct Rules {
     pub extends: Option<String>,
     pub(super) renamed: BTreeMap<String, String>,
     pub command: Vec<String>,
+    /// The agent's own program, if `command` is only an adapter for it.
+    pub adapts: Option<String>,
     /// Text that only this agent's program contains.
     pub signature: Option<String>,
     pub sandbox: SandboxRules,
@@ -91,6 +93,7 @@ impl Default for Rules {
             extends: None,
             renamed: BTreeMap::new(),
             command: Vec::new(),
+            adapts: None,
             signature: None,
             sandbox: SandboxRules::default(),
             reads: Reads::default(),

@@ -60,6 +60,7 @@ impl AgentInfo {
                 load_session: has("/loadSession"),
                 resume_session: has("/sessionCapabilities/resume"),
                 close_session: has("/sessionCapabilities/close"),
+                list_sessions: has("/sessionCapabilities/list"),
                 delete_session: has("/sessionCapabilities/delete"),
                 append_system_prompt: has("/sessionCapabilities/systemPrompt"),
                 replace_system_prompt: has("/sessionCapabilities/systemPrompt/mode/override"),
@@ -93,6 +94,8 @@ pub struct Capabilities {
     pub resume_session: bool,
     /// It frees a session when told to.
     pub close_session: bool,
+    /// It lists the sessions that it has stored.
+    pub list_sessions: bool,
     /// It removes a stored session when told to.
     pub delete_session: bool,
     /// It adds a session's system prompt to its own.

@@ -1486,6 +1486,10 @@ export interface Capabilities {
    */
   close_session: boolean;
   /**
+   * It lists the sessions that it has stored.
+   */
+  list_sessions: boolean;
+  /**
    * It removes a stored session when told to.
    */
   delete_session: boolean;
@@ -1742,6 +1746,14 @@ export interface KnownAgent {
    * Whether it is on PATH or in the cache.
    */
   installed: boolean;
+  /**
+   * Whether acp-llm can install it, as it does on first use.
+   */
+  installable: boolean;
+  /**
+   * Whether the agent's own command is on PATH, and only its ACP adapter is yet to be fetched.
+   */
+  needs_adapter: boolean;
   /**
    * Its program, if it is installed.
    */

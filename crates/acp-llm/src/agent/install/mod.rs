@@ -29,6 +29,15 @@ pub(crate) fn find(settings: &Settings) -> Option<Located> {
     users_own(settings).and_then(Result::ok).or_else(|| in_cache(settings))
 }
 
+/// The agent's own program, if the profile's is an adapter for one that is on PATH.
+pub(crate) fn find_adapted(settings: &Settings) -> Option<PathBuf> {
+    resolve(settings.profile().adapts.as_ref()?, &user_path(settings))
+}
+
+pub(crate) fn is_possible(settings: &Settings) -> bool {
+    source(settings).is_some()
+}
+
 pub(crate) async fn find_or_install(settings: &Settings, progress: &Progress) -> Result<Located> {
     match offload::blocking(|| users_own(settings)) {
         Some(Ok(located)) => Ok(located),

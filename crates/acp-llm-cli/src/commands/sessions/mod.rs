@@ -1,5 +1,8 @@
 //! `acp-llm sessions`.
 
+mod export;
+mod own;
+
 use std::time::{Duration, SystemTime};
 
 use acp_llm::{Config, Error, Message, Part, Preset, Role, SessionStore, StoredSession};
@@ -7,14 +10,17 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 use crate::listing::{Listing, Table};
-use crate::settings::invalid;
+use crate::settings::{Subject, invalid};
 use crate::setup::Setup;
 use crate::terminal::{Paint, notify, style};
 
 pub(crate) const EXAMPLES: &str = "\
 Examples:
   acp-llm sessions list
+  acp-llm sessions list --own claude     Claude's own sessions here, for --resume
   acp-llm sessions show review --json
+  acp-llm sessions fork review bolder
+  acp-llm sessions export review > review.md
   acp-llm sessions rm review";
 
 #[derive(clap::Args)]
@@ -29,11 +35,29 @@ pub(crate) struct Args {
 enum Action {
     /// List the sessions, the newest first
     #[command(visible_alias = "ls")]
-    List,
+    List {
+        /// List the sessions that an agent has stored itself for the directory, for --resume
+        #[arg(long)]
+        own: bool,
+        #[command(flatten)]
+        subject: Box<Subject>,
+    },
     /// Print a session's conversation
     Show {
         /// The session
         name: String,
+    },
+    /// Print a session's conversation as Markdown
+    Export {
+        /// The session
+        name: String,
+    },
+    /// Copy a session to a new name; the two then go on apart
+    Fork {
+        /// The session
+        from: String,
+        /// A name that no session has
+        to: String,
     },
     /// Remove sessions, and the agent's own copies of them
     Rm {
@@ -48,14 +72,29 @@ pub(crate) fn run(
     config: Result<Config, Error>,
 ) -> Result<(), Failure> {
     let store = SessionStore::open_default()?;
-    match action.unwrap_or(Action::List) {
-        Action::List => list(&store, listing),
-        Action::Show { name } => {
-            let session = store.get(&name)?.ok_or_else(|| unknown(&[&name]))?;
-            let mut json = summary(&session);
-            json["system"] = json!(session.system_prompt());
-            json["messages"] = json!(session.messages);
-            Ok(listing.print(&json, |paint| transcript(&session, paint))?)
+    let get = |name: &String| store.get(name)?.ok_or_else(|| unknown(&[name]));
+    let print = |name: &String, text: fn(&StoredSession, Paint) -> String| {
+        let session = get(name)?;
+        let mut json = summary(&session);
+        json["system"] = json!(session.system_prompt());
+        json["messages"] = json!(session.messages);
+        Ok(listing.print(&json, |paint| text(&session, paint))?)
+    };
+    let Some(action) = action else { return list(&store, listing) };
+    match action {
+        Action::List { own: true, subject } => own::list(subject.preset()?, config?, listing),
+        Action::List { subject, .. } if subject.preset()? != Preset::default() => {
+            Err(invalid("an agent and its settings are for --own, which lists its own sessions")
+                .into())
+        }
+        Action::List { .. } => list(&store, listing),
+        Action::Show { name } => print(&name, transcript),
+        Action::Export { name } => print(&name, |session, _| export::markdown(session)),
+        Action::Fork { from, to } => {
+            get(&from)?;
+            crate::block_on(async { Ok(store.fork(&from, &to).await?) })?;
+            notify(&format!("{to:?} is now a copy of {from:?}; continue it with --session"));
+            Ok(listing.print(&summary(&get(&to)?), |_| String::new())?)
         }
         Action::Rm { names } => crate::block_on(async {
             let mut missing = Vec::new();
@@ -155,13 +194,7 @@ fn transcript(session: &StoredSession, paint: Paint) -> String {
     let mut text = paint.with(style::FAINT, &about.join(" · ")) + "\n";
     let system = session.system_prompt().map(Message::system);
     for message in system.iter().chain(&session.messages) {
-        let speaker = match message.role {
-            Role::System => "System",
-            Role::User => "User",
-            Role::Assistant if message.cancelled => "Assistant (cancelled)",
-            Role::Assistant => "Assistant",
-        };
-        text += &format!("\n{}\n", paint.with(style::HEADING, speaker));
+        text += &format!("\n{}\n", paint.with(style::HEADING, speaker(message)));
         for part in &message.parts {
             text += &match part {
                 Part::Text(words) => paint.plain(words.trim_end()),
@@ -171,6 +204,15 @@ fn transcript(session: &StoredSession, paint: Paint) -> String {
         }
     }
     text
+}
+
+fn speaker(message: &Message) -> &'static str {
+    match message.role {
+        Role::System => "System",
+        Role::User => "User",
+        Role::Assistant if message.cancelled => "Assistant (cancelled)",
+        Role::Assistant => "Assistant",
+    }
 }
 
 fn label(part: &Part) -> String {
