@@ -39,16 +39,19 @@ fn all(_: Interface) -> bool {
 
 /// The command line takes one message and no tools.
 fn not_cli(interface: Interface) -> bool {
-    !matches!(interface, Interface::Piped | Interface::Terminal)
+    !matches!(interface, Interface::Piped | Interface::Warm | Interface::Terminal)
 }
 
 fn named(interface: Interface) -> bool {
-    matches!(interface, Interface::Library | Interface::Blocking | Interface::Piped)
+    matches!(
+        interface,
+        Interface::Library | Interface::Blocking | Interface::Piped | Interface::Warm
+    )
 }
 
 /// The gateway and Rig run the agent as a plain model.
 fn in_workspace(interface: Interface) -> bool {
-    matches!(interface, Interface::Library | Interface::Piped)
+    matches!(interface, Interface::Library | Interface::Piped | Interface::Warm)
 }
 
 fn takes_stop_sequences(interface: Interface) -> bool {

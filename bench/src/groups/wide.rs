@@ -23,15 +23,17 @@ pub(super) enum Interface {
     Blocking,
     Rig,
     Piped,
+    Warm,
     Terminal,
     Http(Dialect),
 }
 
-const INTERFACES: [(&str, Interface); 8] = [
+const INTERFACES: [(&str, Interface); 9] = [
     ("library", Interface::Library),
     ("blocking", Interface::Blocking),
     ("Rig", Interface::Rig),
     ("CLI, piped", Interface::Piped),
+    ("CLI, warm", Interface::Warm),
     ("CLI, terminal", Interface::Terminal),
     ("Chat Completions", Interface::Http(Dialect::Chat)),
     ("Responses", Interface::Http(Dialect::Responses)),
@@ -56,6 +58,7 @@ impl<'a> Setting<'a> {
             Interface::Blocking => worker(Kind::Blocking)?,
             Interface::Rig => worker(Kind::Rig)?,
             Interface::Piped => Box::new(Cli { lab, home, program: Program::Piped }),
+            Interface::Warm => Box::new(Cli { lab, home, program: Program::Warm }),
             Interface::Terminal => Box::new(Cli { lab, home, program: Program::Terminal }),
             Interface::Http(dialect) => {
                 let mut gateway = Gateway::ours(lab, home, &agent)?;
@@ -75,13 +78,23 @@ impl<'a> Setting<'a> {
     /// For a turn that only prepares another, and that the command line could not take.
     pub(super) fn ask_library(&mut self, turn: &Turn) -> Result<Reply> {
         match self.interface {
-            Interface::Piped => Self::new(self.lab, self.home, Interface::Library, &[])?.ask(turn),
+            Interface::Piped | Interface::Warm => {
+                Self::new(self.lab, self.home, Interface::Library, &[])?.ask(turn)
+            }
             _ => self.ask(turn),
         }
     }
 
     pub(super) fn fresh_name(&self) -> String {
         format!("session-{}", self.turns)
+    }
+}
+
+impl Drop for Setting<'_> {
+    fn drop(&mut self) {
+        if self.interface == Interface::Warm {
+            self.home.command(self.lab.program("acp-llm")).arg("stop").output().ok();
+        }
     }
 }
 

@@ -20,6 +20,8 @@ const LONGEST_ARGUMENT: usize = 50_000;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Program {
     Piped,
+    /// Piped, through the background process.
+    Warm,
     Terminal,
     Acpx,
     Floor,
@@ -39,6 +41,9 @@ impl Cli<'_> {
         match self.program {
             Program::Piped | Program::Terminal => {
                 add(&[&lab.program("acp-llm"), "ask", "--command", &agent]);
+            }
+            Program::Warm => {
+                add(&[&lab.program("acp-llm"), "ask", "--command", &agent, "--keep-warm", "10m"]);
             }
             Program::Acpx => {
                 let acpx = lab.peer("node/node_modules/.bin/acpx");
@@ -68,7 +73,7 @@ impl Cli<'_> {
     }
 
     fn prints_json(&self, turn: &Turn) -> bool {
-        turn.details && self.program == Program::Piped
+        turn.details && matches!(self.program, Program::Piped | Program::Warm)
     }
 
     /// Peak memory in bytes. A small process starts the program, because the kernel counts the

@@ -1,6 +1,8 @@
 //! A gateway's first conversation with a system prompt or tools that it has not seen, against the
 //! bare adapter.
 
+use std::collections::hash_map::{Entry, HashMap};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,12 +10,13 @@ use anyhow::{Context, Result};
 use super::stage::Stage;
 use super::{POPULAR, Rows, against_floor};
 use crate::groups::interleave_within;
-use crate::groups::recording::Tap;
+use crate::groups::recording::{Recording, Tap};
 use crate::lab::Lab;
 use crate::meter;
 use crate::report::{Samples, Section};
+use crate::subjects::floor::Floor;
 use crate::subjects::gateway::Gateway;
-use crate::turn::{Stopwatch, Subject, Turn};
+use crate::turn::{Reply, Stopwatch, Subject, Turn};
 
 const HEADER: [&str; 8] = [
     "A new system prompt",
@@ -40,46 +43,55 @@ pub(super) fn run(lab: &Lab) -> Section {
 
 fn measure(lab: &Lab, agent: &str, novelty: Novelty) -> Result<Vec<String>> {
     let mut stage = Stage::new(lab, agent)?;
-    let mut ours = Gateway::ours_on(lab, &stage.home, agent)?;
     let tap = Tap::new(&stage.home, stage.adapter_program()?)?;
     stage.home.variables.push(tap.variable()?);
-    // It owns the files, the directories and the tool server that the recording names.
-    let mut tapped = Gateway::ours_on(lab, &stage.home, agent)?;
-    let converse = |gateway: &mut Gateway| {
+    let mut gateway = Gateway::ours_on(lab, &stage.home, agent)?;
+    let mut twins = Twins::default();
+    // The bare adapter repeats each conversation once, so that it is as new to both.
+    let mut round = |_| {
         let text = format!("Remember {}.", stage.turn().expected);
         let turn = novelty(stage.turn(), text.clone());
-        let time = stage.check(&turn, &[&text], || gateway.take(&turn))?;
-        anyhow::Ok((time, turn, text))
-    };
-    converse(&mut ours)?;
-    converse(&mut tapped)?;
-    let earlier_starts = tap.starts()?;
-    let (_, turn, text) = converse(&mut tapped).context("the recording")?;
-    let recording = tap.recording(&turn.expected)?;
-    let needs_a_process = !earlier_starts.contains(&recording.notes);
-    let start = || recording.start(&mut recording.command()?);
-    let mut running = (!needs_a_process).then(start).transpose()?;
-    let mut bare = || {
-        let play = || {
-            let Some(floor) = &mut running else { return recording.play() };
-            let watch = Stopwatch::start()?;
-            let session = recording.open(floor)?;
-            recording.prompt(floor, session, watch)
-        };
-        stage.check(&turn, &[&text], play).context("the bare adapter")
-    };
-    if !needs_a_process {
-        bare()?;
-    }
-
-    let times = interleave_within::<2, _>(lab.times(3)..=lab.times(9), 6, |index| {
         meter::settle()?;
-        if index == 0 { Ok(converse(&mut ours)?.0) } else { bare() }
-    })?;
-    let [ours, bare] = times.map(Samples::from_iter);
+        let earlier_starts = tap.starts()?;
+        let ours = stage.check(&turn, &[&text], || gateway.take(&turn))?;
+        meter::settle()?;
+        let recording = tap.recording(&turn.expected)?;
+        let has_start = !earlier_starts.contains(&recording.notes);
+        let bare = stage.check(&turn, &[&text], || twins.repeat(&recording, has_start));
+        anyhow::Ok(Round { ours, bare: bare.context("the bare adapter")?, has_start })
+    };
+    round(0)?;
+    let [rounds] = interleave_within(lab.times(3)..=lab.times(9), 7, round)?;
+    let (ours, bare) = (Samples::of(&rounds, |it| it.ours), Samples::of(&rounds, |it| it.bare));
     let mut cells = against_floor(&ours, &bare);
-    if needs_a_process {
+    if rounds.iter().any(|round| round.has_start) {
         cells[1].push_str(", with its start");
     }
     Ok(cells)
+}
+
+struct Round {
+    ours: f64,
+    bare: f64,
+    /// Whether the gateway started a process for it.
+    has_start: bool,
+}
+
+/// A bare adapter for each process of the gateway, by the notes on its start.
+#[derive(Default)]
+struct Twins(HashMap<PathBuf, Floor>);
+
+impl Twins {
+    fn repeat(&mut self, recording: &Recording, times_start: bool) -> Result<Reply> {
+        let (mut command, mut watch) = (recording.command()?, Stopwatch::start()?);
+        let floor = match self.0.entry(recording.notes.clone()) {
+            Entry::Occupied(running) => running.into_mut(),
+            Entry::Vacant(place) => place.insert(recording.start(&mut command)?),
+        };
+        if !times_start {
+            watch = Stopwatch::start()?;
+        }
+        let session = recording.open(floor)?;
+        recording.prompt(floor, session, watch)
+    }
 }
