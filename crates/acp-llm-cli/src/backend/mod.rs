@@ -97,7 +97,7 @@ impl Backend {
         if let Some(warm) = &self.warm {
             let _ = tokio::time::timeout(TIME_TO_CLOSE, warm.connection.remote.close()).await;
         }
-        self.client.close().await;
+        self.client.close_before_exit().await;
     }
 
     fn stream_here(&self, session: Option<&Session>, request: Request) -> acp_llm::EventStream {

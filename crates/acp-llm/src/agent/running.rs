@@ -1,15 +1,15 @@
 //! An agent that has been started and has introduced itself.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::inquiry::Answers;
-use super::process::{Process, Scratch};
+use super::process::{Process, Scratch, Work};
 use super::{Connection, KeyUse, classify};
 use crate::config::Settings;
 use crate::types::{AgentInfo, Result};
@@ -25,6 +25,7 @@ pub(crate) struct RunningAgent {
     pub lists_tools_on_prompt: OnceLock<bool>,
     pub(super) answers: Answers,
     pub keys: KeyUse,
+    pub work: Arc<Work>,
     retired: AtomicBool,
 }
 
@@ -38,6 +39,7 @@ impl RunningAgent {
         Self {
             connection,
             info,
+            work: process.as_ref().map(|it| it.work.clone()).unwrap_or_default(),
             process,
             scratch,
             authenticated,

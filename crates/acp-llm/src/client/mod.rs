@@ -125,6 +125,11 @@ impl Client {
         self.pool.close().await;
     }
 
+    /// The same for a program that is about to exit; see [`Pool::close_before_exit`].
+    pub async fn close_before_exit(&self) {
+        self.pool.close_before_exit().await;
+    }
+
     fn dispatcher(&self, name: Option<SessionName>) -> Dispatcher {
         let Self { settings, account, fallbacks, pool, .. } = self.clone();
         Dispatcher { settings, account, fallbacks, pool, name }

@@ -174,6 +174,10 @@ impl Settings {
         [&self.process.credentials, &self.process.env, &self.process.profile.env]
     }
 
+    pub(crate) fn cache_dir(&self) -> Result<PathBuf, Error> {
+        self.process.cache_dir.clone().map_or_else(super::places::cache_dir, Ok)
+    }
+
     pub(crate) fn has_variable(&self, name: &str) -> bool {
         self.variable(name).is_some_and(|value| !value.is_empty())
     }

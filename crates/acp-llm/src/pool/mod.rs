@@ -48,6 +48,8 @@ use crate::util::Digest;
 /// after every reply would slow each turn of the agents that never write late.
 const TURNS_ON_TRIAL: u32 = 2;
 const QUIET_ON_TRIAL: Duration = Duration::from_millis(40);
+/// A process that is stuck in the kernel is not waited for.
+const LONGEST_CLOSE: Duration = Duration::from_secs(5);
 
 /// Processes and sessions, for any number of clients and agents. Clones share them; when the last
 /// is dropped, every agent is ended.
@@ -61,9 +63,11 @@ struct Inner {
     /// Told whenever a seat may have come free.
     changed: Arc<Notify>,
     closed: CancellationToken,
-    /// Read by all that `close` waits for: each process, each turn that has a session to store,
-    /// and each chore.
+    /// Read by each turn that has a session to store, each chore, and each process that must not
+    /// outlive us.
     unfinished: Arc<RwLock<()>>,
+    /// Read by every process.
+    running: Arc<RwLock<()>>,
     chores: chores::Due,
     tool_server: Arc<ToolServer>,
     backoff: Arc<Backoff>,
@@ -109,6 +113,7 @@ impl Pool {
             queues: Mutex::default(),
             changed: Arc::default(),
             unfinished: Arc::default(),
+            running: Arc::default(),
             closed: CancellationToken::new(),
             chores: Arc::default(),
             tool_server: Arc::default(),
@@ -129,8 +134,16 @@ impl Pool {
     /// fail with [`ErrorKind::Closed`].
     pub async fn close(&self) {
         self.0.shut();
-        // A process that is stuck in the kernel is not waited for.
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.0.unfinished.write()).await;
+        let all = async { tokio::join!(self.0.unfinished.write(), self.0.running.write()) };
+        let _ = tokio::time::timeout(LONGEST_CLOSE, all).await;
+    }
+
+    /// Like [`close`](Self::close), for a program that is about to exit. It does not wait for a
+    /// verified agent that has only answered, and has nothing to save: that one ends within about a
+    /// second, with or without this program.
+    pub async fn close_before_exit(&self) {
+        self.0.shut();
+        let _ = tokio::time::timeout(LONGEST_CLOSE, self.0.unfinished.write()).await;
     }
 
     pub(crate) fn delay_close(&self) -> Option<OwnedRwLockReadGuard<()>> {

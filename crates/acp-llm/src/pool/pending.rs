@@ -52,7 +52,8 @@ impl PendingSession {
             backoff: pool.0.backoff.clone(),
             pool_link: PoolLink {
                 closed: closed.clone(),
-                _delay: pool.delay_close().map(Arc::new),
+                _close_delay: pool.0.running.clone().try_read_owned().ok().map(Arc::new),
+                exit_delay: pool.delay_close().map(Arc::new),
             },
             given_up: given_up.clone(),
         };

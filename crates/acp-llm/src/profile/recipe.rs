@@ -37,6 +37,7 @@ pub(crate) struct Launch {
     pub imports: Vec<Import>,
     pub derived_files: BTreeMap<String, Probe>,
     pub probes: Vec<Probe>,
+    pub compile_cache: bool,
 }
 
 /// What is done for each session.
@@ -140,6 +141,7 @@ impl Recipe {
         launch.copies.extend(setup.copies);
         launch.imports.extend(setup.imports);
         launch.derived_files.extend(setup.derived_files);
+        launch.compile_cache |= setup.compile_cache;
         merge_fields(&mut session.params, setup.session.into());
         merge_fields(&mut session.directory_files, setup.directory_files.into());
         session.mode = setup.mode.or(session.mode.take());

@@ -55,6 +55,7 @@ pub(crate) struct Rules {
     pub archives_deleted_sessions: bool,
     pub stores_empty_sessions: bool,
     pub forks_are_open: bool,
+    pub saves_before_reply: bool,
     /// Where an update of an activity has more of what its command has printed.
     pub printed_output: Option<String>,
     pub late_text: LateText,
@@ -116,6 +117,7 @@ impl Default for Rules {
             archives_deleted_sessions: false,
             stores_empty_sessions: true,
             forks_are_open: false,
+            saves_before_reply: false,
             printed_output: None,
             late_text: LateText::Unknown,
             after_cancel: AfterCancel::Unknown,

@@ -19,6 +19,7 @@ const SCRIPTS: &[(&str, &str)] = script_files![
     "cline/restore.cjs",
     "codex/app-server.cjs",
     "codex/ask.cjs",
+    "codex/launcher.cjs",
     "codex/losses.cjs",
     "codex/markup.cjs",
     "codex/new-threads.cjs",
@@ -82,7 +83,7 @@ impl Preload {
 
     pub(super) fn apply(self, launch: &mut Launch, host: &Host<'_>) -> Result<(), String> {
         let Self { scripts, until } = self;
-        if scripts.is_empty() {
+        if scripts.is_empty() && !launch.compile_cache {
             return Ok(());
         }
         for name in scripts.iter().map(String::as_str).chain([LOADER]) {

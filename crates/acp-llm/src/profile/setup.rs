@@ -69,6 +69,7 @@ pub(crate) struct Setup {
     pub scripts: BTreeMap<String, String>,
     pub preload: Vec<String>,
     pub preload_until: Option<String>,
+    pub compile_cache: bool,
     pub links: BTreeMap<String, String>,
     pub copies: BTreeMap<String, String>,
     pub imports: Vec<Import>,
@@ -99,6 +100,20 @@ pub(crate) struct Probe {
     /// What a derived file has merged into each item.
     #[serde(default)]
     pub set: Map<String, Value>,
+    /// Without it, the command runs at every start.
+    pub cache: Option<ProbeCache>,
+}
+
+/// What a probe's answer depends on, beside its program and the agent's packages.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct ProbeCache {
+    pub files: Vec<String>,
+    /// The beginnings of their names.
+    pub variables: Vec<String>,
+    /// Variables and paths that show that the answer depends on more than can be seen.
+    pub unless_set: Vec<String>,
+    pub unless_found: Vec<String>,
 }
 
 /// Keys of the user's own settings, copied over one of our files.

@@ -106,6 +106,7 @@ impl AgentSession {
     pub(crate) fn prompt(&mut self, blocks: Vec<ContentBlock>) -> u64 {
         let request = PromptRequest::new(self.id().to_owned(), blocks);
         (self.cursor, self.rewind_cursor, self.has_lost_answer) = (None, None, false);
+        self.agent.work.begin_prompt();
         let id = self.send("session/prompt", &request);
         *self.link.prompt.insert(id)
     }

@@ -13,7 +13,7 @@ use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::conversation::check_message;
 use crate::profile::{LateText, SessionSetup};
 use crate::tool_server::{Endpoint, ToolServer, Transport};
-use crate::types::{Error, ErrorKind, Result, merge};
+use crate::types::{Error, ErrorKind, Policy, Result, merge};
 use crate::util::patient_timeout;
 
 #[derive(Clone, PartialEq)]
@@ -70,6 +70,11 @@ impl AgentSession {
             params["systemPrompt"] = parameter;
         }
         check_message(settings, &params)?;
+        // Hooks and servers run without being an activity.
+        let wanted = &settings.session;
+        if wanted.trusted || wanted.policy == Policy::ApproveAll || !wanted.mcp_servers.is_empty() {
+            agent.work.note_programs();
+        }
 
         let profile = settings.profile();
         let watches_stderr = profile.retries.as_ref().is_some_and(|it| it.stderr.is_some())

@@ -24,6 +24,7 @@ impl Turn {
         self.permissions.cancel_all();
         let was_cancelled = session.link.cancel_sent;
         if reply.is_ok() && !was_cancelled {
+            session.agent.work.finish_prompt();
             self.read_late_text(session, output, caller.quiet).await?;
         }
         session.answered = Some(Instant::now());

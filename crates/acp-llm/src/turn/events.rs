@@ -268,6 +268,7 @@ impl EventReader {
             }
             return None;
         }
+        session.agent.work.note_programs();
         let printed = session.spec.settings.profile().printed_output.as_ref();
         let printed =
             printed.and_then(|pointer| update.pointer(pointer)?.as_str().map(str::to_owned));

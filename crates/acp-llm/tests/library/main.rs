@@ -6,6 +6,8 @@ mod answers;
 mod attempts;
 mod billing;
 mod blocking;
+#[cfg(unix)]
+mod cold_starts;
 mod configuration;
 mod content;
 mod continuing;

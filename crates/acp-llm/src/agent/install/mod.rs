@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::version::{asked_version, is_safe, package_version};
 use super::Progress;
-use crate::config::{Secrets, Settings, places};
+use crate::config::{Secrets, Settings};
 use crate::profile::Install;
 use crate::types::{Error, ErrorKind, Result};
 use crate::util::offload;
@@ -168,6 +168,5 @@ fn user_path(settings: &Settings) -> OsString {
 }
 
 fn cache(settings: &Settings) -> Result<PathBuf> {
-    let given = settings.process.cache_dir.clone().map_or_else(places::cache_dir, Ok);
-    Ok(given?.join("agents"))
+    Ok(settings.cache_dir()?.join("agents"))
 }

@@ -53,13 +53,30 @@ struct Manifest {
 
 /// The version of `pin`'s package, if `program` belongs to it.
 pub(super) fn version_of(pin: &str, program: &Path) -> Option<String> {
+    package_of(pin, program).map(|(_, version)| version)
+}
+
+/// The `package.json` of the first pin, to which `program` must belong, and those of the others as
+/// Node finds them from there. An update of a package replaces that file.
+pub(crate) fn manifests(pins: &[String], program: &Path) -> Option<Vec<PathBuf>> {
+    let (first, others) = pins.split_first()?;
+    let folder = dunce::canonicalize(package_of(first, program)?.0).ok()?;
+    let others = others.iter().map(|pin| {
+        let inside = Path::new("node_modules").join(pinned_name(pin)?).join("package.json");
+        folder.ancestors().map(|above| above.join(&inside)).find(|it| it.exists())
+    });
+    others.chain([Some(folder.join("package.json"))]).collect()
+}
+
+/// The folder and version of `pin`'s package, if `program` belongs to it.
+fn package_of(pin: &str, program: &Path) -> Option<(PathBuf, String)> {
     let (package, _) = pin.rsplit_once('@')?;
     let version_in = |folder: &Path| {
         let manifest = std::fs::read(folder.join("package.json")).ok()?;
         let manifest: Manifest = serde_json::from_slice(&manifest).ok()?;
         // A package such as @cline/cli-linux-x64 holds the program for one platform.
         let is_part = manifest.name.starts_with(&format!("@{package}/")) && manifest.os.is_some();
-        (manifest.name == package || is_part).then_some(manifest.version)
+        (manifest.name == package || is_part).then(|| (folder.into(), manifest.version))
     };
     // The program is a link into the package, or else a shim that lies beside it.
     if program.is_symlink() {

@@ -1,15 +1,16 @@
 #!/bin/sh
 # Ends an agent's tree when its standard input closes, which happens however the host ends.
 # Arguments: the variable that marks the tree; a directory to remove, or ""; "patient", or "".
-# Input: the agent's process group.
+# Input: the agent's process group; at the end "saved", if patience is no longer needed.
 # Signals are written as in "kill -0 -GROUP", the one form that dash, bash and BusyBox all take.
 mark=$1 scratch=$2 patient=$3
 PATH=$PATH:/usr/bin:/bin
-read -r group && read -r _
+read -r group && read -r _ && patient=
 
 # Waits up to a second for the group to empty.
 linger() {
-  for pause in 0.001 0.002 0.004 0.01 0.02 0.03 0.05 0.08 0.1 0.2 0.2 0.3; do
+  for pause in 0.001 0.002 0.004 0.008 0.01 0.01 0.01 0.01 0.02 0.02 0.02 0.03 0.03 0.04 0.04 0.05 \
+    0.05 0.05 0.1 0.1 0.2 0.2; do
     kill -0 "-$group" || return 0
     sleep "$pause"
   done

@@ -6,12 +6,16 @@ use futures_util::future::OptionFuture;
 use serde_json::Value;
 
 use super::command::{Command, Group, json_in};
-use super::{Ending, PoolLink, Process, Scratch, proxy, temporary_in};
+use super::{Ending, PoolLink, Process, Scratch, StartCache, proxy, temporary_in};
 use crate::agent::{Confinement, Git, ProcessSpec, Progress, install};
 use crate::config::{Secrets, Settings, Streams};
 use crate::profile::Launch;
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
 use crate::util::{env_file, offload};
+
+/// Where the loader of preloads has Node keep compiled code. With `NODE_COMPILE_CACHE`, every start
+/// would add our own scripts, whose paths are new, and the agent's commands would add theirs.
+const COMPILE_CACHE: &str = "ACP_LLM_COMPILE_CACHE";
 
 pub(crate) struct Launcher<'a> {
     pub(super) spec: &'a ProcessSpec,
@@ -64,6 +68,11 @@ impl<'a> Launcher<'a> {
             let temporary = temporary_in(scratch.path())?;
             command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
         }
+        if let Some(cache) =
+            launch.compile_cache.then(|| StartCache::open(&self.settings)).flatten()
+        {
+            command.env(COMPILE_CACHE, cache.compiled_code());
+        }
         self.set_variables(&mut command, launch)?;
         proxy::exempt_loopback(&mut command);
         self.confine(&mut command, scratch.as_ref())?;
@@ -72,6 +81,7 @@ impl<'a> Launcher<'a> {
             pool_link,
             scratch: scratch.as_ref().map(Scratch::path),
             patient: self.spec.facts.named,
+            saves_before_reply: self.settings.profile().saves_before_reply,
             spares_detached: self.settings.process.logs_in,
         };
         let (process, streams) = Process::spawn(command, &ending).map_err(|cause| {
@@ -82,6 +92,10 @@ impl<'a> Launcher<'a> {
             )
             .with_source(cause)
         })?;
+        // Only an agent that is known is trusted to tell of its tools, and a login starts a browser.
+        if self.settings.profile().verified.is_none() || self.settings.process.logs_in {
+            process.work.note_programs();
+        }
         Ok((process, streams, scratch))
     }
 
@@ -132,6 +146,7 @@ impl<'a> Launcher<'a> {
             .current_dir(cwd)
             .env("PWD", cwd)
             .env_remove("ACP_LLM_API_KEY")
+            .env_remove(COMPILE_CACHE)
             .env_remove("CLAUDECODE");
         command
             .envs(&settings.profile().env)

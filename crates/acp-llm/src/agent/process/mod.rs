@@ -2,11 +2,13 @@
 
 #[cfg(windows)]
 mod batch_file;
+mod cache;
 pub(super) mod command;
 mod directories;
 mod files;
 mod launch;
 mod outdated;
+mod probe_key;
 mod probes;
 mod proxy;
 mod scratch;
@@ -15,6 +17,7 @@ mod stderr;
 #[cfg_attr(unix, path = "tree_unix.rs")]
 #[cfg_attr(windows, path = "tree_windows.rs")]
 mod tree;
+mod work;
 
 use std::io;
 use std::path::Path;
@@ -25,18 +28,21 @@ use std::time::Duration;
 use tokio::sync::{OwnedRwLockReadGuard, watch};
 use tokio_util::sync::CancellationToken;
 
+pub(super) use self::cache::StartCache;
 use self::command::Command;
 pub(crate) use self::directories::SessionDirectory;
 pub(super) use self::files::find_marker;
 pub(super) use self::launch::Launcher;
 pub(crate) use self::scratch::{Scratch, temporary_in};
 pub(crate) use self::stderr::StderrTail;
+pub(super) use self::work::Work;
 use crate::config::Streams;
 
 /// Dropping it ends the whole tree.
 pub(crate) struct Process {
     pub id: Option<u32>,
     pub stderr: StderrTail,
+    pub work: Arc<Work>,
     end: CancellationToken,
     stage: watch::Receiver<Stage>,
 }
@@ -52,8 +58,9 @@ enum Stage {
 #[derive(Clone)]
 pub(crate) struct PoolLink {
     pub closed: CancellationToken,
-    /// The pool's `close` waits until it is dropped.
-    pub _delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
+    /// The pool's `close` waits until both are dropped, and `close_before_exit` only for the second.
+    pub _close_delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
+    pub exit_delay: Option<Arc<OwnedRwLockReadGuard<()>>>,
 }
 
 /// How a tree is to end.
@@ -64,6 +71,8 @@ pub(crate) struct Ending<'a> {
     pub scratch: Option<&'a Path>,
     /// The agent first gets a second to exit by itself, and so to save its sessions.
     pub patient: bool,
+    /// It needs no such second once it has finished its prompts.
+    pub saves_before_reply: bool,
     /// What has left the agent's process group lives on: a login starts the user's browser.
     #[cfg_attr(windows, expect(dead_code))]
     pub spares_detached: bool,
@@ -80,8 +89,12 @@ impl Process {
         let (agent, pool_link) = (ending.agent.to_owned(), ending.pool_link.clone());
         let end = pool_link.as_ref().map(|it| it.closed.child_token()).unwrap_or_default();
         let ended = end.clone();
+        let Ending { patient, saves_before_reply, .. } = *ending;
+        let work = Arc::new(Work::default());
+        let process =
+            Self { id, stderr: StderrTail::follow(stderr), work: work.clone(), end, stage };
         tokio::spawn(async move {
-            let _pool_link = pool_link;
+            let mut pool_link = pool_link;
             let mut exit = ended.run_until_cancelled(tree.root_exit()).await;
             if let Some(status) = exit.flatten() {
                 tracing::warn!("{agent} exited ({status}); `acp-llm doctor` shows a failing start");
@@ -90,7 +103,11 @@ impl Process {
                 // Its input has closed too. A quick agent exits by itself, and needs no signal.
                 exit = tokio::time::timeout(Duration::from_millis(5), tree.root_exit()).await.ok();
             }
-            tree.end();
+            let is_saved = !patient || (saves_before_reply && work.is_finished());
+            tree.end(is_saved);
+            if is_saved && work.has_left_nothing() && tree.ends_without_us() {
+                pool_link.iter_mut().for_each(|link| link.exit_delay = None);
+            }
             let status = match exit {
                 Some(status) => status,
                 None => tree.root_exit().await,
@@ -99,7 +116,6 @@ impl Process {
             tree.gone().await;
             report.send_replace(Stage::TreeGone(status));
         });
-        let process = Self { id, stderr: StderrTail::follow(stderr), end, stage };
         Ok((process, (Box::new(stdout), Box::new(stdin))))
     }
 

@@ -1,17 +1,18 @@
 //! Runs the commands whose output a profile needs before it can launch the agent.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use futures_util::future::{try_join, try_join_all};
 use serde_json::Value;
 
 use super::command::{self, Command};
 use super::launch::Launcher;
-use super::{Scratch, proxy};
+use super::{Scratch, StartCache, probe_key, proxy};
 use crate::agent::install;
 use crate::config::Secrets;
 use crate::profile::{Launch, Probe};
 use crate::types::{Error, ErrorKind, Result, merge, plain_text};
+use crate::util::offload;
 
 impl Launcher<'_> {
     /// The launch, with what the profile's probes find. They run in `scratch`, away from any project.
@@ -29,21 +30,27 @@ impl Launcher<'_> {
     }
 
     async fn items(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<Vec<String>> {
-        let text = self.probe(probe, scratch).await?;
-        let Some(each) = &probe.each else {
-            return Ok(text.lines().filter(|line| !line.is_empty()).map(Into::into).collect());
+        let read = |text: String| {
+            let Some(each) = &probe.each else {
+                return Ok(text.lines().filter(|line| !line.is_empty()).collect());
+            };
+            let mut json = serde_json::from_str(&text).unwrap_or_default();
+            let items = self.list(probe, &mut json, each)?.iter();
+            Ok(items.filter_map(|item| item.pointer(&probe.value)).map(plain_text).collect())
         };
-        let mut json = serde_json::from_str(&text).unwrap_or_default();
-        let items = self.list(probe, &mut json, each)?.iter();
-        Ok(items.filter_map(|item| item.pointer(&probe.value)).map(plain_text).collect())
+        let mut items = self.answer(probe, scratch, read).await?;
+        Ok(self.list(probe, &mut items, "")?.iter().map(plain_text).collect())
     }
 
     async fn derive(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<Value> {
-        let mut json = serde_json::from_str(&self.probe(probe, scratch).await?).unwrap_or_default();
-        for item in self.list(probe, &mut json, probe.each.as_deref().unwrap_or_default())? {
-            merge(item, probe.set.clone().into());
-        }
-        Ok(json)
+        let read = |text: String| {
+            let mut json = serde_json::from_str(&text).unwrap_or_default();
+            for item in self.list(probe, &mut json, probe.each.as_deref().unwrap_or_default())? {
+                merge(item, probe.set.clone().into());
+            }
+            Ok(json)
+        };
+        self.answer(probe, scratch, read).await
     }
 
     fn list<'v>(
@@ -56,20 +63,45 @@ impl Launcher<'_> {
         list.ok_or_else(|| self.probe_error(probe, "printed no list"))
     }
 
-    async fn probe(&self, probe: &Probe, scratch: Option<&Scratch>) -> Result<String> {
-        let found = probe.command.split_first().and_then(|(name, arguments)| {
-            let is_agent = Path::new(name).file_name() == self.located.program.file_stem();
-            let program = is_agent.then(|| self.located.program.clone());
-            Some((
-                program.or_else(|| install::resolve(name, &self.located.search_path))?,
-                arguments,
-            ))
-        });
+    /// What `read` takes from the probe's output. Only that is cached, as the rest may be secret.
+    async fn answer(
+        &self,
+        probe: &Probe,
+        scratch: Option<&Scratch>,
+        read: impl Fn(String) -> Result<Value>,
+    ) -> Result<Value> {
         let (program, arguments) =
-            found.ok_or_else(|| self.probe_error(probe, "is not on PATH"))?;
+            self.program_of(probe).ok_or_else(|| self.probe_error(probe, "is not on PATH"))?;
+        let key = || probe_key::of(probe, &program, &self.settings);
+        let cached = offload::blocking(|| {
+            key().and_then(|it| Some((it, StartCache::open(&self.settings)?)))
+        });
+        if let Some(answer) =
+            cached.as_ref().and_then(|(key, cache)| offload::blocking(|| cache.answer(*key)))
+        {
+            return Ok(answer);
+        }
         let mut command = self.command(&program, scratch.map_or("".as_ref(), Scratch::path));
         self.confine(&mut command, scratch)?;
-        self.output(command, arguments).await.map_err(|cause| self.probe_error(probe, &cause))
+        let output = self.output(command, arguments).await;
+        let answer = read(output.map_err(|cause| self.probe_error(probe, &cause))?)?;
+        if let Some((before, cache)) = cached {
+            offload::blocking(|| {
+                let is_public = Secrets::of(&self.settings).hide_in(answer.clone()) == answer;
+                // A file may have changed while the probe ran.
+                if is_public && key() == Some(before) {
+                    cache.keep_answer(before, &answer);
+                }
+            });
+        }
+        Ok(answer)
+    }
+
+    fn program_of<'p>(&self, probe: &'p Probe) -> Option<(PathBuf, &'p [String])> {
+        let (name, arguments) = probe.command.split_first()?;
+        let is_agent = Path::new(name).file_name() == self.located.program.file_stem();
+        let program = is_agent.then(|| self.located.program.clone());
+        Some((program.or_else(|| install::resolve(name, &self.located.search_path))?, arguments))
     }
 
     /// Without its answer the policy cannot be applied, so the agent is not started.

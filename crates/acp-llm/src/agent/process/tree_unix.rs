@@ -52,13 +52,22 @@ impl Tree {
         self.root.wait().await.ok()
     }
 
-    pub(super) fn end(&mut self) {
+    pub(super) fn end(&mut self, is_saved: bool) {
         let was_killed = matches!(self.keeper.process.try_wait(), Ok(Some(_)));
         if was_killed && let Ok(keeper) = Keeper::spawn(&self.keeper_arguments) {
             self.keeper = keeper;
             let _ = self.keeper.keep(self.group);
         }
-        self.keeper.lifeline = None;
+        if let Some(mut lifeline) = self.keeper.lifeline.take().filter(|_| is_saved) {
+            let _ = lifeline.write_all(b"saved\n");
+        }
+    }
+
+    /// Whether the keeper will finish its work after we have exited. A container ends with its
+    /// first process, which may be this one or be waiting only for this one.
+    pub(super) fn ends_without_us(&mut self) -> bool {
+        let is_kept = matches!(self.keeper.process.try_wait(), Ok(None));
+        is_kept && ![std::process::id(), std::os::unix::process::parent_id()].contains(&1)
     }
 
     pub(super) async fn gone(mut self) {

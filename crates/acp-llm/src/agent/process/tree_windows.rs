@@ -35,8 +35,16 @@ impl Tree {
         self.job.inner_mut().wait().await.ok()
     }
 
-    pub(super) fn end(&mut self) {
+    pub(super) fn end(&mut self, is_saved: bool) {
         self.ending = true;
+        if is_saved {
+            self.patience = Duration::ZERO;
+        }
+    }
+
+    /// Nobody else would remove its temporary directory.
+    pub(super) fn ends_without_us(&self) -> bool {
+        self.scratch.is_none()
     }
 
     pub(super) async fn gone(mut self) {

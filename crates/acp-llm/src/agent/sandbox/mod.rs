@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::install::Located;
 use super::process::command::Command;
-use super::process::temporary_in;
+use super::process::{StartCache, temporary_in};
 use crate::config::{Settings, places};
 use crate::types::{Error, ErrorKind, HeldBy, McpServer, Policy, Result, Sandbox};
 
@@ -116,6 +116,7 @@ impl Confinement {
             writable: this.writable(),
             readable: settings.workspace().is_none().then(readable),
         };
+        StartCache::note_writable(settings, &grants.writable);
         if let Some(scratch) = scratch {
             grants.writable.push(scratch.into());
             grants.redirect(command, &temporary_in(scratch)?);
