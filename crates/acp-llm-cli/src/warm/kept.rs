@@ -47,7 +47,9 @@ impl Kept {
     /// Only the end of an agent is sure to end all that its turns have started.
     pub(super) async fn clear(&mut self, client: &Client, traces: &Traces) {
         let mut is_clean = traces.are_none() && !client.may_run_hooks();
-        if let Some(prompt) = self.pool.take_first_prompt().filter(|_| is_clean) {
+        // A verified agent tells of its tools, and its other processes are its own brief chores.
+        let prompt = self.pool.take_first_prompt().filter(|_| is_clean && !client.is_verified());
+        if let Some(prompt) = prompt {
             is_clean = !strays::are_left_since(prompt).await;
         }
         if is_clean { self.pool.close_unnamed() } else { self.replace_pool().await }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 /// All that a background process starts inherits it, with that process's id.
 pub(super) const MARK: &str = "ACP_LLM_WARM_PROCESS";
-/// An agent's own look at the repository can last a little longer than a short turn.
+/// An agent's own chores can last a little longer than a short turn.
 const TIME_TO_FINISH: Duration = Duration::from_millis(100);
 
 pub(super) async fn are_left_since(prompt: Instant) -> bool {

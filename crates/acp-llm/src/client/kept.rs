@@ -47,6 +47,11 @@ impl Client {
         self.settings.session.trusted || self.settings.session.policy == Policy::ApproveAll
     }
 
+    /// Whether its agents are known to report each use of a tool.
+    pub fn is_verified(&self) -> bool {
+        self.all_settings().all(|settings| settings.profile().verified.is_some())
+    }
+
     /// Whether it has a permission callback.
     pub fn asks_permission(&self) -> bool {
         self.settings.call.on_permission.is_some()
