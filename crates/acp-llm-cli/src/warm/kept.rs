@@ -14,6 +14,8 @@ const WAIT_FOR_A_START: Duration = Duration::from_secs(2);
 
 pub(super) struct Kept {
     pub pool: Arc<Pool>,
+    /// How often its agents have been ended, to be started again.
+    pub restarts: usize,
     settings: Option<u64>,
     workspace: Option<u64>,
     has_too_many_files: bool,
@@ -23,7 +25,8 @@ pub(super) struct Kept {
 impl Kept {
     pub(super) fn new(limits: PoolLimits) -> Self {
         let pool = Arc::new(Pool::new(limits));
-        Self { pool, settings: None, workspace: None, has_too_many_files: false, starting: None }
+        let (settings, workspace, starting) = Default::default();
+        Self { pool, restarts: 0, settings, workspace, has_too_many_files: false, starting }
     }
 
     /// Ends whatever differs from what a command would start now.
@@ -69,6 +72,7 @@ impl Kept {
     }
 
     async fn replace_pool(&mut self) {
+        self.restarts += usize::from(self.pool.status().processes > 0);
         let new = Arc::new(Pool::new(self.pool.limits()));
         std::mem::replace(&mut self.pool, new).close().await;
         self.starting = None;

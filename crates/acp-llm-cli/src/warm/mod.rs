@@ -40,6 +40,8 @@ pub(crate) struct Status {
     /// How many agents run, and how many sessions they have open.
     pub processes: usize,
     pub sessions: usize,
+    /// How often it has had to end its agents and start them again.
+    pub restarts: usize,
     /// What is resident, in it and in all that it has started.
     pub memory_bytes: u64,
     /// None while a command uses it.

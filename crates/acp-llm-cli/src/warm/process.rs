@@ -39,6 +39,7 @@ struct Summary {
     agent: String,
     directory: Option<String>,
     pool: Option<Pool>,
+    restarts: usize,
     session_names: BTreeSet<String>,
 }
 
@@ -127,7 +128,8 @@ impl Process {
         (builder, client): (ClientBuilder, Client),
     ) -> io::Result<()> {
         let in_pool = |kept: &Kept| {
-            self.summary.send_modify(|it| it.pool = Some(Pool::clone(&kept.pool)));
+            let state = (Some(Pool::clone(&kept.pool)), kept.restarts);
+            self.summary.send_modify(|it| (it.pool, it.restarts) = state);
             builder.clone().pool(Pool::clone(&kept.pool)).build().map_err(io::Error::other)
         };
         self.summary.send_modify(|it| {
@@ -209,6 +211,7 @@ impl Process {
             directory: summary.directory.clone(),
             processes: held.processes,
             sessions: held.sessions,
+            restarts: summary.restarts,
             memory_bytes,
             seconds_left: left.map(|it| it.as_secs()),
         }

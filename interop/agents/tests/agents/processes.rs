@@ -69,10 +69,6 @@ pub(crate) fn megabytes() -> u64 {
     others().into_iter().filter_map(kilobytes).sum::<u64>() / 1024
 }
 
-pub(crate) fn children_of(parent: u32) -> Vec<u32> {
-    others().into_iter().filter(|pid| parent_of(*pid) == Some(parent)).collect()
-}
-
 /// Whether some process has this among its arguments.
 pub(crate) fn any_runs(argument: &str) -> bool {
     let line = |pid| fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();

@@ -19,14 +19,13 @@ async fn run(lab: &Lab, arguments: &[&str]) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// The processes of the background process, once it has a session open for the next command.
-async fn kept_processes(lab: &Lab) -> Vec<u32> {
+/// The status of the background process, once it has a session for the next command.
+async fn when_ready(lab: &Lab) -> Value {
     let ready = async {
         loop {
-            let status = run(lab, &["status"]).await;
-            let children = processes::children_of(status[0]["pid"].as_u64().unwrap() as u32);
-            if status[0]["sessions"] == 1 && children.len() >= 2 {
-                return children;
+            let status = run(lab, &["status"]).await[0].take();
+            if status["sessions"].as_u64() >= Some(1) {
+                return status;
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
@@ -39,15 +38,16 @@ async fn a_kept_agent_sees_what_a_new_one_would(lab: &Lab) {
     // An agent's first start writes its own settings, which counts as a change.
     run(lab, &["ask", "first-question"]).await;
     run(lab, &["ask", "second-question"]).await;
-    let kept = kept_processes(lab).await;
+    let kept = when_ready(lab).await;
     assert_eq!(run(lab, &["ask", "@@echo third"]).await["text"], "third");
     assert!(!lab.last_call_holds("second-question"));
-    assert_eq!(kept_processes(lab).await, kept);
+    let now = when_ready(lab).await;
+    assert_eq!((&now["pid"], &now["restarts"]), (&kept["pid"], &kept["restarts"]));
 
     let rules = ["AGENTS.md", "GEMINI.md", "QWEN.md"];
     let news = [(&["a-new-file.txt"][..], "a-new-file"), (&rules, "a-new-rule")];
     for (files, sign) in news {
-        kept_processes(lab).await;
+        when_ready(lab).await;
         files.iter().for_each(|name| drop(lab.file(&format!("work/{name}"), sign)));
         run(lab, &["ask", "hello"]).await;
         let is_seen_warm = lab.last_call_holds(sign);
