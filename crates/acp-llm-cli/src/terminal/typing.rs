@@ -48,6 +48,11 @@ mod modes {
         InputModes, LocalModes, OptionalActions::Now, Termios, tcgetattr, tcsetattr,
     };
 
+    use crate::terminal::paint::takes_escapes;
+
+    const BEGIN_BRACKETED_PASTE: &str = "\x1b[?2004h";
+    const END_BRACKETED_PASTE: &str = "\x1b[?2004l";
+
     /// A static, as the thread that hears signals may have to end the program.
     static BEFORE: Mutex<Option<Termios>> = Mutex::new(None);
 
@@ -56,15 +61,22 @@ mod modes {
         BEFORE.lock().get_or_insert_with(|| modes.clone());
         modes.local_modes -= LocalModes::ECHO;
         // The editor leaves the editing to a terminal that is dumb.
-        if crate::terminal::paint::takes_escapes() {
+        if takes_escapes() {
             modes.local_modes -= LocalModes::ICANON;
             modes.input_modes -= InputModes::ICRNL;
+            // Without these marks, each line of a paste would become a message of its own.
+            _ = std::fs::write("/dev/tty", BEGIN_BRACKETED_PASTE);
         }
         _ = tcsetattr(stdin(), Now, &modes);
     }
 
     pub(super) fn restore() -> bool {
-        BEFORE.lock().take().inspect(|before| _ = tcsetattr(stdin(), Now, before)).is_some()
+        let Some(before) = BEFORE.lock().take() else { return false };
+        _ = tcsetattr(stdin(), Now, &before);
+        if takes_escapes() {
+            _ = std::fs::write("/dev/tty", END_BRACKETED_PASTE);
+        }
+        true
     }
 }
 

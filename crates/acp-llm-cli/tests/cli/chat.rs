@@ -184,7 +184,7 @@ fn what_is_typed_during_an_answer_stays_out_of_it_and_waits_at_the_prompt() {
     let mut other = user.command(&["ask", "-s", "s", "@@chunk \"a\\n\"\n@@hang"]).spawn().unwrap();
     assert_eq!(first_line(&mut other.stdout), "a");
     terminal.press("@@echo first\r").wait_for("waiting for another user");
-    terminal.press("@@echo secoX\u{7f}nd\r@@echo third\runfinished");
+    terminal.press("@@echo secoX\u{7f}nd\r").paste("@@echo thi\r@@echo rd").press("\runfinished");
     send_signal(other.id(), "TERM");
     other.wait().unwrap();
     terminal.wait_for("\nthird\n").wait_for("> unfinished");

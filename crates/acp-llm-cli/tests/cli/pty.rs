@@ -64,6 +64,14 @@ impl Terminal {
         self
     }
 
+    /// Marks the text as pasted, if the program has asked for that.
+    pub(crate) fn paste(&mut self, text: &str) -> &mut Self {
+        match self.emulator.screen().bracketed_paste() {
+            true => self.press(&format!("\u{1b}[200~{text}\u{1b}[201~")),
+            false => self.press(text),
+        }
+    }
+
     pub(crate) fn text(&self) -> String {
         self.emulator.screen().contents()
     }
