@@ -107,18 +107,20 @@ pub(crate) fn contain<T>(limit: Duration, work: impl FnOnce() -> Result<T>) -> R
     outcome
 }
 
+/// Runs a subject that keeps nothing, and then waits for whatever is still ending behind it.
+pub(crate) fn to_its_end<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let census = Census::take()?;
+    let (outcome, began) = (work()?, Instant::now());
+    while census.newcomers()?.next().is_some() && began.elapsed() < Duration::from_secs(3) {
+        sleep(Duration::from_millis(10));
+    }
+    Ok(outcome)
+}
+
 /// Waits until the sandbox uses under a tenth of a core, so that what one subject does after its
 /// turn is not charged to the next.
 pub(crate) fn settle() -> Result<()> {
-    settle_for(Duration::from_millis(250))
-}
-
-/// The same after a subject that keeps nothing running, and so can start no work later.
-pub(crate) fn settle_after_exit() -> Result<()> {
-    settle_for(Duration::from_millis(40))
-}
-
-fn settle_for(window: Duration) -> Result<()> {
+    let window = Duration::from_millis(250);
     let total = || anyhow::Ok(processes()?.into_iter().filter_map(|id| cpu(id).ok()).sum::<f64>());
     let mut calm = 0;
     let began = Instant::now();

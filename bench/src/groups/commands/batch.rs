@@ -25,10 +25,9 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
     let (stage, count) = (Stage::new(lab, agent)?, if lab.is_quick() { 8 } else { 200 });
     let time = |run: fn(&Stage, &[Turn]) -> Result<f64>| {
         // An agent's first start in a home fills its caches.
-        run(&stage, &[stage.turn()])?;
-        meter::settle_after_exit()?;
+        meter::to_its_end(|| run(&stage, &[stage.turn()]))?;
         let turns: Vec<_> = (0..count).map(|_| stage.turn()).collect();
-        run(&stage, &turns).map(|time| Samples::from_iter([time]))
+        meter::to_its_end(|| run(&stage, &turns)).map(|time| Samples::from_iter([time]))
     };
     // Claude starts a process for each session, whoever asks.
     let target = if agent == "claude" { 1.0 } else { 4.0 };

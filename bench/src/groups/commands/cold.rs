@@ -37,13 +37,13 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
         let mut command = stage.acp_llm("ask", &[flags, &["--sandbox", "off"]].concat());
         command.envs([tap.variable()?]);
         let turn = stage.turn();
-        stage.ask(command, &turn, &[]).context("the recording")?;
+        meter::to_its_end(|| stage.ask(command, &turn, &[])).context("the recording")?;
         anyhow::Ok((tap.recording(&turn.expected)?, turn))
     };
     let (_, floors_first) = record(&["--session", "floor"])?;
     let recordings = [record(&[])?, record(&["--session", "floor"])?];
     let (our_first, named) = (stage.turn(), ["--session", "ours"]);
-    stage.ask(stage.acp_llm("ask", &named), &our_first, &[])?;
+    meter::to_its_end(|| stage.ask(stage.acp_llm("ask", &named), &our_first, &[]))?;
 
     let floor = |index: usize, history: &[&str]| {
         let (recording, turn) = &recordings[index];
@@ -54,13 +54,12 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
         stage.check(turn, history, play).context("the bare adapter")
     };
     let times = interleave_within::<4, _>(lab.times(3)..=lab.times(9), 10, |index| {
-        meter::settle_after_exit()?;
-        match index {
+        meter::to_its_end(|| match index {
             0 => stage.ask(stage.acp_llm("ask", &[]), &stage.turn(), &[]),
             1 => floor(0, &[]),
             2 => stage.ask(stage.acp_llm("ask", &named), &stage.turn(), &[&our_first.expected]),
             _ => floor(1, &[&floors_first.expected]),
-        }
+        })
     })?;
     let [ours, bare, named, named_bare] = times.map(Samples::from_iter);
     Ok([against_floor(&ours, &bare), against_floor(&named, &named_bare)].concat())

@@ -31,8 +31,11 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
             1 => own,
             _ => stage.acp_llm("ask", &[]),
         };
-        let time = stage.ask(command, &stage.turn(), &[])?;
-        if index == 0 { meter::settle() } else { meter::settle_after_exit() }.map(|()| time)
+        let ask = || stage.ask(command, &stage.turn(), &[]);
+        match index {
+            0 => ask().and_then(|time| meter::settle().map(|()| time)),
+            _ => meter::to_its_end(ask),
+        }
     };
     for index in [1].into_iter().chain([0; WARM_UPS]) {
         sample(index)?;
