@@ -13,6 +13,7 @@ macro_rules! script_files {
 }
 
 const SCRIPTS: &[(&str, &str)] = script_files![
+    "claude/login-checks.cjs",
     "claude/no-proxy.cjs",
     "claude/rewind.cjs",
     "cline/mentions.cjs",

@@ -2,6 +2,7 @@
 
 use std::process::Stdio;
 
+use acp_llm::Payer;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
@@ -161,4 +162,25 @@ async fn a_plan_that_was_spent_elsewhere_is_not_charged(lab: &Lab) {
     lab.model.play(acp_llm_testkit::Subscription { extra_usage: true, ..crate::logins::used(100) });
     let error = client.generate("again").await.unwrap_err();
     assert_eq!((error.kind(), lab.calls().len()), (acp_llm::ErrorKind::RateLimited, 1));
+}
+
+for_agents!(a_series_of_turns_does_not_check_the_login_for_each: claude);
+async fn a_series_of_turns_does_not_check_the_login_for_each(lab: &Lab) {
+    use std::os::unix::fs::PermissionsExt;
+    lab.log_in("");
+    let counter = r#"#!/bin/sh
+case "$*" in *"auth status"*) echo >>"$0.checks" ;; esac
+adapter=$(readlink -f "$(command -v claude-agent-acp)")
+for claude in "${adapter%/@agentclientprotocol/*}"/@anthropic-ai/*/claude; do exec "$claude" "$@"; done
+"#;
+    let claude = lab.file("tmp/claude", counter);
+    std::fs::set_permissions(&claude, PermissionsExt::from_mode(0o755)).unwrap();
+    let builder = lab.subscriber().plain().env("CLAUDE_CODE_EXECUTABLE", claude.to_str().unwrap());
+    let (client, began) = (builder.build().unwrap(), std::time::Instant::now());
+    for _ in 0..12 {
+        assert_eq!(client.generate("hi").await.unwrap().paid_by, Some(Payer::Subscription));
+    }
+    // Ten at once and then one every two seconds, where the adapter alone makes two a turn.
+    let checks = std::fs::read(lab.path("tmp/claude.checks")).unwrap().len() as u64;
+    assert!(checks <= 11 + began.elapsed().as_secs() / 2, "{checks} in {:?}", began.elapsed());
 }
