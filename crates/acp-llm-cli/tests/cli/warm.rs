@@ -285,7 +285,7 @@ fn a_named_session_stays_open_until_another_command_needs_it() {
     let turn = |flags: &[&str]| {
         user.run(&[&["ask", "--json", "-s", "a", "@@history"], flags].concat()).json()
     };
-    let continuities = [&[][..], &[], &["--keep-warm", "0"], &[]].map(|flags| turn(flags));
+    let continuities = [&[][..], &[], &["--keep-warm", "0"], &[]].map(turn);
     let history = continuities[3]["text"].as_str().unwrap();
     assert_eq!(serde_json::from_str::<Vec<Value>>(history).unwrap().len(), 7);
     assert_eq!(
