@@ -89,11 +89,19 @@ impl Output {
             writer.into_inner()?.sync_all()?;
             new.set_permissions(file.metadata()?.permissions())?;
             new.lock()?;
-            std::fs::rename(new_path.keep()?, &path)
+            Ok(new_path.keep()?)
         };
-        finish().map_err(fault)?;
-        *file = new;
-        Ok(())
+        let new_path = finish().map_err(fault)?;
+        let old = std::mem::replace(file, new);
+        let rename = || std::fs::rename(&new_path, &path);
+        // On Windows, some file systems replace no file that is open. That also keeps us from
+        // replacing it under another run, once we have let go of its lock.
+        let renamed = rename().or_else(|cause| {
+            drop(old);
+            let is_open = cfg!(windows) && cause.kind() == io::ErrorKind::PermissionDenied;
+            if is_open { rename() } else { Err(cause) }
+        });
+        renamed.map_err(fault)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Running again on an output that is there.
 
+#[cfg(unix)]
 use acp_llm_testkit::ScriptedAgent;
 
 use crate::user::User;
