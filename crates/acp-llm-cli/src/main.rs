@@ -29,6 +29,11 @@ use tokio::runtime;
 use args::{Cli, Command};
 use failure::Failure;
 
+/// musl's own allocator is slow, and all threads share its one lock.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     #[cfg(unix)]
     if init::is_first_process() {
