@@ -34,6 +34,15 @@ impl RunningAgent {
         Some(answers.entry(key).or_insert(list.into()).clone())
     }
 
+    /// Runs the command that the first session will need while the agent is still starting.
+    pub(super) async fn inquire_ahead(&self, spec: &ProcessSpec) {
+        let has_servers = !spec.settings.session.mcp_servers.is_empty();
+        let inquiry = spec.settings.profile().clashing_servers.as_ref();
+        if let Some(inquiry) = inquiry.filter(|it| has_servers && it.method.is_none()) {
+            self.inquire(spec, inquiry).await;
+        }
+    }
+
     async fn output_of(&self, words: &[String], spec: &ProcessSpec) -> Option<String> {
         let (program, arguments) = words.split_first()?;
         let launcher = Launcher::find(spec, &Progress::default()).await.ok()?;

@@ -7,7 +7,6 @@ use serde_json::json;
 use super::diagnosis::blame_unwritable_home;
 use super::process::{Launcher, Process, Scratch};
 use super::{Confinement, Connection, PoolLink, ProcessSpec, Progress, RunningAgent};
-use crate::config::Settings;
 use crate::types::{AgentInfo, Error, ErrorKind, Result, merge};
 use crate::util::patient_timeout;
 
@@ -28,23 +27,23 @@ impl RunningAgent {
                 settings.process.recorder.clone(),
                 std::future::pending(),
             );
-            return Self::introduce(settings, connection, None, Scratch::for_agent(spec)?).await;
+            return Self::introduce(spec, connection, None, Scratch::for_agent(spec)?).await;
         }
         let mut launcher = Launcher::find(spec, progress).await?;
-        let mut started = Self::launch(&launcher, settings, pool_link.clone()).await;
+        let mut started = Self::launch(&launcher, spec, pool_link.clone()).await;
         let failure = started.as_ref().err().map(Error::kind);
         let has_other_node = matches!(failure, Some(ErrorKind::AgentExited | ErrorKind::Agent))
             && launcher.bypass_shims().await;
         if has_other_node || failure == Some(ErrorKind::AgentExited) {
             // Nothing has been asked of it yet, so one more try can do no harm.
             tracing::debug!(agent = settings.agent(), "retrying a start that failed");
-            started = Self::launch(&launcher, settings, pool_link.clone()).await;
+            started = Self::launch(&launcher, spec, pool_link.clone()).await;
         }
         let has_hung = started.as_ref().is_err_and(|error| error.kind() == ErrorKind::TimedOut);
         let info = started.as_ref().ok().map(|agent| &agent.info);
         if !has_hung && Box::pin(launcher.replace_if_outdated(info, progress)).await? {
             drop(started);
-            started = Self::launch(&launcher, settings, pool_link).await;
+            started = Self::launch(&launcher, spec, pool_link).await;
         }
         match started {
             Err(error) if error.kind() == ErrorKind::Agent => {
@@ -57,23 +56,25 @@ impl RunningAgent {
 
     async fn launch(
         launcher: &Launcher<'_>,
-        settings: &Settings,
+        spec: &ProcessSpec,
         pool_link: Option<PoolLink>,
     ) -> Result<Self> {
+        let settings = &spec.settings;
         let (process, streams, scratch) = launcher.spawn(pool_link).await?;
         let exited = process.exited();
         let connection = Connection::open(streams, settings.process.recorder.clone(), async {
             _ = exited.await
         });
-        Self::introduce(settings, connection, Some(process), scratch).await
+        Self::introduce(spec, connection, Some(process), scratch).await
     }
 
     async fn introduce(
-        settings: &Settings,
+        spec: &ProcessSpec,
         connection: Connection,
         process: Option<Process>,
         scratch: Option<Scratch>,
     ) -> Result<Self> {
+        let settings = &spec.settings;
         let mut agent = Self::new(connection, process, scratch);
         // None for files or terminals: the agent reads files and runs commands itself, under its policy.
         let request = InitializeRequest::new(ProtocolVersion::V1)
@@ -88,12 +89,16 @@ impl RunningAgent {
             merge(capabilities, terminal);
         }
         let limit = settings.call.deadlines.start;
-        let reply = match patient_timeout(limit, agent.call(settings, "initialize", &request)).await
-        {
-            Ok(reply) => reply,
-            Err(_) => Err(settings.timed_out("start", limit, "answer `initialize`")),
+        let greeting = async {
+            let reply = patient_timeout(limit, agent.call(settings, "initialize", &request)).await;
+            reply.unwrap_or_else(|_| Err(settings.timed_out("start", limit, "answer `initialize`")))
         };
-        let reply = reply.map_err(|error| agent.add_stderr(error, settings))?;
+        let inquiry = async {
+            Box::pin(agent.inquire_ahead(spec)).await;
+            Ok(())
+        };
+        let (reply, ()) = tokio::try_join!(greeting, inquiry)
+            .map_err(|error| agent.add_stderr(error, settings))?;
         if let Some(version) = reply["protocolVersion"].as_u64().filter(|version| *version > 1) {
             let name = settings.agent();
             return Err(Error::unsupported(format!(
