@@ -64,7 +64,7 @@ fn files_saved_on_windows_work_like_clean_ones() {
     user.write("windows.toml", "\u{feff}[defaults]\r\nagent = 'demo'\r\n");
     assert!(user.run(&["ask", "--config", "windows.toml", "hi"]).answer().contains("demo agent"));
     user.write("schema.json", "\u{feff}{\r\n\"type\": \"array\"\r\n}\r\n");
-    assert_eq!(user.run(&["ask", "--schema", "schema.json", "@@chunk [1]"]).answer(), "[1]");
+    assert_eq!(user.run(&["ask", "--schema", "schema.json", "@@chunk [1]"]).answer(), "[1]\n");
 }
 
 #[test]
