@@ -15,7 +15,8 @@ Examples:
 
 pub(crate) fn run(config_file: Option<PathBuf>) -> Result<(), Failure> {
     let mut runtime = runtime::Builder::new_multi_thread();
-    runtime.worker_threads(2);
+    // A second worker would be woken at each message, and large jobs get threads of their own.
+    runtime.worker_threads(1);
     crate::block_on_runtime(runtime, async {
         let _ctrl_c = signals::leave_ctrl_c_to_the_host()?;
         let (input, output, _flags) = rpc::stdio::open()?;

@@ -47,7 +47,7 @@ pub(crate) fn run(seat: usize) -> Result<(), Failure> {
     let (listener, secret) = detach::from_the_caller()?;
     let seat = seats::all()?.into_iter().nth(seat).ok_or(io::Error::other("no such seat"))?;
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    runtime.worker_threads(2);
+    runtime.worker_threads(1);
     crate::block_on_runtime(runtime, async {
         let summary =
             Summary { ends_at: Some(Instant::now() + TIME_TO_CALL), ..Summary::default() };
