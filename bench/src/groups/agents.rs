@@ -4,9 +4,9 @@ use acp_llm_testkit::ScriptedModel;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use super::interleave;
 use super::peers::Results;
 use super::replay::Replay;
+use super::{interleave, interleave_within};
 use crate::lab::{Home, Lab};
 use crate::meter;
 use crate::report::{Comparison, Section, Target, Unit};
@@ -66,7 +66,7 @@ fn measure(lab: &Lab, agent: &str, command: &str) -> Result<[Vec<Sample>; 3]> {
         Ok(Sample { first: reply.first, bytes: bytes as f64 })
     };
     interleave::<3, _>(WARM_UPS, &mut sample)?;
-    interleave(lab.times(15), &mut sample)
+    interleave_within(lab.times(7)..=lab.times(15), 18, &mut sample)
 }
 
 pub(super) fn offline_home(agent: &str, url: &str) -> Result<Home> {

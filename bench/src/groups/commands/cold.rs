@@ -53,7 +53,7 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
         let play = || recording.play().map(|it| Reply { text: last_line(&it.text), ..it });
         stage.check(turn, history, play).context("the bare adapter")
     };
-    let times = interleave_within::<4, _>(lab.times(3)..=lab.times(9), 10, |index| {
+    let times = interleave_within::<4, _>(lab.times(3)..=lab.times(9), 6, |index| {
         meter::to_its_end(|| match index {
             0 => stage.ask(stage.acp_llm("ask", &[]), &stage.turn(), &[]),
             1 => floor(0, &[]),

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::stage::{KEEP_WARM, Stage};
 use super::{POPULAR, Rows, against_peer};
-use crate::groups::interleave;
+use crate::groups::{interleave, interleave_within};
 use crate::lab::Lab;
 use crate::meter::{self, Census};
 use crate::report::Unit::Bytes;
@@ -35,7 +35,7 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
     stage.run(acpx(&["sessions", "new"]))?;
     let first = stage.turn();
     interleave::<2, _>(1, |index| stage.ask(command(index), &first, &[]))?;
-    let times = interleave::<2, _>(lab.times(5), |index| {
+    let times = interleave_within::<2, _>(lab.times(3)..=lab.times(9), 9, |index| {
         meter::settle()?;
         stage.ask(command(index), &stage.turn(), &[&first.expected])
     })?;

@@ -40,7 +40,7 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
     for index in [1].into_iter().chain([0; WARM_UPS]) {
         sample(index)?;
     }
-    let times = interleave_within::<3, _>(lab.times(5)..=lab.times(15), 10, sample)?;
+    let times = interleave_within::<3, _>(lab.times(3)..=lab.times(15), 10, sample)?;
     let [warm, own, cold] = times.map(Samples::from_iter);
     let kept = before.resident_since()?;
     ensure!(kept > 0.0, "nothing was kept warm");
