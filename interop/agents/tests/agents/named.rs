@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use acp_llm::{Continuity, ErrorKind};
+use acp_llm::{Continuity, ErrorKind, Policy};
 use serde_json::json;
 
 use crate::controls::assert_model;
@@ -65,6 +65,26 @@ async fn a_session_keeps_its_history_tuning_and_policy(lab: &Lab) {
     let adopted = client.resume(&third.session_id.unwrap()).generate("@@echo adopted").await;
     assert_eq!(adopted.unwrap().text, "adopted");
     assert!(lab.last_call_holds("first-question"));
+}
+
+for_agents!(a_session_resumes_under_another_policy: codex);
+async fn a_session_resumes_under_another_policy(lab: &Lab) {
+    use Policy::{ApproveAll, ApproveReads, DenyAll};
+    let policies = [ApproveReads, ApproveAll, ApproveReads, DenyAll];
+    for (turn, policy) in policies.into_iter().enumerate() {
+        let may_write = matches!(policy, ApproveAll);
+        let client = lab.client().permissions(policy).build().unwrap();
+        let session = client.session("review");
+        let answer = session.generate("hello").await.unwrap();
+        assert_eq!(answer.continuity == Continuity::Resumed, turn > 0, "{turn}: {answer:?}");
+
+        let file = lab.path(&format!("outside-{turn}"));
+        let touch = format!("touch {}", file.display());
+        _ = session.generate(lab.fixture.shell(&touch)).await;
+        assert!(lab.last_call_holds(&touch));
+        assert_eq!(file.exists(), may_write, "{turn}");
+        client.close().await;
+    }
 }
 
 for_agents!(a_new_name_gets_a_spare_and_an_unused_one_leaves_nothing: claude);
