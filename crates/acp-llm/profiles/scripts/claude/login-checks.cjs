@@ -9,6 +9,8 @@ const { promisify } = require("node:util");
 /** So many run at once, as the first sessions may wait to hear who pays. */
 const BURST = 10;
 const PAUSE_MS = 2000;
+/** Nothing waits for a repeated check, so it lets the prompt that caused it reach the model first. */
+const HEAD_START_MS = 100;
 
 const { execFile } = children;
 const run = promisify(execFile);
@@ -17,6 +19,8 @@ const run = promisify(execFile);
 let paidUntil = 0;
 /** @type {{ check: () => Promise<unknown>, answer: Promise<unknown> } | undefined} */
 let waiting;
+/** The settings and directory of the last check that has ended. */
+let answered = "";
 
 /**
  * @param {string} program
@@ -24,8 +28,12 @@ let waiting;
  * @param {import("node:child_process").ExecFileOptions} options
  */
 function runPaced(program, args, options) {
-  const check = () => run(program, args, options);
-  if (args?.slice?.(-3).join(" ") !== "auth status --json") return check();
+  if (args?.slice?.(-3).join(" ") !== "auth status --json") return run(program, args, options);
+  const question = JSON.stringify([args, options.cwd]);
+  const check = () =>
+    run(program, args, options).finally(() => {
+      answered = question;
+    });
   if (waiting) {
     // The adapter goes by the answer to its latest question.
     waiting.check = check;
@@ -33,7 +41,8 @@ function runPaced(program, args, options) {
   }
   const now = performance.now();
   paidUntil = Math.max(paidUntil, now) + PAUSE_MS;
-  const delay = paidUntil - now - BURST * PAUSE_MS;
+  const headStart = question === answered ? HEAD_START_MS : 0;
+  const delay = Math.max(paidUntil - now - BURST * PAUSE_MS, headStart);
   if (delay <= 0) return check();
   const answer = sleep(delay, undefined, { ref: false }).then(() => {
     const latest = waiting?.check ?? check;
