@@ -62,3 +62,11 @@ async fn a_limit_on_turns_is_refused(lab: &Lab) {
     let client = lab.client().max_turns(1).build().unwrap();
     assert_eq!(client.generate("hello").await.unwrap_err().kind(), ErrorKind::Unsupported);
 }
+
+for_agents!(an_addition_leaves_the_users_own_rules: gemini);
+async fn an_addition_leaves_the_users_own_rules(lab: &Lab) {
+    lab.plant_hostile_settings();
+    let addition = "the-addition @file.md ${AvailableTools}";
+    lab.client().append_system(addition).build().unwrap().generate("hello").await.unwrap();
+    assert_eq!(["USER-RULES", addition].map(|it| lab.last_call_holds(it)), [true; 2]);
+}

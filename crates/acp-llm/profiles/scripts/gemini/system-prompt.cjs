@@ -20,9 +20,24 @@ const prompts = [process.env.ACP_LLM_SYSTEM, process.env.ACP_LLM_APPEND]
     escaped: stringify(readFileSync(file, "utf8")).slice(1, -1),
   }));
 
+/**
+ * The user's file whose place ours has taken. Gemini reads it as it would without us.
+ * @param {string} file
+ */
+function displacedBy(file) {
+  try {
+    return `${readFileSync(`${file}.user`, "utf8")}\n\n`;
+  } catch {
+    // Gemini too goes on without a file that is absent or unreadable.
+    return "";
+  }
+}
+
 /** @param {unknown} file */
-const standInFor = (file) =>
-  prompts.find((prompt) => typeof file === "string" && prompt.file === path.resolve(file))?.standIn;
+function standInFor(file) {
+  const prompt = prompts.find((it) => typeof file === "string" && it.file === path.resolve(file));
+  return prompt && displacedBy(prompt.file) + prompt.standIn;
+}
 
 Object.assign(files, {
   /** @param {Parameters<typeof readFileSync>} args */
