@@ -246,6 +246,12 @@ fn the_agents_own_sessions_are_listed_for_resume() {
     let id = second["id"].as_str().unwrap();
     assert!(user.run(&["sessions", "list", "--own"]).answer().contains(id));
     assert!(user.run(&["ask", "--resume", id, "@@history"]).answer().contains("second"));
+    user.run(&["ask", "--session", "review", "third"]).answer();
+    let listed = user.run(&["sessions", "list", "--own", "--json"]).json();
+    for it in listed.as_array().unwrap().iter().filter(|it| it["title"] != "second") {
+        assert_eq!(it["name"].as_str(), (it["title"] == "third").then_some("review"), "{it}");
+    }
+    assert!(user.run(&["sessions", "list", "--own"]).answer().contains("review"));
     user.run(&["sessions", "list", "--agent", "scripted"]).fails(2, "--own");
     user.run(&["sessions", "list", "--own", "--plain"]).fails(2, "plain model");
     User::new().run(&["sessions", "list", "--own"]).fails(2, "cannot list");

@@ -88,6 +88,12 @@ pub(crate) struct AgentCopy {
 }
 
 impl StoredSession {
+    /// Whether it runs or has run in the agent's session with this [id](crate::OwnSession::id).
+    pub fn has_agent_session(&self, id: &str) -> bool {
+        let current = self.agent_session.iter().map(|it| &it.id);
+        current.chain(&self.adopted).chain(self.copies.iter().map(|it| &it.id)).any(|it| it == id)
+    }
+
     /// Those that agents have stored for it, the one that it took over among them.
     pub(crate) fn all_copies(&self) -> Vec<AgentCopy> {
         let current = self.agent_session.as_ref().filter(|_| self.directory.is_some());

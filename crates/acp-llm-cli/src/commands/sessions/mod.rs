@@ -82,7 +82,9 @@ pub(crate) fn run(
     };
     let Some(action) = action else { return list(&store, listing) };
     match action {
-        Action::List { own: true, subject } => own::list(subject.preset()?, config?, listing),
+        Action::List { own: true, subject } => {
+            own::list(&store, subject.preset()?, config?, listing)
+        }
         Action::List { subject, .. } if subject.preset()? != Preset::default() => {
             Err(invalid("an agent and its settings are for --own, which lists its own sessions")
                 .into())
