@@ -128,7 +128,7 @@ pub(crate) struct AnswerArgs {
     pub schema: Option<PathBuf>,
     /// Give only the agent's last message, without what it said while it worked
     #[arg(long = "final")]
-    final_message: bool,
+    pub final_message: bool,
 }
 
 impl AnswerArgs {

@@ -11,10 +11,11 @@ use super::recipe::Recipe;
 use super::scratch;
 use crate::settings::invalid;
 
-/// A slot is four words: two of the id's digest, the fingerprint, and the line with the state.
-type Slot = [[u8; 8]; 4];
+/// A slot is five words: two of the id's digest, the two fingerprints, and the line with the state.
+type Slot = [[u8; 8]; 5];
 const SLOT_BYTES: u64 = size_of::<Slot>() as u64;
-const STATES: [State; 4] = [State::Missing, State::ToRepeat, State::Failed, State::Answered];
+const STATES: [State; 5] =
+    [State::Missing, State::ToRepeat, State::Failed, State::Outdated, State::Answered];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum State {
@@ -22,12 +23,16 @@ pub(super) enum State {
     /// It has failed in an earlier run, and is tried again.
     ToRepeat,
     Failed,
+    /// It is asked again, and its answer stays until there is a new one.
+    Outdated,
     Answered,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub fingerprint: u64,
+    /// The fingerprint of its last answer, if it has one.
+    pub last_answer: u64,
     pub line: u64,
     pub state: State,
 }
@@ -46,7 +51,8 @@ impl Index {
         for row in input.rows()? {
             let row = row?;
             let fingerprint = recipe.fingerprint(&recipe.parts(&row).unwrap_or_default());
-            let entry = Entry { fingerprint, line: row.line, state: State::Missing };
+            let entry =
+                Entry { fingerprint, last_answer: 0, line: row.line, state: State::Missing };
             if let Some(Entry { line, .. }) = index.put(&row.id, entry)? {
                 return Err(invalid(format!(
                     "lines {line} and {} of {name} have the same id, {}; make the ids differ, name \
@@ -67,7 +73,9 @@ impl Index {
         let key = key_of(id);
         let (place, old) = self.find(key).map_err(scratch::fault)?;
         let last = entry.line * STATES.len() as u64 + entry.state as u64;
-        let slot: Slot = [key[0], key[1], entry.fingerprint.to_le_bytes(), last.to_le_bytes()];
+        let [fingerprint, last_answer, last] =
+            [entry.fingerprint, entry.last_answer, last].map(u64::to_le_bytes);
+        let slot: Slot = [key[0], key[1], fingerprint, last_answer, last];
         self.file.seek(place).map_err(scratch::fault)?;
         self.file.write_all(slot.as_flattened()).map_err(scratch::fault)?;
         Ok(old)
@@ -80,11 +88,12 @@ impl Index {
             let (place, mut slot) = (SeekFrom::Start(at * SLOT_BYTES), Slot::default());
             self.file.seek(place)?;
             self.file.read_exact(slot.as_flattened_mut())?;
-            let [.., fingerprint, last] = slot.map(u64::from_le_bytes);
+            let [.., fingerprint, last_answer, last] = slot.map(u64::from_le_bytes);
             let (line, state) = (last / STATES.len() as u64, STATES[last as usize % STATES.len()]);
             // Lines count from 1.
             if line == 0 || slot[..2] == key {
-                return Ok((place, (line > 0).then_some(Entry { fingerprint, line, state })));
+                let entry = Entry { fingerprint, last_answer, line, state };
+                return Ok((place, (line > 0).then_some(entry)));
             }
             at = (at + 1) % self.slots;
         }

@@ -12,6 +12,7 @@ mod recipe;
 mod resume;
 mod runner;
 mod scratch;
+mod settings_check;
 mod tally;
 mod tasks;
 mod template;
@@ -28,6 +29,7 @@ use self::output::Output;
 use self::progress::Progress;
 use self::recipe::Recipe;
 use self::runner::{Ending, Runner};
+use self::settings_check::SettingsCheck;
 use self::tally::Tally;
 use self::triage::Triage;
 use crate::backend::Backend;
@@ -126,7 +128,7 @@ pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Re
     }
 
     let mut tally = Tally::new(input.row_count, &earlier);
-    let tasks = tasks::remaining(input.rows()?, index, &recipe);
+    let tasks = tasks::remaining(input.rows()?, &mut index, &recipe);
     let mut signals = Signals::listen(CtrlC::EndsProgram)?;
     let ending = crate::block_on(async {
         let backend = Backend::open(client.clone(), order, None, args.quiet);
@@ -137,6 +139,7 @@ pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Re
             progress: &Progress::new(&tally, args.quiet),
             output: &mut output,
             tally: &mut tally,
+            settings: &SettingsCheck::new(&client),
             triage: Triage::new(args.max_failures),
             ending: Ending::default(),
         };
@@ -145,6 +148,8 @@ pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Re
         backend.close().await;
         ending
     });
+    let has_replaced = earlier.has_outdated && tally.answered > earlier.answered;
+    let dropped = has_replaced.then(|| resume::drop_replaced(&mut output, &mut index));
     let quota = client.last_quota();
     tell(&tally.summary(&quota));
     if tally.charged > 0 {
@@ -153,7 +158,9 @@ pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Re
     if tally.done() < tally.rows && output.file().is_some() {
         tell("the same command does the rows that are missing");
     }
-    conclude(ending?, &tally, &quota, args, &output.name)
+    let ending = ending?;
+    dropped.transpose()?;
+    conclude(ending, &tally, &quota, args, &output.name)
 }
 
 /// No row comes back to its session. With room for just those that run, each new row closes the
@@ -192,16 +199,23 @@ fn conclude(
         }
         return Err(obstacle);
     }
-    if let Some(failure) =
-        ending.last_unsent.filter(|_| tally.answered + tally.failed_for_good == 0)
+    if let Some(failure) = ending
+        .last_unsent
+        .filter(|_| tally.answered + tally.failed_for_good + tally.not_replaced == 0)
     {
         return Err(failure);
     }
     if tally.failed == 0 {
         return Ok(());
     }
-    let Tally { failed, rows, .. } = tally;
+    let Tally { failed, rows, not_replaced, .. } = tally;
     let again = if tally.failed_for_good > 0 { ", and --retry-failed asks again" } else { "" };
-    let message = format!("{failed} of {rows} rows failed; their lines in {output} say why{again}");
+    let lines = match not_replaced {
+        0 => format!("their lines in {output} say why"),
+        _ => format!(
+            "{not_replaced} of them keep their old answers in {output} until --changed redo gets new ones"
+        ),
+    };
+    let message = format!("{failed} of {rows} rows failed; {lines}{again}");
     Err(Error::new(ErrorKind::Agent, message).into())
 }

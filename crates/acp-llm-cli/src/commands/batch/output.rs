@@ -13,6 +13,8 @@ use crate::failure::Failure;
 use crate::settings::invalid;
 use crate::terminal::write_json;
 
+const SHEET_EXTENSIONS: [&str; 5] = ["csv", "tsv", "xlsx", "xls", "ods"];
+
 pub(super) struct Output {
     /// For messages.
     pub name: String,
@@ -37,6 +39,13 @@ impl Output {
         if path.exists() && !path.is_file() {
             let stream = OpenOptions::new().write(true).open(path).map_err(refusal)?;
             return Ok(Self { name, sink: Sink::Stream(Box::new(stream)) });
+        }
+        let extension = path.extension().unwrap_or_default();
+        if !path.exists() && SHEET_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
+            return Err(invalid(format!(
+                "batch writes JSON Lines, and {name} is the name of a spreadsheet; give --output \
+                 a name that ends in .jsonl, and convert that with: jq -r '[.id, .text] | @csv'"
+            )));
         }
         // Comparing opens both, which a pipe would wait on.
         if input.is_file() && same_file::is_same_file(path, input).unwrap_or(false) {

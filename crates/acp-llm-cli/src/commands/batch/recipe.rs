@@ -33,6 +33,9 @@ impl Recipe {
         let blank = args.answer.request()?.whole_text();
         let mut common = Hasher::new();
         take_in(&mut common, &(&preset.system, &preset.append_system, blank.get_format()));
+        if args.answer.final_message {
+            take_in(&mut common, &"final");
+        }
         let (mut own_files, mut common_files) = (Vec::new(), Vec::new());
         for path in &args.attach {
             // A backslash before a field is Windows's separator here, and no escape.

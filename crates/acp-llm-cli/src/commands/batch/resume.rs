@@ -20,7 +20,7 @@ pub(super) struct Rules {
     /// Also do the rows again that reached the model and failed
     #[arg(long)]
     retry_failed: bool,
-    /// What to do with an answer whose row, template, schema or system prompt has changed since
+    /// What to do with an answer whose row, template, schema, system prompt or --final has changed since
     #[arg(long, value_name = "WHAT", default_value = "stop")]
     changed: Changed,
 }
@@ -37,6 +37,8 @@ enum Changed {
 pub(super) struct Earlier {
     pub answered: u64,
     pub failed: u64,
+    /// Whether there are answers that this run is to replace.
+    pub has_outdated: bool,
     /// Lines for ids that the input does not have. They stay.
     pub strangers: u64,
 }
@@ -58,9 +60,13 @@ pub(super) fn resume(
             earlier.strangers += u64::from(state >= State::Failed);
             return Ok(());
         };
-        if state > entry.state {
-            index.put(&written.id, Entry { state, ..entry })?;
+        // A run that was killed leaves an old answer before the one that replaces it.
+        has_lines_to_drop |= entry.state >= State::Failed;
+        if state > entry.state || state >= State::Outdated {
+            index.put(&written.id, Entry { state, last_answer: written.fingerprint, ..entry })?;
+            earlier.has_outdated |= state == State::Outdated;
             earlier.answered += u64::from(state == State::Answered);
+            earlier.answered -= u64::from(entry.state == State::Answered);
             earlier.failed += u64::from(state == State::Failed);
             earlier.failed -= u64::from(entry.state == State::Failed);
         }
@@ -71,32 +77,59 @@ pub(super) fn resume(
     })?;
     if let Some((count, id, line)) = changed.filter(|_| rules.changed == Changed::Stop) {
         return Err(invalid(format!(
-            "the row, its files, the template, the schema or the system prompt has changed for \
-             {count} of the answers in {name}, first for the id {id} on line {line} of the input; \
-             give --changed redo to replace those answers, --changed keep, or another --output"
+            "the row, its files, the template, the schema, the system prompt or --final has \
+             changed for {count} of the answers in {name}, first for the id {id} on line {line} \
+             of the input; give --changed redo to replace those answers, --changed keep, or \
+             another --output"
         )));
     }
     if has_lines_to_drop || !is_whole {
-        let mut copy = |old: &File, new: &mut dyn Write| {
-            read_lines(old, &name, |written, bytes| {
-                if rules.judge(&written, index.get(&written.id)?) < State::Failed {
-                    return Ok(());
-                }
-                let copied = new.write_all(bytes).and_then(|()| new.write_all(b"\n"));
-                copied.map_err(|cause| output::fault(&name, cause))
-            })
-        };
-        output.replace(|old, new| copy(old, new).map(drop))?;
+        keep_lines(output, index, |written, row| rules.judge(written, row) >= State::Failed)?;
     }
     Ok(earlier)
 }
 
+/// Removes the answers for which this run has added new ones.
+pub(super) fn drop_replaced(output: &mut Output, index: &mut Index) -> Result<(), Error> {
+    let Some(file) = output.file() else { return Ok(()) };
+    read_lines(file, &output.name, |written, _| {
+        let row = index.get(&written.id)?.filter(|_| written.outcome == Outcome::Answered);
+        let Some(row) = row else { return Ok(()) };
+        index.put(&written.id, Entry { last_answer: written.fingerprint, ..row }).map(drop)
+    })?;
+    keep_lines(output, index, |_, _| true)
+}
+
+/// A row that has an answer keeps its last one. Of the other lines, `stays` decides.
+fn keep_lines(
+    output: &mut Output,
+    index: &mut Index,
+    stays: impl Fn(&Written, Option<Entry>) -> bool,
+) -> Result<(), Error> {
+    let name = output.name.clone();
+    let mut copy = |written: Written, bytes: &[u8], new: &mut dyn Write| {
+        let is_kept = match index.get(&written.id)? {
+            Some(row) if row.state >= State::Outdated => {
+                written.outcome == Outcome::Answered && written.fingerprint == row.last_answer
+            }
+            row => stays(&written, row),
+        };
+        if !is_kept {
+            return Ok(());
+        }
+        let copied = new.write_all(bytes).and_then(|()| new.write_all(b"\n"));
+        copied.map_err(|cause| output::fault(&name, cause))
+    };
+    output.replace(|old, new| read_lines(old, &name, |it, bytes| copy(it, bytes, new)).map(drop))
+}
+
 impl Rules {
-    /// The state that a line gives its row. The line stays only if that is `Failed` or `Answered`.
+    /// The state that a line gives its row. The line stays only from `Failed` upwards.
     fn judge(self, written: &Written, row: Option<Entry>) -> State {
         let has_changed = row.is_some_and(|row| row.fingerprint != written.fingerprint);
         match written.outcome {
             Outcome::Answered if !has_changed || self.changed != Changed::Redo => State::Answered,
+            Outcome::Answered => State::Outdated,
             _ if has_changed => State::Missing,
             Outcome::Failed if !self.retry_failed || row.is_none() => State::Failed,
             _ => State::ToRepeat,

@@ -12,6 +12,7 @@ use tokio::time::MissedTickBehavior;
 use super::line::{Line, may_have_acted};
 use super::output::Output;
 use super::progress::Progress;
+use super::settings_check::SettingsCheck;
 use super::tally::Tally;
 use super::tasks::{Prepared, Task};
 use super::triage::{Circumstances, Step, Triage};
@@ -27,6 +28,7 @@ pub(super) struct Runner<'a> {
     pub output: &'a mut Output,
     pub tally: &'a mut Tally,
     pub progress: &'a Progress,
+    pub settings: &'a SettingsCheck<'a>,
     pub triage: Triage,
     pub ending: Ending,
 }
@@ -52,10 +54,14 @@ impl Runner<'_> {
         quota: impl Fn() -> Quota,
         signals: &mut Signals,
     ) -> Result<Ending, Failure> {
-        let progress = self.progress;
+        let (progress, settings) = (self.progress, self.settings);
         let start = |task: Task, request: Request, number: u64, has_company: bool| {
             let events = send(request.clone());
-            async move { (answer(events, progress).await, task, request, number, has_company) }
+            async move {
+                let answer = answer(events, progress).await;
+                settings.look_into(answer.as_ref().err()).await;
+                (answer, task, request, number, has_company)
+            }
         };
         let (mut running, mut to_ask_alone) = (FuturesUnordered::new(), VecDeque::new());
         let (mut started, mut is_alone, mut has_more) = (0, false, true);
@@ -120,7 +126,11 @@ impl Runner<'_> {
             }
         };
         partial.iter().for_each(|response| self.tally.add_usage(response));
-        let row = Circumstances { ran_beside_others, has_failed_before: task.has_failed_before };
+        let row = Circumstances {
+            ran_beside_others,
+            has_failed_before: task.has_failed_before,
+            has_wrong_settings: self.settings.explains(&failure),
+        };
         let step = self.triage.judge(&failure, row);
         if matches!(step, Step::Record | Step::RecordAndStop) {
             self.record(task, &failure, partial.as_ref())?;
@@ -147,9 +157,13 @@ impl Runner<'_> {
         failure: &Failure,
         partial: Option<&Response>,
     ) -> Result<(), Failure> {
-        self.write(&Line::failure(&task.id, task.fingerprint, failure, partial))?;
+        if task.has_old_answer {
+            self.tally.not_replaced += 1;
+        } else {
+            self.write(&Line::failure(&task.id, task.fingerprint, failure, partial))?;
+            self.tally.failed_for_good += u64::from(may_have_acted(failure));
+        }
         self.tally.failed += 1;
-        self.tally.failed_for_good += u64::from(may_have_acted(failure));
         self.ending.failures += 1;
         if self.ending.failures <= MOST_FAILURES_SHOWN {
             self.progress.remark(&format!("row {} failed: {}", task.id, failure.message()));

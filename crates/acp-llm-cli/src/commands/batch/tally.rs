@@ -13,6 +13,8 @@ pub(super) struct Tally {
     pub failed: u64,
     /// The failed rows that only `--retry-failed` does again.
     pub failed_for_good: u64,
+    /// The failed rows that keep an answer from before their change, and so get no error line.
+    pub not_replaced: u64,
     /// The rows that paid extra usage was charged for.
     pub charged: u64,
     answered_earlier: u64,

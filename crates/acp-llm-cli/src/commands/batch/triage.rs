@@ -26,6 +26,7 @@ pub(super) struct Circumstances {
     pub ran_beside_others: bool,
     /// Such rows must not stop the batch again and again, before it comes to the others.
     pub has_failed_before: bool,
+    pub has_wrong_settings: bool,
 }
 
 pub(super) struct Triage {
@@ -49,6 +50,7 @@ impl Triage {
         use ErrorKind::*;
         let Some(error) = failure.error() else { return Step::Record };
         match error.kind() {
+            _ if row.has_wrong_settings => Step::LeaveAndStop,
             RateLimited if error.resets_at().is_none() => {
                 self.limits += 1;
                 if self.limits < MOST_PASSING_LIMITS { Step::Leave } else { Step::LeaveAndStop }

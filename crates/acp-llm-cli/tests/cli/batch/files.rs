@@ -89,3 +89,25 @@ fn a_row_whose_cells_are_unclear_fails_alone() {
     user.batch(&[]).fails(1, "3 of 4 rows failed").fails(1, "3 cells").fails(1, "stray quote");
     assert_eq!(user.prompts(), ["5\" nails"]);
 }
+
+#[test]
+fn cells_that_are_left_out_at_the_end_of_a_row_are_empty() {
+    let user = User::new();
+    user.write("in", "id,a,b\n1,x\n");
+    user.batch(&["--template", "[{{a}}|{{b}}]"]).answer();
+    assert_eq!(user.prompts(), ["[x|]"]);
+}
+
+#[test]
+fn no_output_is_begun_under_the_name_of_a_spreadsheet() {
+    let user = User::new();
+    user.write_prompts(["a"]);
+    for name in ["out.csv", "out.TSV", "out.xlsx"] {
+        user.run(&["batch", "--input", "in", "--output", name]).fails(2, "ends in .jsonl");
+        assert!(!user.path(name).exists());
+    }
+    user.batch(&[]).answer();
+    user.write("begun.csv", user.output());
+    user.run(&["batch", "--input", "in", "--output", "begun.csv"]).answer();
+    assert_eq!(user.prompts().len(), 1);
+}

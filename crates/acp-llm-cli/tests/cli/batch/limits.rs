@@ -81,7 +81,8 @@ fn a_wrong_setting_has_its_own_status_and_costs_no_row() {
         user.write_prompts(vec!["a"; rows]);
         user.batch(&["--command", "/nowhere/agent", "--sandbox", "off"]).fails(4, "/nowhere/agent");
         user.batch(&["--model", "huge"]).fails(2, "huge");
-        assert!(user.lines().len() < 25);
+        user.batch(&["--effort", "huge"]).fails(2, "huge");
+        assert_eq!(user.output(), "");
         user.batch(&[]).answer();
         assert_eq!(user.results(), vec!["ok"; rows]);
     }

@@ -83,6 +83,7 @@ fn answers_to_another_question_are_neither_kept_nor_dropped_unasked() {
     {
         user.batch(&flags).fails(2, "has changed for 2 of the answers");
     }
+    user.batch(&["--final"]).fails(2, "has changed for 2 of the answers");
     user.batch(&["--model", "large"]).answer();
     user.write_prompts(["@@echo a", "@@echo c"]);
     user.batch(&[]).fails(2, "the id \"2\" on line 2");
@@ -90,6 +91,49 @@ fn answers_to_another_question_are_neither_kept_nor_dropped_unasked() {
     assert_eq!(user.output(), before);
     user.batch(&["--changed", "redo"]).answer();
     assert_eq!((user.results(), user.prompts().len()), (vec!["a".into(), "c".into()], 3));
+}
+
+#[test]
+fn an_old_answer_gives_way_only_to_a_new_answer() {
+    let user = User::new();
+    user.write_prompts(["@@echo a", "@@echo b", "@@echo c"]);
+    user.batch(&[]).answer();
+    let before = user.output();
+    user.write_prompts(["@@echo x", "@@error 1 broken", "@@echo z"]);
+    let redo = |flags: &[&str]| user.batch(&[&["--changed", "redo"], flags].concat());
+    redo(&["--command", "/nowhere/agent", "--sandbox", "off"]).fails(4, "/nowhere/agent");
+    redo(&["--model", "huge"]).fails(2, "huge");
+    assert_eq!(user.output(), before);
+    redo(&[]).fails(1, "broken").fails(1, "1 of them keep their old answers");
+    assert_eq!(user.results(), ["x", "b", "z"]);
+    user.batch(&[]).fails(2, "has changed for 1 of the answers");
+    user.write_prompts(["@@echo x", "@@echo y", "@@echo z"]);
+    redo(&[]).answer();
+    assert_eq!(user.results(), ["x", "y", "z"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_during_a_redo_loses_no_answer() {
+    for (signal, lines) in [("INT", 2), ("KILL", 3)] {
+        for (then, second) in [("redo", "y"), ("keep", "b")] {
+            let user = User::new();
+            user.write_prompts(["@@echo a", "@@echo b"]);
+            user.batch(&[]).answer();
+            user.write_prompts(["@@echo x", "@@hang"]);
+            let mut child =
+                user.batch_command(&["--jobs", "1", "--changed", "redo"]).spawn().unwrap();
+            user.agent.wait_for(|frame| frame["params"]["prompt"][0]["text"] == "@@hang");
+            crate::user::send_signal(child.id(), signal);
+            assert!(!child.wait().unwrap().success());
+            assert_eq!(user.output().lines().count(), lines);
+
+            user.write_prompts(["@@echo x", "@@echo y"]);
+            user.batch(&["--changed", then]).fails(0, "2 of 2 rows answered");
+            assert_eq!(user.results(), ["x", second]);
+            assert_eq!(user.prompts().iter().filter(|it| *it == "@@echo x").count(), 1);
+        }
+    }
 }
 
 #[test]

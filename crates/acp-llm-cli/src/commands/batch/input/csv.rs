@@ -55,10 +55,8 @@ impl<R: BufRead> Csv<'_, R> {
                 char::from(self.header.separator)
             ));
         }
-        let value = |(name, at): (&String, &usize)| match *at < cells.count {
-            true => Ok((name.clone(), cells.texts.get(*at).cloned().unwrap_or_default())),
-            false => Err(format!("ends before the column {name:?}")),
-        };
-        self.wanted.names.iter().zip(&self.header.columns).map(value).collect()
+        // A spreadsheet may leave out the empty cells at the end of a row.
+        let text = |at: &usize| cells.texts.get(*at).cloned().unwrap_or_default();
+        Ok(self.wanted.names.iter().cloned().zip(self.header.columns.iter().map(text)).collect())
     }
 }
