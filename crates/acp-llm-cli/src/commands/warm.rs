@@ -20,7 +20,8 @@ pub(crate) fn status(listing: Listing) -> Result<(), Failure> {
     let kept = crate::block_on(async { Ok(warm::statuses().await) })?;
     let mut table = Table::with_header(["AGENT", "DIRECTORY", "SESSIONS", "MEMORY", "ENDS", "PID"]);
     for it in &kept {
-        let ends = it.seconds_left.map_or("in use".into(), |seconds| {
+        let state = if it.is_stuck { "does not answer" } else { "in use" };
+        let ends = it.seconds_left.map_or(state.into(), |seconds| {
             format!("in {}", humantime::format_duration(Duration::from_secs(seconds)))
         });
         let (sessions, pid) = (it.sessions.to_string(), it.pid.to_string());
@@ -33,6 +34,7 @@ pub(crate) fn status(listing: Listing) -> Result<(), Failure> {
 pub(crate) fn stop(listing: Listing) -> Result<(), Failure> {
     let stopped = crate::block_on(async { Ok(warm::stop_all().await) })?;
     let line = |it: &Status| match it.seconds_left {
+        _ if it.is_stuck => format!("Killed the process {}, which did not answer.\n", it.pid),
         Some(_) => format!("Stopped {} in {}, which had {}.\n", it.agent, place(it), memory(it)),
         None => format!("{} in {} is in use, and stops with its command.\n", it.agent, place(it)),
     };
@@ -42,7 +44,7 @@ pub(crate) fn stop(listing: Listing) -> Result<(), Failure> {
 }
 
 fn place(status: &Status) -> &str {
-    status.directory.as_deref().unwrap_or("(plain)")
+    status.directory.as_deref().unwrap_or(if status.is_stuck { "" } else { "(plain)" })
 }
 
 fn memory(status: &Status) -> String {

@@ -17,6 +17,8 @@ pub(super) enum Greeting {
     Use(Box<Wish>),
     Status,
     Stop,
+    /// It is answered by closing the connection.
+    Ping,
     /// Stop, if it is idle and may have this named session open.
     Release(String),
 }

@@ -46,4 +46,6 @@ pub(crate) struct Status {
     pub memory_bytes: u64,
     /// None while a command uses it.
     pub seconds_left: Option<u64>,
+    /// It does not answer, so only its id is known.
+    pub is_stuck: bool,
 }

@@ -53,7 +53,10 @@ pub(crate) fn run(seat: usize) -> Result<(), Failure> {
             Summary { ends_at: Some(Instant::now() + TIME_TO_CALL), ..Summary::default() };
         let (summary, stopped) = (watch::Sender::new(summary), CancellationToken::new());
         let process = Arc::new(Process { secret, kept: Mutex::default(), summary, stopped });
-        process.accept(UnixListener::from_std(listener)?).await;
+        tokio::select! {
+            () = process.accept(UnixListener::from_std(listener)?) => {}
+            () = seat.until_lost() => process.stopped.cancel(),
+        }
         if let Some(kept) = &*process.kept.lock().await {
             kept.pool.close().await;
         }
@@ -87,7 +90,7 @@ impl Process {
             Greeting::Status => false,
             Greeting::Stop => true,
             Greeting::Release(name) if self.is_idle_with(&name) => true,
-            Greeting::Release(_) => return Ok(()),
+            Greeting::Release(_) | Greeting::Ping => return Ok(()),
         };
         let answered = greeting::write(&mut socket, &Answer::Status(self.status())).await;
         if is_to_stop {
@@ -213,6 +216,7 @@ impl Process {
             sessions: held.sessions,
             restarts: summary.restarts,
             memory_bytes,
+            is_stuck: false,
             seconds_left: left.map(|it| it.as_secs()),
         }
     }

@@ -6,12 +6,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use acp_llm::internal::places;
 
 /// Each can hold some hundred megabytes. A fifth takes the place of the one longest unused.
 const SEATS: usize = 4;
+const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Seat {
@@ -52,10 +53,24 @@ impl Seat {
         self.record().filter(|(_, its_key)| its_key == key).map(|(pid, _)| pid)
     }
 
+    pub(super) fn pid(&self) -> Option<u32> {
+        self.record().map(|(pid, _)| pid)
+    }
+
+    /// Ends once no command could find us any more, as when the state directory is deleted.
+    pub(super) async fn until_lost(&self) {
+        loop {
+            tokio::time::sleep(BETWEEN_LOOKS).await;
+            if self.pid() != Some(std::process::id()) {
+                return;
+            }
+        }
+    }
+
     /// Removes our socket, unless a command is putting another process here.
     pub(super) fn leave(&self) {
         if let Ok(Some(taken)) = self.take()
-            && self.record().is_some_and(|(pid, _)| pid == std::process::id())
+            && self.pid() == Some(std::process::id())
         {
             _ = (fs::remove_file(self.socket()), taken.file.set_len(0));
         }

@@ -171,7 +171,7 @@ fn other_variables_directories_and_settings_get_another_process() {
 fn a_new_login_replaces_the_agent_and_a_changed_workspace_its_spare_session() {
     let user = Warm::new();
     let config = std::fs::read_to_string(user.path("../config.toml")).unwrap();
-    user.write("../config.toml", config + "reads.files = ['~/login']\n");
+    user.write("../config.toml", config + "reads.files = ['~/login', '~/rules.md']\n");
     let first = user.agent_pid(&[]);
     let opened = || user.agent.received_method("session/new").len();
     user.wait_for_sessions(2);
@@ -187,6 +187,14 @@ fn a_new_login_replaces_the_agent_and_a_changed_workspace_its_spare_session() {
     user.write("../login", "another account");
     assert_ne!(user.agent_pid(&[]), before);
     assert!(process_is_gone(before, Duration::ZERO));
+
+    user.write("../rules.md", "See @more.md.");
+    user.write("../more.md", "@~/style.md @rules.md");
+    user.write("../style.md", "old");
+    let before = user.agent_pid(&[]);
+    assert_eq!(user.agent_pid(&[]), before);
+    user.write("../style.md", "newer");
+    assert_ne!(user.agent_pid(&[]), before);
 }
 
 #[test]
@@ -238,9 +246,6 @@ fn a_call_works_after_the_background_process_was_killed_or_frozen() {
         let (agent, background) = (user.agent_pid(&[]), user.background_pid());
         send_signal(background, signal);
         assert_ne!(user.agent_pid(&[]), agent);
-        if signal == "STOP" {
-            send_signal(background, "CONT");
-        }
         assert!([agent, background].iter().all(|pid| process_is_gone(*pid, TIME_TO_END)));
         assert_eq!(user.kept().len(), 1);
     }
@@ -371,4 +376,24 @@ fn batches_share_an_agent() {
         assert_eq!(outcome.answer().matches("sessionId").count(), 9);
     }
     assert_eq!((user.agent.pids().len(), user.kept().len()), (1, 1));
+}
+
+#[test]
+fn a_frozen_process_is_shown_and_stopped_and_holds_no_command_for_ever() {
+    let user = Warm::new();
+    let (agent, background) = (user.agent_pid(&[]), user.background_pid());
+    send_signal(background, "STOP");
+    assert!(user.run(&["status"]).answer().contains("does not answer"));
+    assert!(user.run(&["stop"]).answer().starts_with("Killed"));
+    assert!([agent, background].iter().all(|pid| process_is_gone(*pid, TIME_TO_END)));
+
+    let mut begun = user.command(&["ask", "-s", "a", BEGIN_AND_HANG]).spawn().unwrap();
+    assert_eq!(first_line(&mut begun.stdout), "begun");
+    send_signal(user.background_pid(), "STOP");
+    Outcome::of(begun).fails(1, "ended during the answer");
+    assert_eq!(user.run(&["ask", "-s", "a", "@@echo free"]).answer(), "free");
+
+    let background = user.background_pid();
+    std::fs::remove_dir_all(user.path("../state/warm")).unwrap();
+    assert!(process_is_gone(background, TIME_TO_END));
 }

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::Client;
-use crate::config::{Settings, files_at, project_folders, values_of};
-use crate::session::RuleFiles;
+use crate::config::{Settings, anchored, files_at, project_folders, values_of};
+use crate::session::{RuleFiles, imported_names};
 use crate::types::{Decision, PermissionRequest, Policy, Result, Signal};
-use crate::util::Digest;
+use crate::util::{Digest, text_file};
+
+/// Far more than any rules import. Imports can go round in a circle, by ever longer paths.
+const MOST_IMPORTS: usize = 256;
 
 /// What agents read as they start, and would not notice a change of.
 #[derive(Default)]
@@ -78,6 +81,7 @@ impl Client {
             let values = values.map(|source| values_of(source, settings)).transpose()?;
             inputs.digests.push(Digest::of(&(values, RuleFiles::read(settings)?.texts)).hex());
         }
+        inputs.paths.extend(imports_of(&inputs.paths));
         Ok(inputs)
     }
 
@@ -119,6 +123,23 @@ fn project_files(settings: &Settings) -> Vec<PathBuf> {
     let folders = settings.workspace().map(project_folders).unwrap_or_default();
     let places = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
     places.flat_map(expanded).collect()
+}
+
+/// All that the rule files among `paths` bring in with `@path`.
+fn imports_of(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let (mut left, mut found) = (paths.to_vec(), Vec::new());
+    while let Some(file) = left.pop().filter(|_| found.len() < MOST_IMPORTS) {
+        let is_rules = file.extension().is_some_and(|it| it == "md") && file.is_file();
+        let Some(Ok(text)) = is_rules.then(|| text_file::read(&file)) else { continue };
+        for name in imported_names(&text) {
+            let path = anchored(name.as_ref(), file.parent().unwrap_or(&file));
+            if path.is_file() && !found.contains(&path) {
+                found.push(path.clone());
+                left.push(path);
+            }
+        }
+    }
+    found
 }
 
 fn expanded(place: PathBuf) -> Vec<PathBuf> {

@@ -32,7 +32,7 @@ pub(crate) use self::open::Origin;
 pub(crate) use self::options::Options;
 pub(crate) use self::outside_turn::{LONGEST_QUIET_WAIT, QUIET};
 pub(crate) use self::remarks::{Remark, remarks_in};
-pub(crate) use self::rule_files::RuleFiles;
+pub(crate) use self::rule_files::{RuleFiles, imported_names};
 pub(crate) use self::spec::SessionSpec;
 pub(crate) use self::system_prompt::SystemRoutes;
 pub(crate) use self::usage::{Meter, Totals};

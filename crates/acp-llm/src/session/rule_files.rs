@@ -102,8 +102,11 @@ impl Project<'_> {
 
 /// The files that words such as `@docs/style.md` name, outside blocks of code.
 fn imports(text: &str, folder: &Path) -> Vec<PathBuf> {
+    imported_names(text).map(|name| folder.join(name)).filter(|path| path.is_file()).collect()
+}
+
+pub(crate) fn imported_names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split("```").step_by(2).flat_map(str::split_whitespace);
     let names = words.filter_map(|word| word.strip_prefix('@'));
-    let paths = names.map(|name| folder.join(name.trim_end_matches(['.', ',', ';', ':', ')'])));
-    paths.filter(|path| path.is_file()).collect()
+    names.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']))
 }
