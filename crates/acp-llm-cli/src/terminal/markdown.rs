@@ -67,6 +67,11 @@ impl Markdown {
         self.holds_span() || self.wrap.holds_word()
     }
 
+    /// Whether waiting for more text could change how those words look.
+    pub(crate) fn is_worth_waiting(&self) -> bool {
+        self.holds_span() || !self.wrap.has_room_for_word()
+    }
+
     /// Gives them as they stand. So does the rest of their line, if its markers no longer pair up.
     pub(crate) fn release_words(&mut self) -> String {
         let mut out = String::new();

@@ -5,6 +5,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const RESET: &str = "\x1b[0m";
 /// It bounds a word of characters that have no width.
 const LONGEST_WORD: usize = 4096;
+const LONG_REST_OF_WORD: usize = 20;
 const TAB_STOP: usize = 8;
 
 #[derive(Default)]
@@ -68,6 +69,11 @@ impl Wrap {
 
     pub(super) fn holds_word(&self) -> bool {
         !self.word.plain.is_empty()
+    }
+
+    /// Whether the word would fit in its line even if it went on for long.
+    pub(super) fn has_room_for_word(&self) -> bool {
+        self.column + self.gap + self.word.most_width + LONG_REST_OF_WORD <= self.columns
     }
 
     /// Gives the word as far as it has come.

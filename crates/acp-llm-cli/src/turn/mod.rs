@@ -21,8 +21,10 @@ use crate::terminal::FRAME;
 
 /// How long a turn that nobody reads any more gets to stop, and be stored as cancelled.
 const TIME_TO_STOP: Duration = Duration::from_secs(1);
-/// How long a silent agent's last words may wait for the end of their Markdown span.
+/// How long a silent agent's last words may wait for the end of their Markdown span, or to show
+/// whether they fit in their line.
 const LONGEST_HOLD: Duration = Duration::from_millis(300);
+const SHORTEST_HOLD: Duration = Duration::from_millis(10);
 
 pub(crate) async fn follow(
     mut events: Events,
@@ -60,7 +62,8 @@ async fn print_events(
         let mut next = events.next().now_or_never();
         let mut idle_since = None;
         while next.is_none() {
-            let release_at = *idle_since.get_or_insert_with(Instant::now) + LONGEST_HOLD;
+            let hold = if printer.is_worth_waiting() { LONGEST_HOLD } else { SHORTEST_HOLD };
+            let release_at = *idle_since.get_or_insert_with(Instant::now) + hold;
             // Writes are batched for only as long as events are ready.
             printer.flush()?;
             let cancel = tokio::select! {

@@ -137,6 +137,10 @@ impl Printer {
         self.markdown.as_ref().is_some_and(Markdown::holds_words)
     }
 
+    pub(super) fn is_worth_waiting(&self) -> bool {
+        self.markdown.as_ref().is_some_and(Markdown::is_worth_waiting)
+    }
+
     pub(super) fn release_words(&mut self) -> io::Result<()> {
         let words = self.markdown.as_mut().map(Markdown::release_words).unwrap_or_default();
         self.screen.write_all(words.as_bytes())

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::context::Context;
 use super::route;
 use crate::output::Output;
-use crate::types::{Event, Request, Result, roughly, upcoming};
+use crate::types::{Error, Event, Request, Result, roughly, upcoming};
 
 /// The first wait after a limit whose reset is not known. Each is twice as long as the last.
 const FIRST_PAUSE: Duration = Duration::from_secs(2);
@@ -26,6 +26,12 @@ pub(super) async fn until_answered(
         else {
             return Ok(());
         };
+        // A cancel that comes during a new try ends the wait as one between two tries does.
+        let is_untouched = !unanswered.errors.iter().any(Error::may_have_acted);
+        if told.is_some() && is_untouched && context.cancel.is_cancelled() {
+            output.end_unsent();
+            return Ok(());
+        }
         let limit = unanswered.soonest_limit().filter(|_| !unanswered.is_final);
         let Some((patience, limit)) = patience.zip(limit) else {
             return Err(unanswered.into_error());
