@@ -130,7 +130,7 @@ impl Session {
 
     /// The messages so far.
     pub fn history(&self) -> Result<Vec<Message>> {
-        self.name.history()
+        Ok(self.name.stored()?.messages)
     }
 
     /// Removes it from the store, and asks the agent to delete its own copies. A session that was

@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashSet};
 
 pub(crate) use self::history::{AnswerText, History, Prefix, prefixes};
 pub(crate) use self::limits::check_message;
-pub(crate) use self::overlap::{adds_to, brings_history, keep_additions};
+pub(crate) use self::overlap::{Departure, adds_to, brings_history, keep_additions, set_apart};
 pub(crate) use self::prompt::{Prompt, WORD_JOINER};
 pub(crate) use self::seen::{Amendment, Branching, Seen};
 use crate::schema::may_describe_arguments;

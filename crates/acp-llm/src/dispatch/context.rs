@@ -12,7 +12,7 @@ use crate::account::Account;
 use crate::agent::Progress;
 use crate::config::Settings;
 use crate::pool::Pool;
-use crate::types::{Request, Result};
+use crate::types::{Request, Result, SystemPrompt};
 use crate::util::patient_timeout;
 
 #[derive(Clone)]
@@ -29,6 +29,8 @@ pub(super) struct Context {
     pub name: Option<SessionName>,
     /// What has been set for the named session.
     pub choices: Choices,
+    /// The system prompt of the named session that the call was taken out of.
+    pub inherited: SystemPrompt,
     pub cancel: CancellationToken,
     pub progress: Progress,
     began: Instant,
@@ -49,6 +51,7 @@ impl Context {
             pool,
             choices: name.as_ref().map(|name| name.choices.clone()).unwrap_or_default(),
             name,
+            inherited: SystemPrompt::default(),
             cancel,
             progress,
             began,
@@ -65,8 +68,8 @@ impl Context {
     }
 
     /// The same call, set as its named session is, but outside it.
-    pub(super) fn unnamed(&self) -> Self {
-        Self { name: None, ..self.clone() }
+    pub(super) fn unnamed(&self, inherited: SystemPrompt) -> Self {
+        Self { name: None, inherited, ..self.clone() }
     }
 
     /// The same call, with all of its time still to come.

@@ -57,6 +57,7 @@ pub(super) async fn resolve(
     let mut size = request.size();
     let mut system = settings.call.system.clone();
     system.append = join_paragraphs(system.append, take_system(&mut request.messages)?);
+    system.fill_from(&context.inherited);
     let fallback = context.fallback.as_ref().map(|it| it.label.clone());
     let mut tuning = context.choices.of(fallback.as_ref()).or(&settings.call.tuning);
     let mut tools = std::mem::take(&mut request.tools);

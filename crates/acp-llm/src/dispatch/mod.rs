@@ -12,6 +12,7 @@
 
 mod acquire;
 mod answer;
+mod apart;
 mod attempt;
 mod brief;
 mod context;
@@ -46,10 +47,10 @@ pub use self::store::{SessionStore, StoredSession};
 use crate::account::{Account, Admission};
 use crate::agent::{Progress, RunningAgent};
 use crate::config::Settings;
-use crate::conversation::{adds_to, brings_history, ends_with_results};
+use crate::conversation::{brings_history, ends_with_results};
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Event, Message, Request, Response, Result, Role};
+use crate::types::{AgentInfo, Request, Response, Result, Role};
 use crate::util::offload;
 
 /// Whom a call goes to.
@@ -117,7 +118,7 @@ impl Dispatcher {
 async fn respond(
     context: &Context,
     span: Span,
-    request: Request,
+    mut request: Request,
     output: &mut Output,
 ) -> Result<Response> {
     let _storing = context.name.as_ref().and_then(|_| context.pool.delay_close());
@@ -125,7 +126,7 @@ async fn respond(
         // Another conversation neither waits for the session nor follows it to a fallback.
         let apart = match &context.name {
             Some(name) if request.whole_history && brings_history(&request.messages) => {
-                outside_session(context, &name.history()?, &request, output)?
+                apart::if_needed(context, &name.stored()?, &mut request, output)?
             }
             _ => None,
         };
@@ -148,23 +149,6 @@ async fn respond(
     answer
 }
 
-/// The call without its named session, which has `stored`, if it belongs to another conversation.
-fn outside_session(
-    context: &Context,
-    stored: &[Message],
-    request: &Request,
-    output: &mut Output,
-) -> Result<Option<Box<Context>>> {
-    let is_another = || request.whole_history && !adds_to(stored, &request.messages);
-    let Some(name) = context.name.as_ref().filter(|_| is_another()) else { return Ok(None) };
-    output.publish(Event::Notice(format!(
-        "these messages do not go on from the session {:?}, so they are answered without it and \
-         are not stored",
-        name.name
-    )))?;
-    Ok(Some(Box::new(context.unnamed())))
-}
-
 /// None for a named session, whose model may be a remembered one.
 fn admit(context: &Context, request: &Request) -> Result<Option<Admission>> {
     let Context { settings, account, fallback, name, .. } = context;
@@ -176,7 +160,7 @@ fn admit(context: &Context, request: &Request) -> Result<Option<Admission>> {
 
 async fn run(
     context: &Context,
-    request: Request,
+    mut request: Request,
     admission: Option<Admission>,
     output: &mut Output,
 ) -> Result<()> {
@@ -190,7 +174,7 @@ async fn run(
             return Ok(());
         };
         // Another turn may have come first.
-        apart = outside_session(context, locked.messages(), &request, output)?;
+        apart = apart::if_needed(context, locked.stored(), &mut request, output)?;
         stored = apart.is_none().then_some(locked);
     }
     let context = apart.as_deref().unwrap_or(context);

@@ -41,10 +41,9 @@ impl Choices {
 }
 
 impl SessionName {
-    /// Its messages as they are now, without a wait for a running turn.
-    pub(crate) fn history(&self) -> Result<Vec<Message>> {
-        let stored = self.store.clone()?.get(&self.name)?;
-        Ok(stored.map(|stored| stored.messages).unwrap_or_default())
+    /// As it is now, without a wait for a running turn.
+    pub(crate) fn stored(&self) -> Result<StoredSession> {
+        Ok(self.store.clone()?.get(&self.name)?.unwrap_or_default())
     }
 
     /// The fallback that gave its last answer, if one did.
@@ -87,6 +86,10 @@ impl LockedSession {
         &self.stored.name
     }
 
+    pub(super) fn stored(&self) -> &StoredSession {
+        &self.stored
+    }
+
     pub(super) fn messages(&self) -> &[Message] {
         &self.stored.messages
     }
@@ -116,8 +119,7 @@ impl LockedSession {
         tuning: &mut Tuning,
     ) {
         let stored = &self.stored;
-        system.replace = system.replace.take().or_else(|| stored.system.replace.clone());
-        system.append = system.append.take().or_else(|| stored.system.append.clone());
+        system.fill_from(&stored.system);
         // One agent's models mean nothing to another.
         let is_same_agent = stored.agent == settings.agent();
         let home = stored

@@ -13,3 +13,11 @@ pub(crate) fn join_paragraphs(first: Option<String>, second: Option<String>) -> 
         (first, second) => first.or(second),
     }
 }
+
+impl SystemPrompt {
+    /// Takes from `other` each part that this one leaves open.
+    pub(crate) fn fill_from(&mut self, other: &Self) {
+        self.replace = self.replace.take().or_else(|| other.replace.clone());
+        self.append = self.append.take().or_else(|| other.append.clone());
+    }
+}

@@ -349,6 +349,65 @@ async fn a_whole_history_without_the_results_that_the_session_waits_for_ends_tha
     assert!(response.text.contains("sent no result"), "{response:?}");
 }
 
+/// Asks with `messages` and a tool, and adds the answer and a result for each of its calls.
+async fn tool_step(session: &acp_llm::Session, messages: &mut Vec<Message>) -> acp_llm::Response {
+    let tool = acp_llm::Tool::new("add", "Adds", json!({"type": "object"}));
+    let request = Request::from(&*messages).tools([tool]).whole_history();
+    let response = session.generate(request).await.unwrap();
+    let calls = response.tool_calls.iter().cloned().map(acp_llm::Part::ToolCall);
+    messages.push(calls.fold(Message::assistant(response.text.clone()), Message::with));
+    let results = response.tool_calls.iter().map(|it| acp_llm::ToolResult::error(&it.id, "seven"));
+    messages.extend(Some(Message::tool_results(results)).filter(|it| !it.parts.is_empty()));
+    response
+}
+
+#[tokio::test]
+async fn a_tool_loop_that_another_call_overtakes_keeps_what_it_was_built_on() {
+    let (agent, client) = scripted();
+    let session = client.session("work");
+    session.generate([Message::system("Be brief"), Message::user("I am Ada")]).await.unwrap();
+    let mut outer = vec![Message::user("@@tool add {}")];
+    tool_step(&session, &mut outer).await;
+    tool_step(&session, &mut vec![Message::user("I am Bob")]).await;
+    let response = tool_step(&session, &mut outer).await;
+    assert!(response.notices.concat().contains("another call used"), "{response:?}");
+    let seen = last_prompt(&agent);
+    assert!(["Be brief", "Ada", "seven"].iter().all(|it| seen.contains(it)), "{seen}");
+    assert!(!seen.contains("Bob"), "{seen}");
+}
+
+#[tokio::test]
+async fn a_regenerated_answer_keeps_the_system_prompt_and_the_messages_before_it() {
+    let (_agent, client) = scripted();
+    let session = client.session("work");
+    session.generate([Message::system("Be brief"), Message::user("I am Ada")]).await.unwrap();
+    for prompt in ["first", "I am Bob"] {
+        session.generate(prompt).await.unwrap();
+    }
+    let edited = [Message::user("first"), Message::assistant("ok"), Message::user("@@history")];
+    let response = session.generate(Request::from(edited).whole_history()).await.unwrap();
+    assert!(response.notices.concat().contains("branch off"), "{response:?}");
+    assert!(response.text.contains("Be brief") && response.text.contains("Ada"), "{response:?}");
+    assert!(!response.text.contains("Bob"), "{response:?}");
+    assert_eq!(texts(&session).len(), 6);
+}
+
+#[tokio::test]
+async fn a_whole_history_may_leave_out_its_tool_rounds() {
+    let (_agent, client) = scripted();
+    let (session, mut messages) = (client.session("work"), Vec::new());
+    for _ in 0..2 {
+        messages.push(Message::user("@@tool add {}"));
+        let asked = messages.len();
+        for _ in 0..2 {
+            let response = tool_step(&session, &mut messages).await;
+            assert!(!response.notices.concat().contains("not stored"), "{response:?}");
+        }
+        messages.drain(asked..asked + 2);
+    }
+    assert_eq!(texts(&session).len(), 8);
+}
+
 #[tokio::test]
 async fn a_new_name_gets_a_spare_where_the_agent_stores_no_empty_session() {
     for (profile, opened) in [("stores-empty-sessions = false", 4), ("", 3)] {
