@@ -14,7 +14,7 @@ import {
 } from "ai";
 import { z } from "zod";
 import { type AcpLlmPermissionRequest, AcpLlmRuntime } from "../src/ai-sdk/index.ts";
-import { ask, BINARY, permit, scripted, update } from "./support.ts";
+import { ask, BINARY, folder, permit, scripted, update } from "./support.ts";
 
 const RUN = permit("execute", { command: "make" });
 const READ = permit("read", { path: "notes.txt" }, "use-2");
@@ -83,7 +83,7 @@ test("cancelling aborts the callback's signal", async (t) => {
 });
 
 /** Runs a script up to its approval request, and gives the messages that answer it. */
-async function untilApproval(model: LanguageModel, script: string, approved: boolean) {
+async function untilApproval(model: LanguageModel, script: string, approved: boolean, more = {}) {
   const messages: ModelMessage[] = [{ role: "user", content: script }];
   const first = await generateText({ model, messages });
   const request = first.content.find((part) => part.type === "tool-approval-request");
@@ -92,7 +92,9 @@ async function untilApproval(model: LanguageModel, script: string, approved: boo
   const { approvalId } = request;
   messages.push(...first.responseMessages, {
     role: "tool",
-    content: [{ type: "tool-approval-response", approvalId, approved, providerExecuted: true }],
+    content: [
+      { type: "tool-approval-response", approvalId, approved, providerExecuted: true, ...more },
+    ],
   });
   return messages;
 }
@@ -127,6 +129,62 @@ for (const sessionMode of ["persistent", "oneshot"] as const) {
     await assert.rejects(generateText({ model, messages }), /no turn waits for this tool approval/);
   });
 }
+
+function noticesOf({ finalStep }: Pick<Awaited<ReturnType<typeof generateText>>, "finalStep">) {
+  return String(finalStep.providerMetadata?.["acp-llm"]?.notices);
+}
+
+test("an approval with a message after it is refused, and can be sent again", async (t) => {
+  const { model } = scripted(t, { requestApproval: true });
+  const messages = await untilApproval(model, RUN, true);
+  const more: ModelMessage[] = [...messages, { role: "user", content: "And hurry" }];
+  await assert.rejects(generateText({ model, messages: more }), /send the approval alone/);
+  assert.match((await generateText({ model, messages })).text, /allow_once/);
+  assert.match(noticesOf(await generateText({ model, messages: more })), /had no effect/);
+});
+
+for (const approved of [true, false]) {
+  test(`an approval of ${approved} without providerExecuted is an error`, async (t) => {
+    const { model, received } = scripted(t, { requestApproval: true });
+    const messages = await untilApproval(model, RUN, approved, { providerExecuted: undefined });
+    await assert.rejects(generateText({ model, messages }), /providerExecuted: true/);
+    assert.equal(received("session/cancel").length, 0);
+  });
+}
+
+test("a notice says that a denial's reason is not passed on", async (t) => {
+  const { model } = scripted(t, { requestApproval: true });
+  const messages = await untilApproval(model, RUN, false, { reason: "Too slow" });
+  assert.match(noticesOf(await generateText({ model, messages })), /`reason`.*did not reach/);
+});
+
+test("another provider can answer an approval, or move its session on", async (t) => {
+  for (const sessionKey of ["shared", undefined]) {
+    const settings = { requestApproval: true, sessionKey, stateDir: folder(), cwd: folder() };
+    const [first, { model }] = [scripted(t, settings), scripted(t, settings)];
+    const messages = await untilApproval(first.model, RUN, true);
+    assert.match((await generateText({ model, messages })).text, /allow_once/);
+
+    await untilApproval(first.model, RUN, true);
+    const next = await generateText({ model, prompt: RUN });
+    assert.equal(next.finishReason, "tool-calls");
+    assert.match(noticesOf(next), /waited for a tool approval was cancelled/);
+  }
+});
+
+test("a waiting approval outlasts calls on other sessions", async (t) => {
+  const settings = { requestApproval: true, sessionKey: "a", stateDir: folder() };
+  const { model } = scripted(t, settings);
+  const messages = await untilApproval(model, RUN, true);
+  for (const other of [
+    { sessionKey: "b" },
+    { stateDir: folder() },
+    { sessionMode: "oneshot" as const },
+  ]) {
+    await ask(scripted(t, { ...settings, ...other }).model, "Hi");
+  }
+  assert.match((await generateText({ model, messages })).text, /allow_once/);
+});
 
 test("an approval makes the round trip through a chat's UI messages", async (t) => {
   const { model } = scripted(t, { requestApproval: true });

@@ -1,6 +1,8 @@
 // What one provider has open: a client for each agent, the running turns, and the chosen options.
-import { AcpLlmError } from "../errors.ts";
+import { resolve } from "node:path";
+import type { LanguageModelV4Prompt as Prompt } from "@ai-sdk/provider";
 import type * as rpc from "../rpc/protocol.ts";
+import { moveOn, register } from "./approvals.ts";
 import type { AcpLlmRuntime, Client } from "./runtime.ts";
 import { type AcpLlmSettings, type AcpLlmTarget, toOpen, toSession } from "./settings.ts";
 import { type Route, Turn } from "./turn.ts";
@@ -50,22 +52,14 @@ export class Backend {
     this.#options.set(key, (this.#options.get(key) ?? new Map()).set(id, { value, told }));
   }
 
-  /** `asked` has the ids of the approvals that the conversation was asked for. */
-  begin(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]): Turn {
-    const turn = new Turn(this.settings, request.tools ?? [], this.#route(target, request, asked));
+  begin(target: AcpLlmTarget, request: rpc.Request, prompt: Prompt): Turn {
+    const stored = this.#storedKey(target);
+    const route = this.#route(target, request, () => moveOn(prompt, stored));
+    const turn = new Turn(this.settings, request.tools ?? [], route);
+    register(turn, stored);
     this.#turns.set(turn, this.#key(target));
     void turn.ended.then(() => this.#turns.delete(turn));
     return turn;
-  }
-
-  /** The turn that waits for this approval. */
-  waitingFor(approvalId: string): Turn {
-    for (const turn of this.#turns.keys()) if (turn.approvalId === approvalId) return turn;
-    throw new AcpLlmError(
-      "invalid_input",
-      "no turn waits for this tool approval: it has ended, or belongs to another provider or " +
-        "process. Send a new message instead",
-    );
   }
 
   async cancel(target?: AcpLlmTarget) {
@@ -89,20 +83,29 @@ export class Backend {
     return client;
   }
 
-  async #route(target: AcpLlmTarget, request: rpc.Request, asked: unknown[]): Promise<Route> {
+  async #route(
+    target: AcpLlmTarget,
+    request: rpc.Request,
+    clearWay: () => Promise<string[]>,
+  ): Promise<Route> {
     const [client, key] = [await this.client(target), this.#key(target)];
-    // A turn that waits for an approval holds its session, and this call has moved on from it.
-    for (const [turn, itsKey] of this.#turns) {
-      if (turn.approvalId === undefined) continue;
-      if (turn.holdsSession ? itsKey === key : asked.includes(turn.approvalId)) await turn.cancel();
-    }
+    const notices = await clearWay();
     for (const [id, { value, told }] of this.#options.get(key) ?? []) {
       if (told !== client) request.options = { [id]: value, ...request.options };
     }
     // An approval request must follow the parts that came before it.
     const gather = request.whole_text && !this.settings.requestApproval;
     const params = { client: client.client, session: this.session(target), request, gather };
-    return { connection: client.connection, params };
+    return { connection: client.connection, params, notices };
+  }
+
+  /** Equal for the targets of any providers that add to the same stored session. */
+  #storedKey(target: AcpLlmTarget): string | undefined {
+    const session = this.session(target);
+    if (!session) return undefined;
+    const { stateDir, cwd = ".", plain, agent } = this.settings;
+    const name = session.name ?? session.resume ?? [target.agent ?? agent, plain || resolve(cwd)];
+    return JSON.stringify([stateDir && resolve(stateDir), name]);
   }
 
   #key({ agent = this.settings.agent, sessionKey = this.settings.sessionKey }: AcpLlmTarget) {

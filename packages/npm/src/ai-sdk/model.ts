@@ -5,8 +5,8 @@ import type {
   LanguageModelV4StreamPart as StreamPart,
 } from "@ai-sdk/provider";
 import { PROVIDER } from "./activity.ts";
+import { answerApproval } from "./approvals.ts";
 import type { Backend } from "./backend.ts";
-import { approvalIn, approvalsAskedIn } from "./prompt.ts";
 import { toRequest, warningsFor } from "./request.ts";
 import { toResult } from "./result.ts";
 import { type AcpLlmModelOptions, refuseUnknown } from "./settings.ts";
@@ -24,14 +24,10 @@ export function createModel(
   /** Goes on with the turn whose approval the call answers, or else begins one. */
   function turnFor(call: LanguageModelV4CallOptions, isStreamed: boolean): Turn {
     call.abortSignal?.throwIfAborted();
-    const approval = approvalIn(call.prompt);
-    if (!approval) {
-      const asked = toRequest(call, { id, mode: options.mode }, isStreamed);
-      return backend.begin(options, asked, approvalsAskedIn(call.prompt));
-    }
-    const turn = backend.waitingFor(approval.approvalId);
-    turn.answer(approval.approved);
-    return turn;
+    return (
+      answerApproval(call.prompt) ??
+      backend.begin(options, toRequest(call, { id, mode: options.mode }, isStreamed), call.prompt)
+    );
   }
 
   return {

@@ -29,6 +29,9 @@ export class PartWriter {
   readonly #onNotice: ((notice: string) => void) | undefined;
   readonly #uses = new Map<string, Use>();
   readonly #callsBeingWritten = new Set<string>();
+  /** The turn's so far, and those of them that its response will not have. */
+  readonly #notices: string[] = [];
+  readonly #ownNotices: string[] = [];
   #parts: StreamPart[] = [];
   #block: { kind: "text" | "reasoning"; id: string } | undefined;
   #blocks = 0;
@@ -43,6 +46,12 @@ export class PartWriter {
     return this.#take();
   }
 
+  /** Gives a notice of this package's own. */
+  tell(notice: string) {
+    this.#ownNotices.push(notice);
+    this.#notice(notice);
+  }
+
   /** Ends the step, while the turn waits. */
   askApproval(approvalId: string, activity: rpc.Activity): StreamPart[] {
     const use = this.#use(activity);
@@ -54,6 +63,7 @@ export class PartWriter {
       type: "finish",
       finishReason: { unified: "tool-calls", raw: undefined },
       usage: toUsage({}),
+      providerMetadata: { [PROVIDER]: { notices: [...this.#notices] } },
     });
     return this.#take();
   }
@@ -79,7 +89,7 @@ export class PartWriter {
       type: "finish",
       finishReason: { unified: FINISH_REASONS[raw] ?? "other", raw },
       usage: toUsage(usage),
-      providerMetadata: { [PROVIDER]: toMetadata(response) },
+      providerMetadata: { [PROVIDER]: toMetadata(response, this.#ownNotices) },
     });
     return this.#take();
   }
@@ -108,12 +118,17 @@ export class PartWriter {
       case "tool_call":
         return this.#toolCall(event.tool_call);
       case "notice":
-        return this.#onNotice?.(event.text);
+        return this.#notice(event.text);
       case "waiting":
         return this.#onNotice?.(`waiting until ${event.until} for a limit to reset`);
       case "raw":
         return this.#parts.push({ type: "raw", rawValue: event.update });
     }
+  }
+
+  #notice(notice: string) {
+    this.#notices.push(notice);
+    this.#onNotice?.(notice);
   }
 
   #delta(kind: "text" | "reasoning", delta: string) {
@@ -210,7 +225,7 @@ function toUsage(usage: Partial<rpc.Usage>): LanguageModelV4Usage {
   };
 }
 
-function toMetadata(response: Partial<rpc.Response>): JSONObject {
+function toMetadata(response: Partial<rpc.Response>, ownNotices: string[]): JSONObject {
   return {
     agent: response.agent,
     sessionId: response.session_id,
@@ -218,6 +233,6 @@ function toMetadata(response: Partial<rpc.Response>): JSONObject {
     transcriptReason: response.transcript_reason,
     paidBy: response.paid_by,
     passedOver: response.passed_over?.map((passed) => ({ ...passed })) ?? [],
-    notices: response.notices ?? [],
+    notices: [...ownNotices, ...(response.notices ?? [])],
   };
 }

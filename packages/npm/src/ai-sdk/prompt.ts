@@ -7,7 +7,7 @@ import type {
 } from "@ai-sdk/provider";
 import { AcpLlmError } from "../errors.ts";
 import type * as rpc from "../rpc/protocol.ts";
-import { addResult, fromToolCall, PROVIDER } from "./activity.ts";
+import { addResult, fromToolCall } from "./activity.ts";
 
 type SdkPart = Exclude<LanguageModelV4Message["content"], string>[number];
 
@@ -29,21 +29,6 @@ export function toMessages(prompt: LanguageModelV4Prompt): rpc.Message[] {
     else if (parts.length > 0) messages.push({ role: "user", parts });
   }
   return messages;
-}
-
-/** The answer to a tool approval with which the prompt ends, if it ends with one. */
-export function approvalIn(prompt: LanguageModelV4Prompt) {
-  const last = prompt.at(-1);
-  if (last?.role !== "tool") return undefined;
-  return last.content.findLast((part) => part.type === "tool-approval-response");
-}
-
-export function approvalsAskedIn(prompt: LanguageModelV4Prompt): unknown[] {
-  return prompt.flatMap(({ role, content }) =>
-    role === "assistant"
-      ? content.flatMap((part) => part.providerOptions?.[PROVIDER]?.approvalId ?? [])
-      : [],
-  );
 }
 
 function toParts(part: SdkPart, activities: Map<string, rpc.Activity>): rpc.Part[] {

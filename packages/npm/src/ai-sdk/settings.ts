@@ -22,7 +22,7 @@ export interface AcpLlmSettings {
 
   /** Whether calls add to a stored session. They do by default, unless `plain` is set alone. */
   sessionMode?: "persistent" | "oneshot";
-  /** The stored session's name. By default there is one for each agent and directory. */
+  /** The stored session's name. If it is `undefined`, all share one for each agent and directory. */
   sessionKey?: string;
   /** Takes over a session that the agent stored itself. */
   resumeSessionId?: string;

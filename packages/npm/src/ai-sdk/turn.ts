@@ -26,6 +26,8 @@ type Item =
 export interface Route {
   connection: Connection;
   params: rpc.Turn;
+  /** What was done to make way for the turn. */
+  notices: string[];
 }
 
 export class Turn implements Listener {
@@ -116,7 +118,8 @@ export class Turn implements Listener {
   }
 
   async #send(route: Promise<Route>): Promise<Partial<rpc.Response>> {
-    const { connection, params } = await route;
+    const { connection, params, notices } = await route;
+    for (const notice of notices) this.writer.tell(notice);
     if (this.#isCancelled) return { finish_reason: "cancelled" };
     const { id, reply } = connection.begin("stream", { ...params, window: WINDOW }, this);
     this.#request = { connection, id };
