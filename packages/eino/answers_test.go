@@ -80,6 +80,13 @@ func TestOptionsApplyToOneCall(t *testing.T) {
 	contains(t, strings.Join(notices, "\n"), "WithTemperature", "WithTopP")
 }
 
+func TestAMessageNameGivesANotice(t *testing.T) {
+	named := []*schema.Message{{Role: schema.User, Name: "ada", Content: "hi"}}
+	answer, err := scripted(t, acpllm.Config{}).Generate(t.Context(), named)
+	check(t, err)
+	contains(t, strings.Join(acpllm.Details(answer).Notices, "\n"), "Message.Name")
+}
+
 func TestJSONIsValidated(t *testing.T) {
 	chat := scripted(t, acpllm.Config{})
 	shape := acpllm.WithJSONSchema(json.RawMessage(`{"type":"object","required":["n"]}`))

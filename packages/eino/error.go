@@ -44,6 +44,9 @@ func publicError(err error) error {
 	var gone *rpc.Gone
 	if errors.As(err, &gone) {
 		message := fmt.Sprintf("the acp-llm program is not running: %v. Make a new ChatModel", gone)
+		if gone.WasClosed {
+			message = "this model was closed with Close. Make a new ChatModel"
+		}
 		// Nobody is left to say whether the prompt arrived.
 		return &Error{Kind: protocol.ErrorKindClosed, Message: message, MayHaveActed: true}
 	}

@@ -57,7 +57,7 @@ func TestCloseEndsTheCallsAndTheAgent(t *testing.T) {
 	_, err = drain(stream)
 	_ = failure(t, err, protocol.ErrorKindClosed)
 	_, err = chat.Generate(t.Context(), acpllm.UserMessages("hi"))
-	_ = failure(t, err, protocol.ErrorKindClosed)
+	contains(t, failure(t, err, protocol.ErrorKindClosed).Message, "closed with Close")
 }
 
 func TestADroppedModelEndsItsAgent(t *testing.T) {

@@ -84,8 +84,12 @@ func chooseTools(request *protocol.Request, common *model.Options) (err error) {
 	return err
 }
 
-// ignoredOptions gives a notice for each option that ACP has no place for.
-func ignoredOptions(common *model.Options) (notices []string) {
+// ignoredIn gives a notice for each thing in a call that ACP has no place for.
+func ignoredIn(input []*schema.Message, common *model.Options) (notices []string) {
+	// A tool's result is known by its call.
+	if slices.ContainsFunc(input, func(message *schema.Message) bool { return message.Name != "" && message.Role != schema.Tool }) {
+		notices = append(notices, "Message.Name is ignored, because ACP has no such field; put the name in the text")
+	}
 	if common.Temperature != nil {
 		notices = append(notices, "WithTemperature is ignored, because ACP has no such setting")
 	}

@@ -52,6 +52,21 @@ func TestAReActAgentStoresEachMessageOfANamedSessionOnce(t *testing.T) {
 	equal(t, strings.Count(ask(t, chat, "@@history", session).Content, "@@activity"), 1)
 }
 
+func TestAReActAgentGoesOnFromAHistoryWithoutItsToolRounds(t *testing.T) {
+	chat := scripted(t, acpllm.Config{StateDir: t.TempDir()})
+	agent, err := react.NewAgent(t.Context(), &react.AgentConfig{ToolCallingModel: chat, ToolsConfig: doubling(t)})
+	check(t, err)
+	session := acpllm.WithSession("sums")
+	var history []*schema.Message
+	for _, prompt := range []string{toolScript, toolScript, "I am Ada"} {
+		history = append(history, schema.UserMessage(prompt))
+		answer, err := agent.Generate(t.Context(), history, react.WithChatModelOptions(session))
+		check(t, err)
+		history = append(history, answer)
+	}
+	contains(t, ask(t, chat, "@@history", session).Content, "Ada")
+}
+
 func TestAnADKAgentStreamsWithTools(t *testing.T) {
 	agent, err := adk.NewChatModelAgent(t.Context(), &adk.ChatModelAgentConfig{
 		Name: "doubler", Description: "Doubles", Instruction: "Use the tool.",

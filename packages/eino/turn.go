@@ -40,7 +40,7 @@ func beginTurn(ctx context.Context, c *client, input []*schema.Message, common *
 	}
 	mayCall := len(request.Tools) > 0 && valueOr(common.ToolChoice, "") != schema.ToolChoiceForbidden
 	holdsText := mayCall && !c.config.StreamTextWithTools
-	return &turn{client: c, call: call, notices: ignoredOptions(common), holdsText: holdsText}, nil
+	return &turn{client: c, call: call, notices: ignoredIn(input, common), holdsText: holdsText}, nil
 }
 
 // finish gives each event to the callbacks and to onEvent, and returns the response.

@@ -15,7 +15,11 @@ type Refused struct{ protocol.Fault }
 func (e *Refused) Error() string { return e.Message }
 
 // Gone says that the process has ended, and why.
-type Gone struct{ Cause error }
+type Gone struct {
+	Cause error
+	// WasClosed says that Close ended it.
+	WasClosed bool
+}
 
 func (e *Gone) Error() string { return e.Cause.Error() }
 
@@ -80,7 +84,7 @@ func (c *Call) next() (delivery, error) {
 			return next, nil
 		}
 		if hasExited {
-			return delivery{}, &Gone{c.conn.cause}
+			return delivery{}, &Gone{Cause: c.conn.cause, WasClosed: c.conn.isClosing.Load()}
 		}
 		select {
 		case <-c.ready:
