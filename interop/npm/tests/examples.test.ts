@@ -134,6 +134,14 @@ describe("examples", { concurrency: 2 }, () => {
       assert.match(lab.received("How warm is Oslo"), /iVBORw0KGgo/);
     });
 
+    example("nested", async (lab) => {
+      assert.match(String(await lab.example("nested")), /another call used the session "trip"/);
+      if (agent === "mock") return;
+      const lastStep = lab.received("fifteen degrees");
+      for (const kept of [/Use Celsius/, /Ingrid/]) assert.match(lastStep, kept);
+      assert.doesNotMatch(lastStep, /An aside/);
+    });
+
     example("errors", async (lab) => {
       const diagnoses = await lab.example("errors", JSON.stringify(facts.withoutLogin));
       assert.deepEqual(diagnoses, ["not found", "log in", "too slow", "invalid_input"]);
