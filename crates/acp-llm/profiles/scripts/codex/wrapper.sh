@@ -1,7 +1,7 @@
 #!/bin/sh
 # Starts Codex with the stores that the profile has chosen for its history and its login.
 if [ -n "$ACP_LLM_CODEX" ]; then
-  set -- "$ACP_LLM_NODE" "$ACP_LLM_CODEX" "$@"
+  set -- "${ACP_LLM_NODE:?}" "$ACP_LLM_CODEX" "$@"
 else
   set -- codex-acp cli "$@"
 fi
