@@ -1,7 +1,7 @@
 // pi-acp drops a model's error, and does not tell of its output limit. This sends both as text.
 
 /** @param {import("./api.js").Pi} pi */
-export function reportFailures(pi) {
+function reportFailures(pi) {
   /** @type {string | undefined} */
   let failure;
   pi.on("message_end", ({ message }) => {
@@ -20,3 +20,5 @@ export function reportFailures(pi) {
     failure = undefined;
   });
 }
+
+module.exports = { reportFailures };

@@ -1,7 +1,7 @@
 // Pi has no permissions of its own. This puts each call to the client.
-import { realpathSync } from "node:fs";
-import { resolve, sep } from "node:path";
-import { setTimeout } from "node:timers/promises";
+const { realpathSync } = require("node:fs");
+const { resolve, sep } = require("node:path");
+const { setTimeout } = require("node:timers/promises");
 
 const KINDS = new Map(
   Object.entries({
@@ -19,7 +19,7 @@ const KINDS = new Map(
  * @param {import("./api.js").ToolCall} call
  * @param {import("./api.js").Context} context
  */
-export async function ask({ toolName, toolCallId, input }, { cwd, ui }) {
+async function ask({ toolName, toolCallId, input }, { cwd, ui }) {
   const kind = KINDS.get(toolName) ?? "other";
   if (kind === "read" || kind === "search") {
     const path = input.path ?? ".";
@@ -45,3 +45,5 @@ function isInside(cwd, path) {
     return false;
   }
 }
+
+module.exports = { ask };

@@ -3,7 +3,7 @@
 /** @typedef {import("./api.js").Message} Message */
 
 /** @param {import("./api.js").Pi} pi */
-export function keepImages(pi) {
+function keepImages(pi) {
   pi.on("context", ({ messages }, { model, ui, abort }) => {
     const loss = imageLoss(messages, pi.getSettings?.());
     if (loss) {
@@ -38,3 +38,5 @@ function imageLoss(messages, settings) {
   }
   return undefined;
 }
+
+module.exports = { keepImages };
