@@ -22,6 +22,7 @@ mod histories;
 mod in_process;
 #[cfg(unix)]
 mod installing;
+mod journal;
 mod late_text;
 mod layers;
 mod logs;
@@ -53,4 +54,5 @@ mod threads;
 mod tools;
 #[cfg(feature = "tools")]
 mod waiting_calls;
+mod whole_history;
 mod wire;
