@@ -98,12 +98,16 @@ impl Clients {
         builder = open.record.map(at_home).into_iter().fold(builder, ClientBuilder::record);
         builder = open.install.into_iter().fold(builder, ClientBuilder::install);
         if open.asks_permission {
-            // Each turn brings the callback that knows its request.
-            builder = builder.on_permission(|_| async { Err("no turn is running".into()) });
+            builder = Self::asking_the_host(builder);
         }
         let (client, notices) = (builder.clone().build()?, builder.notices().to_vec());
         let agent = client.agent().into();
         Ok(Opened { client: self.add(client, builder, pool), agent, notices })
+    }
+
+    /// Each turn brings the callback that knows its request.
+    pub(crate) fn asking_the_host(builder: ClientBuilder) -> ClientBuilder {
+        builder.on_permission(|_| async { Err("no turn is running".into()) })
     }
 
     fn add(&self, client: Client, builder: ClientBuilder, pool: Arc<Pool>) -> u64 {

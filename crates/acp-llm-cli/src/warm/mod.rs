@@ -13,8 +13,6 @@ mod greeting;
 mod identity;
 #[cfg(unix)]
 mod kept;
-#[cfg(unix)]
-mod memory;
 mod order;
 #[cfg(unix)]
 pub(crate) mod process;

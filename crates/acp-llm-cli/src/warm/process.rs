@@ -6,6 +6,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use acp_llm::internal::tree_memory;
 use acp_llm::{Client, ClientBuilder, Pool, PoolLimits};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Mutex, watch};
@@ -15,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::greeting::{self, Answer, Greeting, Wish};
 use super::kept::Kept;
-use super::{Status, detach, identity, memory, seats};
+use super::{Status, detach, identity, seats};
 use crate::failure::Failure;
 use crate::rpc::{self, Clients};
 
@@ -187,8 +188,7 @@ impl Process {
         };
         let (mut builder, limits) = wish.order.builder().map_err(|_| differs())?;
         if wish.asks_permission {
-            // Each turn brings the callback that knows its request.
-            builder = builder.on_permission(|_| async { Err("no turn is running".into()) });
+            builder = Clients::asking_the_host(builder);
         }
         let client = builder.clone().build().map_err(|_| differs())?;
         if identity::key(&client, wish.room)? != wish.key || client.whole_key() != wish.client {
@@ -204,7 +204,7 @@ impl Process {
     }
 
     fn status(&self) -> Status {
-        let memory_bytes = block_in_place(memory::of_our_tree);
+        let memory_bytes = block_in_place(|| tree_memory(std::process::id()));
         let summary = self.summary.borrow();
         let held = summary.pool.as_ref().map(Pool::status).unwrap_or_default();
         let left = summary.ends_at.map(|at| at.saturating_duration_since(Instant::now()));

@@ -1,28 +1,16 @@
 //! The pieces of a request that come from files.
 
-use std::io::Read;
 use std::path::Path;
 
 use crate::types::{Error, Format, Media, Part, Result, encoding};
 use crate::util::text_file;
-
-const MAX_ATTACHMENT_BYTES: u64 = 64 << 20;
 
 impl Part {
     /// Reads a file of at most 64 MiB. Its extension gives the media type. Text must be UTF-8, or
     /// UTF-16 with its byte order mark.
     pub fn attach(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let refuse = |cause: &dyn std::fmt::Display| {
-            Error::invalid(format!("cannot attach {}: {cause}", path.display()))
-        };
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_ATTACHMENT_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|cause| refuse(&cause).with_source(cause))?;
-        if bytes.len() as u64 > MAX_ATTACHMENT_BYTES {
-            return Err(refuse(&"it is larger than the limit of 64 MiB"));
-        }
+        let bytes = text_file::read_bytes(path, "attach")?;
         let guess = mime_guess::from_path(path).first_raw();
         // Source files share extensions with media (`.ts`, `.m`), so the content decides.
         let is_text = encoding::decode(&bytes).is_some();

@@ -38,24 +38,35 @@ impl Growth {
 
     /// It blocks.
     pub(super) fn is_too_much(&mut self, root: u32) -> bool {
-        let Ok(mut system) = System::new() else { return false };
-        let known: Vec<_> = self.warm.keys().copied().collect();
-        let which =
-            if known.is_empty() { ProcessesToUpdate::All } else { ProcessesToUpdate::Some(&known) };
-        let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
-        system.refresh_processes_specifics(which, true, memory);
-        let sizes = system.processes().iter().map(|(id, process)| (*id, process.memory()));
-        if known.is_empty() {
-            let ancestors =
-                |id| std::iter::successors(Some(id), |id| system.process(*id)?.parent());
-            let is_ours =
-                |(id, _): &(Pid, u64)| ancestors(*id).take(64).any(|it| it.as_u32() == root);
-            self.warm = sizes.filter(is_ours).collect();
+        if self.warm.is_empty() {
+            self.warm = tree_sizes(root);
             return false;
         }
+        let known: Vec<_> = self.warm.keys().copied().collect();
+        let Some(system) = measure(ProcessesToUpdate::Some(&known)) else { return false };
+        let sizes = system.processes().iter().map(|(id, process)| (*id, process.memory()));
         let (now, warm) = sizes.fold((0, 0), |(now, warm), (id, size)| {
             (now + size, warm + self.warm.get(&id).copied().unwrap_or(size))
         });
         now.saturating_sub(warm) > (warm * MOST_GROWTH_PERCENT / 100).max(LEAST_GROWTH_BYTES)
     }
+}
+
+/// What is resident in a process and in all that descend from it. It blocks.
+pub fn tree_memory(root: u32) -> u64 {
+    tree_sizes(root).values().sum()
+}
+
+fn tree_sizes(root: u32) -> HashMap<Pid, u64> {
+    let Some(system) = measure(ProcessesToUpdate::All) else { return HashMap::new() };
+    let ancestors = |id| std::iter::successors(Some(id), |id| system.process(*id)?.parent());
+    let sizes = system.processes().iter().map(|(id, process)| (*id, process.memory()));
+    sizes.filter(|(id, _)| ancestors(*id).take(64).any(|it| it.as_u32() == root)).collect()
+}
+
+fn measure(which: ProcessesToUpdate<'_>) -> Option<System> {
+    let mut system = System::new().ok()?;
+    let memory = ProcessRefreshKind::nothing().with_memory().without_tasks();
+    system.refresh_processes_specifics(which, true, memory);
+    Some(system)
 }

@@ -26,6 +26,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::backoff::Backoff;
 pub(crate) use self::chores::ChorePermit;
 use self::eviction::{Evicted, Urgency};
+pub use self::growth::tree_memory;
 pub use self::ledger::PoolStatus;
 use self::ledger::{Entry, Key, Ledger, Rest};
 use self::pending::{PendingSession, Purpose};

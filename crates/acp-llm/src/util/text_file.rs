@@ -12,16 +12,26 @@ const MAX_BYTES: u64 = 64 << 20;
 
 /// Reads a file of UTF-8, or of UTF-16 with its byte order mark.
 pub fn read(path: &Path) -> Result<String> {
-    let refuse =
-        |cause: &dyn Display| Error::invalid(format!("cannot read {}: {cause}", path.display()));
+    let bytes = read_bytes(path, "read")?;
+    encoding::decode(&bytes)
+        .map(Into::into)
+        .ok_or_else(|| refusal(path, "read", &encoding::NOT_UTF8))
+}
+
+/// `action` is what an error says cannot be done with the file.
+pub(crate) fn read_bytes(path: &Path, action: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|cause| refuse(&cause).with_source(cause))?;
+        .map_err(|cause| refusal(path, action, &cause).with_source(cause))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(refuse(&"it is larger than the limit of 64 MiB"));
+        return Err(refusal(path, action, &"it is larger than the limit of 64 MiB"));
     }
-    encoding::decode(&bytes).map(Into::into).ok_or_else(|| refuse(&encoding::NOT_UTF8))
+    Ok(bytes)
+}
+
+fn refusal(path: &Path, action: &str, cause: &dyn Display) -> Error {
+    Error::invalid(format!("cannot {action} {}: {cause}", path.display()))
 }
 
 pub(crate) fn json<T: DeserializeOwned>(path: &Path) -> Result<T> {
