@@ -49,6 +49,7 @@ const SCRIPTS: &[(&str, &str)] = script_files![
     "qwen/answers.cjs",
     "qwen/bundle.cjs",
     "qwen/finish-reason.cjs",
+    "qwen/locks.cjs",
     "qwen/no-proxy.cjs",
     "qwen/project-settings.cjs",
     "qwen/repeated-text.cjs",

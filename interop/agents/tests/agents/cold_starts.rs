@@ -86,3 +86,26 @@ async fn a_session_is_saved_by_the_time_of_its_answer(lab: &Lab) {
     }
     processes::assert_none_left().await;
 }
+
+for_agents!(an_agent_that_is_ended_with_a_lock_gives_it_back: qwen);
+async fn an_agent_that_is_ended_with_a_lock_gives_it_back(lab: &Lab) {
+    let lock = lab.path("home/.qwen/extension-store/lock.lock");
+    // It takes the lock as it starts, and again as it opens a session.
+    for earlier_locks in [0, 0, 1, 2] {
+        let client = client(lab).build().unwrap();
+        let is_taken = async {
+            for is_held in [true, false].repeat(earlier_locks).into_iter().chain([true]) {
+                while lock.exists() != is_held {
+                    tokio::task::yield_now().await;
+                }
+            }
+        };
+        tokio::select! {
+            () = is_taken => {}
+            // A busy machine can miss a lock, which is held for a few milliseconds.
+            answer = client.generate("hi") => assert_eq!(answer.unwrap().text, "ok"),
+        }
+        client.close().await;
+        assert!(lock.with_extension("").exists() && !lock.exists());
+    }
+}
