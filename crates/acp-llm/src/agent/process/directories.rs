@@ -10,26 +10,34 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
+use super::disposal::Disposal;
 use super::files::{self, Inventory};
 use crate::types::Result;
-use crate::util::{Digest, offload};
+use crate::util::Digest;
 
 pub(crate) struct Directories {
     parent: PathBuf,
     /// Those that sessions share, by what is in them.
     shared: Mutex<HashMap<Digest, Weak<SessionDirectory>>>,
     made: AtomicU64,
+    disposal: Disposal,
 }
 
-/// It is removed when dropped.
+/// It is removed just after it is dropped.
 pub(crate) struct SessionDirectory {
     pub path: PathBuf,
     inventory: Inventory,
+    disposal: Disposal,
 }
 
 impl Directories {
     pub(super) fn new(parent: PathBuf) -> Self {
-        Self { parent, shared: Mutex::default(), made: AtomicU64::new(0) }
+        Self {
+            parent,
+            shared: Mutex::default(),
+            made: AtomicU64::new(0),
+            disposal: Disposal::default(),
+        }
     }
 
     /// A directory that holds only `content`.
@@ -53,7 +61,8 @@ impl Directories {
     fn create(&self, content: &Map<String, Value>) -> Result<Arc<SessionDirectory>> {
         let path = self.parent.join(format!("session-{}", self.made.fetch_add(1, Relaxed) + 1));
         fs::create_dir(&path).map_err(|cause| files::failed(&path, cause))?;
-        let directory = SessionDirectory { inventory: Inventory::of(&path, content.keys()), path };
+        let inventory = Inventory::of(&path, content.keys());
+        let directory = SessionDirectory { path, inventory, disposal: self.disposal.clone() };
         files::write(&directory.path, content).map(|()| Arc::new(directory))
     }
 }
@@ -66,8 +75,6 @@ impl SessionDirectory {
 
 impl Drop for SessionDirectory {
     fn drop(&mut self) {
-        // It is nearly always empty, and then takes one system call.
-        let _ = fs::remove_dir(&self.path)
-            .or_else(|_| offload::blocking(|| fs::remove_dir_all(&self.path)));
+        self.disposal.remove(std::mem::take(&mut self.path));
     }
 }

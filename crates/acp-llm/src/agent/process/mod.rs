@@ -5,6 +5,7 @@ mod batch_file;
 mod cache;
 pub(super) mod command;
 mod directories;
+mod disposal;
 mod files;
 mod launch;
 mod outdated;
