@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -47,14 +48,16 @@ impl KeyUse {
 }
 
 impl RunningAgent {
-    pub(crate) async fn start(
-        spec: &ProcessSpec,
-        progress: &Progress,
+    pub(crate) fn start<'a>(
+        spec: &'a ProcessSpec,
+        progress: &'a Progress,
         pool_link: Option<PoolLink>,
-    ) -> Result<Arc<Self>> {
-        let (mut agent, keys) = Box::pin(Self::start_with_keys(spec, progress, pool_link)).await?;
-        agent.keys = keys;
-        Ok(Arc::new(agent))
+    ) -> BoxFuture<'a, Result<Arc<Self>>> {
+        Box::pin(async move {
+            let (mut agent, keys) = Self::start_with_keys(spec, progress, pool_link).await?;
+            agent.keys = keys;
+            Ok(Arc::new(agent))
+        })
     }
 
     async fn start_with_keys(

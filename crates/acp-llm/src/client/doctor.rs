@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::json;
 
@@ -64,7 +65,7 @@ impl Client {
         };
         let spec = self.spec_outside_pool(false, |settings| settings.process.never_install = true);
         let mut keys = None;
-        report.problem = Box::pin(examine(&spec, &mut report, &mut keys)).await.err();
+        report.problem = examine(&spec, &mut report, &mut keys).await.err();
         if report.problem.as_ref().is_some_and(|it| it.kind() == ErrorKind::LoginNeeded) {
             report.logged_in = Some(false);
         }
@@ -78,21 +79,23 @@ impl Client {
     }
 }
 
-async fn examine(
-    spec: &Arc<SessionSpec>,
-    report: &mut Report,
-    keys: &mut Option<KeyUse>,
-) -> Result<()> {
-    spec.check()?;
-    spec.process.check_workspace()?;
-    let began = Instant::now();
-    let agent = RunningAgent::start(&spec.process, &Progress::default(), None).await?;
-    (report.start_ms, report.info) = (milliseconds_since(began), Some(agent.info.clone()));
-    *keys = Some(agent.keys.clone());
-    let examined = examine_session(&agent, spec, report).await;
-    let examined = examined.map_err(|error| agent.add_stderr(error, &spec.settings));
-    agent.shut_down().await;
-    examined
+fn examine<'a>(
+    spec: &'a Arc<SessionSpec>,
+    report: &'a mut Report,
+    keys: &'a mut Option<KeyUse>,
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        spec.check()?;
+        spec.process.check_workspace()?;
+        let began = Instant::now();
+        let agent = RunningAgent::start(&spec.process, &Progress::default(), None).await?;
+        (report.start_ms, report.info) = (milliseconds_since(began), Some(agent.info.clone()));
+        *keys = Some(agent.keys.clone());
+        let examined = examine_session(&agent, spec, report).await;
+        let examined = examined.map_err(|error| agent.add_stderr(error, &spec.settings));
+        agent.shut_down().await;
+        examined
+    })
 }
 
 async fn examine_session(

@@ -11,8 +11,7 @@ impl Client {
     /// The ways in which a person can log in, those that need a terminal among them.
     pub async fn login_methods(&self) -> Result<Vec<AuthMethod>> {
         let spec = self.spec_for_login();
-        let agent =
-            Box::pin(RunningAgent::start(&spec.process, &Progress::default(), None)).await?;
+        let agent = RunningAgent::start(&spec.process, &Progress::default(), None).await?;
         agent.shut_down().await;
         Ok(agent.info.auth_methods.clone())
     }

@@ -32,7 +32,7 @@ impl Client {
         spec.check()?;
         spec.process.check_workspace()?;
         let (settings, progress) = (&spec.settings, Progress::default());
-        let agent = Box::pin(RunningAgent::start(&spec.process, &progress, None)).await?;
+        let agent = RunningAgent::start(&spec.process, &progress, None).await?;
         let mut entries = agent.list(settings, directory).await;
         if entries.as_ref().is_err_and(|error| error.kind() == ErrorKind::LoginNeeded)
             && agent.authenticate(settings, Refused::Session).await

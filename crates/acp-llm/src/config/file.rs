@@ -60,7 +60,11 @@ impl Config {
 
     /// Reads a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::read_path(path.as_ref())
+    }
+
+    /// It is not generic, so that its parsers are compiled once.
+    fn read_path(path: &Path) -> Result<Self> {
         let (text, source) = (text_file::read(path)?, path.display().to_string());
         // Profiles are kept as they were written, to be merged; only here can errors have lines.
         text_file::toml::<File<Rules>>(&text, &source)?;

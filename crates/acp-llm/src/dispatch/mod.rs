@@ -32,6 +32,8 @@ mod waiting;
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, Span};
@@ -62,18 +64,19 @@ pub(crate) struct Dispatcher {
     pub name: Option<SessionName>,
 }
 
+// None of these is an `async fn`, or every crate that awaits one would compile all the steps again.
 impl Dispatcher {
-    /// Dropping the future cancels the turn.
-    pub(crate) async fn generate(self, request: Request) -> Result<Response> {
+    /// The turn begins at once. Dropping the future cancels it.
+    pub(crate) fn generate(self, request: Request) -> impl Future<Output = Result<Response>> {
         let context = Context::new(self, Progress::default()).with_deadline(&request);
         let span = span::begin(&context.settings, &request);
         let mut output = Output::new(context.settings.clone(), None);
         let call = async move { respond(&context, span, request, &mut output).await };
-        match AbortOnDropHandle::new(offload::spawn(call)).await {
+        AbortOnDropHandle::new(offload::spawn(call)).map(|ended| match ended {
             Ok(answer) => answer,
             Err(stop) if stop.is_panic() => std::panic::resume_unwind(stop.into_panic()),
             Err(_) => Err(queue::stopped_error()),
-        }
+        })
     }
 
     /// The turn's events, which end with the response or the error, and the means to cancel it.
@@ -90,28 +93,32 @@ impl Dispatcher {
     }
 
     /// Opens and sets up the session that `request` would get, without prompting it.
-    pub(crate) async fn prepare(
+    pub(crate) fn prepare(
         self,
         mut request: Request,
         await_commands: bool,
-    ) -> Result<AgentInfo> {
+    ) -> BoxFuture<'static, Result<AgentInfo>> {
         let system = request.messages.iter().take_while(|it| it.role == Role::System).count();
         request.messages.truncate(system);
         let mut context = Context::new(self, Progress::default());
-        if let Some(at) = route::moved_to(&context, &request).await {
-            context = context.via(&context.fallbacks[at]);
-        }
-        Ok(context.bounded(Box::pin(prepare(&context, request, await_commands))).await?.0)
+        Box::pin(async move {
+            if let Some(at) = route::moved_to(&context, &request).await {
+                context = context.via(&context.fallbacks[at]);
+            }
+            Ok(context.bounded(prepare(&context, request, await_commands)).await?.0)
+        })
     }
 
     /// Asks the agent for its quota. Some agents need an open session to read it.
-    pub(crate) async fn refresh_quota(self) -> Result<()> {
+    pub(crate) fn refresh_quota(self) -> BoxFuture<'static, Result<()>> {
         let context = Context::new(self, Progress::default());
-        let refresh = async {
-            let (_, agent) = prepare(&context, Request::default(), false).await?;
-            context.account.refresh(&agent, &context.settings).await
-        };
-        context.bounded(refresh).await
+        Box::pin(async move {
+            let refresh = async {
+                let (_, agent) = prepare(&context, Request::default(), false).await?;
+                context.account.refresh(&agent, &context.settings).await
+            };
+            context.bounded(refresh).await
+        })
     }
 }
 

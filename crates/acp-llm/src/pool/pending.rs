@@ -83,8 +83,7 @@ impl Opener {
                 let start = async {
                     self.backoff.check(self.slot.key)?;
                     let pool_link = Some(self.pool_link.clone());
-                    let started =
-                        Box::pin(RunningAgent::start(&self.spec.process, &progress, pool_link));
+                    let started = RunningAgent::start(&self.spec.process, &progress, pool_link);
                     started.await.inspect_err(|error| self.note_failure(error))
                 };
                 self.slot.start(start, &self.given_up).await?

@@ -49,13 +49,7 @@ pub struct Profile(Map<String, Value>);
 
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let mut fields = Map::deserialize(from)?;
-        // Other languages' settings give a command as one line.
-        if let Some(words) = fields.get("command").and_then(|it| split_command(it.as_str()?)) {
-            fields.insert("command".into(), words.into());
-        }
-        Rules::deserialize(&fields).map_err(serde::de::Error::custom)?;
-        Ok(Self::unchecked(fields))
+        Self::checked(Map::deserialize(from)?).map_err(serde::de::Error::custom)
     }
 }
 
@@ -96,6 +90,15 @@ impl Profile {
     pub fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
         let table = self.0.get("env").and_then(Value::as_object).into_iter().flatten();
         table.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+    }
+
+    fn checked(mut fields: Map<String, Value>) -> serde_json::Result<Self> {
+        // Other languages' settings give a command as one line.
+        if let Some(words) = fields.get("command").and_then(|it| split_command(it.as_str()?)) {
+            fields.insert("command".into(), words.into());
+        }
+        Rules::deserialize(&fields)?;
+        Ok(Self::unchecked(fields))
     }
 
     pub(crate) fn unchecked(fields: Map<String, Value>) -> Self {
