@@ -13,14 +13,14 @@ use super::turns::Control;
 use super::wire::Json;
 
 /// One request of the host's.
-pub(super) struct Call {
+pub(super) struct HostRequest {
     pub id: Id,
     pub control: Arc<Control>,
     pub peer: Peer,
     pub clients: Arc<Clients>,
 }
 
-impl Call {
+impl HostRequest {
     pub(super) async fn answer(self, method: String, params: Json) -> Id {
         let outcome = match &*method {
             "generate" | "stream" => self.answer_turn(params, method == "stream").await,

@@ -83,7 +83,7 @@ impl Server {
                 }
                 let control = Arc::new(Control::default());
                 self.running.insert(id.clone(), control.clone());
-                let call = methods::Call {
+                let call = methods::HostRequest {
                     id,
                     control,
                     peer: self.peer.clone(),

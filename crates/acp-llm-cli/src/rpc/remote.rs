@@ -41,7 +41,7 @@ enum Heard {
 pub(crate) struct Lost;
 
 /// Dropping it before its reply cancels it.
-pub(crate) struct Call {
+pub(crate) struct RemoteCall {
     id: Id,
     heard: mpsc::UnboundedReceiver<Heard>,
     output: mpsc::Sender<Outgoing>,
@@ -95,7 +95,7 @@ impl Remote {
         &self,
         session: Option<&Session>,
         request: &Request,
-    ) -> Result<Call, Lost> {
+    ) -> Result<RemoteCall, Lost> {
         #[derive(Serialize)]
         struct Turn<'a> {
             request: &'a Request,
@@ -115,7 +115,7 @@ impl Remote {
         method: &str,
         session: Option<&Session>,
         more: impl Serialize,
-    ) -> Result<Call, Lost> {
+    ) -> Result<RemoteCall, Lost> {
         let id = Id::Number(self.count.fetch_add(1, Relaxed));
         let session = session.map(|it| json!({"name": it.name(), "resume": it.adopted_id()}));
         let params = Params { client: FIRST_CLIENT, session, more };
@@ -123,11 +123,11 @@ impl Remote {
         let (tell, heard) = mpsc::unbounded_channel();
         self.calls.lock().as_mut().ok_or(Lost)?.insert(id.clone(), tell);
         self.output.send(Outgoing::Line(line.0)).await.map_err(|_| Lost)?;
-        Ok(Call { id, heard, output: self.output.clone(), is_answered: false })
+        Ok(RemoteCall { id, heard, output: self.output.clone(), is_answered: false })
     }
 }
 
-impl Call {
+impl RemoteCall {
     /// If the future is dropped, nothing is lost.
     pub(crate) async fn next<T: DeserializeOwned>(&mut self) -> Result<Step<T>, Lost> {
         Ok(match self.heard.recv().await.ok_or(Lost)? {
@@ -158,7 +158,7 @@ impl Call {
     }
 }
 
-impl Drop for Call {
+impl Drop for RemoteCall {
     fn drop(&mut self) {
         if !self.is_answered && tokio::runtime::Handle::try_current().is_ok() {
             self.cancel();

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::messages::{Events, Turn};
-use super::methods::Call;
+use super::methods::HostRequest;
 use super::peer::Line;
 
 const MOST_EVENTS_AT_ONCE: usize = 256;
@@ -49,7 +49,7 @@ impl Control {
     }
 }
 
-impl Call {
+impl HostRequest {
     pub(super) async fn turn(&self, turn: Turn, is_streamed: bool) -> Result<Response> {
         let mut handle = self.clients.get(turn.client)?;
         let (peer, id) = (self.peer.clone(), self.id.clone());

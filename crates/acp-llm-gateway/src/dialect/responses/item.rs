@@ -24,11 +24,11 @@ pub(super) enum Content {
     Text(String),
     Reasoning(String),
     Activity(Arc<Activity>),
-    ToolCall(Call),
+    ToolCall(ShapedCall),
 }
 
 /// A call, with what its tool is to the caller.
-pub(super) struct Call {
+pub(super) struct ShapedCall {
     id: String,
     name: String,
     /// What the caller has been given: JSON, or free text.
@@ -38,7 +38,7 @@ pub(super) struct Call {
     shapes: Arc<ToolShapes>,
 }
 
-impl Call {
+impl ShapedCall {
     pub(super) fn begun(id: &str, name: &str, shapes: &Arc<ToolShapes>) -> Self {
         let (id, name, shapes) = (id.into(), name.into(), shapes.clone());
         Self { id, name, input: String::new(), arguments: None, shapes }
@@ -54,8 +54,8 @@ impl Call {
     }
 }
 
-impl From<Call> for Content {
-    fn from(call: Call) -> Self {
+impl From<ShapedCall> for Content {
+    fn from(call: ShapedCall) -> Self {
         Self::ToolCall(call)
     }
 }
@@ -87,7 +87,7 @@ impl Item {
     }
 
     pub(super) fn is_cut_call(&self) -> bool {
-        matches!(self.content, Content::ToolCall(Call { arguments: None, .. }))
+        matches!(self.content, Content::ToolCall(ShapedCall { arguments: None, .. }))
     }
 
     /// What it is in a later request's history. Reasoning and half a call are nothing there.
@@ -96,7 +96,7 @@ impl Item {
             Content::Text(text) => Some(Part::Text(text)),
             Content::Reasoning(_) => None,
             Content::Activity(it) => Some(Part::Activity(Box::new(Arc::unwrap_or_clone(it)))),
-            Content::ToolCall(Call { id, name, arguments, .. }) => {
+            Content::ToolCall(ShapedCall { id, name, arguments, .. }) => {
                 Some(Part::ToolCall(ToolCall { id, name, arguments: arguments? }))
             }
         }

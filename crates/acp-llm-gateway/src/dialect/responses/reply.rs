@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::events::EventWriter;
-use super::item::{Call, Content, Item, RESPONSE_PREFIX};
+use super::item::{Content, Item, RESPONSE_PREFIX, ShapedCall};
 use super::wire::{self, ErrorEvent, FIXED_SETTINGS, ResponseEvent, Settings};
 use crate::dialect::extension::{self, Extension};
 use crate::dialect::{Dialect, Fields, Piece, RequestParser, SseBuffer, ToolShape, ToolShapes};
@@ -81,7 +81,7 @@ impl Dialect for Responses {
             (extension::reasoning_blocks(&mut response).into_iter().map(Content::Reasoning))
                 .chain(activity.map(|activity| Content::Activity(Arc::new(activity))))
                 .chain(text.map(Content::Text))
-                .chain(calls.into_iter().map(|it| Call::whole(it, &self.tool_shapes).into()));
+                .chain(calls.into_iter().map(|it| ShapedCall::whole(it, &self.tool_shapes).into()));
         let items = contents.enumerate().map(|(index, it)| Item::new(&self.id, index, it));
         self.items = items.collect();
         self.items.iter_mut().for_each(|item| item.status = "completed");
@@ -111,7 +111,7 @@ impl Dialect for Responses {
             Piece::Activity(_) => {}
             Piece::Arguments { id, name, text, is_first } => {
                 if is_first {
-                    self.add(Call::begun(id, name, &self.tool_shapes).into(), out);
+                    self.add(ShapedCall::begun(id, name, &self.tool_shapes).into(), out);
                 }
                 self.extend(self.items.len() - 1, text, out);
             }
@@ -174,7 +174,7 @@ impl Responses {
         let item = &mut self.items[index];
         if let Content::Text(text)
         | Content::Reasoning(text)
-        | Content::ToolCall(Call { input: text, .. }) = &mut item.content
+        | Content::ToolCall(ShapedCall { input: text, .. }) = &mut item.content
         {
             text.push_str(more);
         }
