@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Source;
-use super::rules::{Pattern, Patterns};
+use super::matching::{Pattern, Patterns};
 use super::sandbox::Places;
 use crate::types::{Coverage, Payer};
 

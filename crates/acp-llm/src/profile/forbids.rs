@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::rules::{Matcher, Pattern};
+use super::matching::{Matcher, Pattern};
 use super::template::fill_from_environment;
 use crate::types::{merge_fields, plain_text};
 

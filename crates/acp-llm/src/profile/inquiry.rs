@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::rules::Pattern;
+use super::matching::Pattern;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]

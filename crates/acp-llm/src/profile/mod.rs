@@ -8,6 +8,7 @@ mod extension;
 mod facts;
 mod forbids;
 mod inquiry;
+mod matching;
 mod models;
 mod policy;
 mod reads;
@@ -18,6 +19,7 @@ mod scripts;
 mod setup;
 mod signal;
 mod template;
+mod tools;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -27,11 +29,10 @@ pub(crate) use self::facts::{Facts, Host};
 pub(crate) use self::forbids::{Forbids, Guard, Source};
 pub(crate) use self::inquiry::Inquiry;
 pub(crate) use self::recipe::{Launch, Recipe, SessionSetup};
-pub(crate) use self::rules::{
-    AfterCancel, Counts, Install, LateText, Rules, SchemaRules, ToolRules, UsageRules,
-};
+pub(crate) use self::rules::{AfterCancel, Counts, Install, LateText, Rules, UsageRules};
 pub(crate) use self::setup::{Awaited, Condition, Import, Marker, Probe};
 pub(crate) use self::signal::{Meaning, SignalRule};
+pub(crate) use self::tools::{SchemaRules, ToolRules};
 use crate::types::{Error, Result, choices, merge_fields};
 use crate::util::{Digest, text_file};
 

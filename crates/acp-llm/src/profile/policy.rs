@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::forbids::{Forbids, Source};
-use super::rules::{Matcher, Pattern};
+use super::matching::{Matcher, Pattern};
 use crate::types::{Activity, ActivityKind, McpTool};
 
 #[derive(Clone, Deserialize)]

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::account::{BillingRules, QuotaRules};
 use super::activities::ActivityRules;
+use super::matching::{Matcher, Pattern, Patterns};
 use super::models::ModelRules;
 use super::policy::PolicyRules;
 use super::reads::Reads;
 use super::sandbox::SandboxRules;
 use super::setup::Setup;
+use super::tools::ToolRules;
 use super::{Inquiry, SignalRule};
 use crate::types::Result;
 use crate::util::Digest;
@@ -308,86 +309,6 @@ pub(crate) struct TextRules {
     pub keeps_failed_attempts: bool,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct ToolRules {
-    pub named_by: Vec<Matcher>,
-    pub never_asks: bool,
-    /// The method that adds a user's message to a running turn, in time for its next model call.
-    pub steering: Option<String>,
-    pub parallel: bool,
-    pub gather_ms: u64,
-    pub result_limit: usize,
-    pub result_images: bool,
-    /// Text that the agent would change, were it in a result.
-    pub result_changes: Patterns,
-    /// Goes after a result that may be JSON.
-    pub json_suffix: String,
-    /// Each result must have `structuredContent`, if only an empty one.
-    pub needs_structured_content: bool,
-    /// None: it is learnt from the agent's first turn with tools.
-    pub listed_on_prompt: Option<bool>,
-    /// What the agent puts before a tool's name for its model.
-    pub name_prefix: String,
-    /// The punctuation in a tool's name that it leaves as it is. None: that is unknown.
-    pub name_punctuation: Option<String>,
-    /// It makes one underscore of several in a row.
-    pub joins_underscores: bool,
-    /// Names of its own, which the caller's tools cannot have.
-    pub reserved_names: Vec<String>,
-    /// Whether integers that no double holds pass through it unchanged.
-    pub exact_numbers: bool,
-    pub schema: SchemaRules,
-}
-
-impl Default for ToolRules {
-    fn default() -> Self {
-        Self {
-            named_by: Vec::new(),
-            never_asks: false,
-            steering: None,
-            parallel: true,
-            gather_ms: 5,
-            result_limit: usize::MAX,
-            result_images: true,
-            result_changes: Patterns::default(),
-            json_suffix: String::new(),
-            needs_structured_content: false,
-            listed_on_prompt: None,
-            name_prefix: String::new(),
-            name_punctuation: None,
-            joins_underscores: false,
-            reserved_names: Vec::new(),
-            exact_numbers: false,
-            schema: SchemaRules::default(),
-        }
-    }
-}
-
-/// What an agent does to the schema of a tool's parameters.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct SchemaRules {
-    /// None: every keyword but those in `drops`.
-    keeps: Option<Vec<String>>,
-    drops: Vec<String>,
-    /// Keywords on which it can fail.
-    pub rejects: Vec<String>,
-    pub size_limit: Option<usize>,
-    pub sorts_properties: bool,
-    pub forbids_other_arguments: bool,
-    pub enums_become_strings: bool,
-    pub any_argument_name: bool,
-    pub added_arguments: Vec<String>,
-}
-
-impl SchemaRules {
-    pub(crate) fn keeps(&self, keyword: &str) -> bool {
-        let is_in = |list: &Vec<String>| list.iter().any(|it| it == keyword);
-        self.keeps.as_ref().is_none_or(is_in) && !is_in(&self.drops)
-    }
-}
-
 /// How much an agent can be sent at once.
 #[derive(Clone, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
@@ -403,56 +324,5 @@ impl Default for Limits {
     fn default() -> Self {
         // At a longer line, ACP's own SDK ends the connection.
         Self { message_bytes: 32 << 20, prompt_chars: None, image_side: None, image_bytes: None }
-    }
-}
-
-/// A value at a JSON pointer, by its whole, its start or a pattern.
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Matcher {
-    pointer: String,
-    equals: Option<Value>,
-    #[serde(default)]
-    prefix: String,
-    matches: Option<Pattern>,
-    #[serde(default)]
-    missing: bool,
-}
-
-impl Matcher {
-    pub(crate) fn is_in(&self, value: &Value) -> bool {
-        let found = value.pointer(&self.pointer);
-        if self.missing {
-            return found.is_none_or(Value::is_null);
-        }
-        found.is_some_and(|found| {
-            found.as_str().unwrap_or_default().starts_with(&self.prefix)
-                && self
-                    .matches
-                    .as_ref()
-                    .is_none_or(|it| it.0.is_match(found.as_str().unwrap_or_default()))
-                && self.equals.as_ref().is_none_or(|it| it == found)
-        })
-    }
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Pattern(pub Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = regex_lite::Error;
-
-    fn try_from(source: String) -> Result<Self, Self::Error> {
-        Regex::new(&source).map(Self)
-    }
-}
-
-#[derive(Clone, Default, Deserialize)]
-pub(crate) struct Patterns(Vec<Pattern>);
-
-impl Patterns {
-    pub(crate) fn any_match(&self, text: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.0.is_match(text))
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::rules::{Matcher, Pattern};
+use super::matching::{Matcher, Pattern};
 use crate::types::plain_text;
 
 /// One `[[signals]]` rule. It needs `stderr`, or else `text` or `when` or both.
