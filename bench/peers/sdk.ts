@@ -2,6 +2,7 @@
 // sdk.ts PROVIDER PROGRAMS AGENT. A turn without history begins a conversation.
 import { createInterface } from "node:readline";
 import { generateText, type LanguageModel, type ModelMessage, streamText } from "ai-7";
+import { relayedModel } from "./relay.ts";
 
 interface Turn {
   history: [string, string][];
@@ -46,6 +47,10 @@ const SUBJECTS: Record<string, () => Promise<Subject>> = {
       session,
       persistSession: !isClaude,
     }).languageModel();
+    return { begin: () => model };
+  },
+  async relay() {
+    const model = await relayedModel(agent);
     return { begin: () => model };
   },
   async "claude-code"() {

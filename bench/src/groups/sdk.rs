@@ -29,14 +29,16 @@ pub(super) fn run(lab: &Lab) -> Section {
 fn on_scripted_agent(lab: &Lab) -> Result<Vec<Comparison>> {
     let (home, agent) = (Home::new()?, lab.program("scripted-agent"));
     let start = |index: usize| Worker::sdk(lab, &home, PROVIDERS[index], &agent);
-    let mut workers = [start(0)?, start(1)?, start(2)?];
+    let relay = Worker::sdk(lab, &home, "relay", &agent)?;
+    let mut workers = [start(0)?, start(1)?, start(2)?, relay];
     // Long enough for Node to compile its hot paths.
-    interleave::<3, _>(lab.times(25), |index| later_turns(&mut workers[index]))?;
-    let turns = interleave::<3, _>(lab.times(50), |index| later_turns(&mut workers[index]))?;
-    let turns = turns.map(|conversations| conversations.into_iter().flatten().collect());
+    interleave::<4, _>(lab.times(25), |index| later_turns(&mut workers[index]))?;
+    let turns = interleave::<4, _>(lab.times(50), |index| later_turns(&mut workers[index]))?;
+    let [turns @ .., relayed] = turns.map(|it| Vec::from_iter(it.into_iter().flatten()));
     let streams =
         interleave::<3, _>(lab.times(5), |index| workers[index].ask(&Turn::chunks(CHUNKS)))?;
     let mut all = rows("Warm turn", &turns, 1.0, |it| it.wall);
+    all.iter_mut().for_each(|row| row.floor = Some(Samples::of(&relayed, |it| it.wall)));
     all.extend(rows("Long stream", &streams, 1.0, |it| it.wall));
     Ok(all)
 }
