@@ -164,3 +164,19 @@ async fn what_was_left_in_a_plain_sessions_directory_is_seen_by_no_other() {
     }
     assert!(seen[..4].iter().all(|cwd| !cwd.exists()));
 }
+
+#[tokio::test]
+async fn an_ended_sessions_directory_goes_while_those_of_others_stay() {
+    let agent = ScriptedAgent::new();
+    let pool = Pool::new(PoolLimits { sessions: 3, spares: false, ..PoolLimits::default() });
+    let client = builder(&agent).pool(pool).plain().build().unwrap();
+    let mut seen = Vec::new();
+    for _ in 0..10 {
+        let cwd =
+            std::path::PathBuf::from(report(&client, "@@state").await["cwd"].as_str().unwrap());
+        std::fs::write(cwd.join("left"), "").unwrap();
+        seen.push(cwd);
+    }
+    until(|| seen[..7].iter().all(|cwd| !cwd.exists())).await;
+    assert!(seen[7..].iter().all(|cwd| cwd.join("left").exists()));
+}

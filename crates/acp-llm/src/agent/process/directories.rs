@@ -23,7 +23,7 @@ pub(crate) struct Directories {
     disposal: Disposal,
 }
 
-/// It is removed just after it is dropped.
+/// It is removed when dropped, or just after.
 pub(crate) struct SessionDirectory {
     pub path: PathBuf,
     inventory: Inventory,
