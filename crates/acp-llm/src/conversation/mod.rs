@@ -57,7 +57,7 @@ pub(crate) fn ends_with_results(messages: &[Message]) -> bool {
     matches!(last, Some(Part::ToolResult(_)))
 }
 
-fn count_system(messages: &[Message]) -> usize {
+pub(crate) fn count_system(messages: &[Message]) -> usize {
     messages.iter().take_while(|message| message.role == Role::System).count()
 }
 

@@ -49,10 +49,10 @@ pub use self::store::{SessionStore, StoredSession};
 use crate::account::{Account, Admission};
 use crate::agent::{Progress, RunningAgent};
 use crate::config::Settings;
-use crate::conversation::{brings_history, ends_with_results};
+use crate::conversation::{brings_history, count_system, ends_with_results};
 use crate::output::{Output, queue};
 use crate::pool::Pool;
-use crate::types::{AgentInfo, Request, Response, Result, Role};
+use crate::types::{AgentInfo, Request, Response, Result};
 use crate::util::offload;
 
 /// Whom a call goes to.
@@ -98,8 +98,7 @@ impl Dispatcher {
         mut request: Request,
         await_commands: bool,
     ) -> BoxFuture<'static, Result<AgentInfo>> {
-        let system = request.messages.iter().take_while(|it| it.role == Role::System).count();
-        request.messages.truncate(system);
+        request.messages.truncate(count_system(&request.messages));
         let mut context = Context::new(self, Progress::default());
         Box::pin(async move {
             if let Some(at) = route::moved_to(&context, &request).await {

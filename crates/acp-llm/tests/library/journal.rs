@@ -16,12 +16,7 @@ async fn the_file_alone_holds_a_session_soon_after_a_turn_and_at_the_close() {
         session.generate(question).await.unwrap();
     }
     let journal = file(&agent).with_extension("journal");
-    let folded = async {
-        while journal.exists() {
-            tokio::time::sleep(ms(10)).await;
-        }
-    };
-    tokio::time::timeout(PATIENCE, folded).await.unwrap();
+    until(|| !journal.exists()).await;
     assert_eq!(messages_in_file(&agent), 4);
     session.generate("third").await.unwrap();
     client.close().await;
