@@ -148,7 +148,9 @@ pub(crate) fn run(args: &Args, config: Config, config_file: Option<&Path>) -> Re
         backend.close().await;
         ending
     });
-    let has_replaced = earlier.has_outdated && tally.answered > earlier.answered;
+    let can_write =
+        ending.as_ref().err().and_then(Failure::error).map(Error::kind) != Some(ErrorKind::Storage);
+    let has_replaced = earlier.has_outdated && tally.answered > earlier.answered && can_write;
     let dropped = has_replaced.then(|| resume::drop_replaced(&mut output, &mut index));
     let quota = client.last_quota();
     tell(&tally.summary(&quota));

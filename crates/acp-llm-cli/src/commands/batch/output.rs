@@ -19,6 +19,8 @@ pub(super) struct Output {
     /// For messages.
     pub name: String,
     sink: Sink,
+    /// The file's length as we left it.
+    length: u64,
 }
 
 enum Sink {
@@ -32,13 +34,13 @@ impl Output {
     /// Makes the file if there is none, and changes nothing in it.
     pub(super) fn open(path: &Path, input: &Path) -> Result<Self, Error> {
         if path == STANDARD_STREAM {
-            return Ok(Self { name: "stdout".into(), sink: Sink::Stream(Box::new(io::stdout())) });
+            return Ok(Self::stream("stdout".into(), io::stdout()));
         }
         let name = path.display().to_string();
         let refusal = |cause| invalid(format!("cannot write {name}: {cause}"));
         if path.exists() && !path.is_file() {
             let stream = OpenOptions::new().write(true).open(path).map_err(refusal)?;
-            return Ok(Self { name, sink: Sink::Stream(Box::new(stream)) });
+            return Ok(Self::stream(name, stream));
         }
         let extension = path.extension().unwrap_or_default();
         if !path.exists() && SHEET_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it)) {
@@ -54,12 +56,17 @@ impl Output {
         match lock(path).map_err(refusal)? {
             Some(file) => {
                 let path = path.canonicalize().map_err(refusal)?;
-                Ok(Self { name, sink: Sink::File(file, path) })
+                let length = file.metadata().map_err(refusal)?.len();
+                Ok(Self { name, sink: Sink::File(file, path), length })
             }
             None => Err(invalid(format!(
                 "another batch is writing to {name}; wait for it to end, or give --output another file"
             ))),
         }
+    }
+
+    fn stream(name: String, stream: impl Write + 'static) -> Self {
+        Self { name, sink: Sink::Stream(Box::new(stream)), length: 0 }
     }
 
     /// None if it is a stream.
@@ -74,13 +81,35 @@ impl Output {
     pub(super) fn add(&mut self, line: &Line) -> Result<(), Failure> {
         let mut bytes = Vec::new();
         write_json(&mut bytes, line)?;
-        match &mut self.sink {
-            Sink::Stream(stream) => Ok(stream.write_all(&bytes).and_then(|()| stream.flush())?),
-            Sink::File(file, _) => {
-                let written = file.seek(SeekFrom::End(0)).and_then(|_| file.write_all(&bytes));
-                Ok(written.map_err(|cause| fault(&self.name, cause))?)
-            }
-        }
+        let written = match &mut self.sink {
+            Sink::Stream(stream) => stream.write_all(&bytes).and_then(|()| stream.flush()),
+            Sink::File(file, _) => file.seek(SeekFrom::End(0)).and_then(|_| file.write_all(&bytes)),
+        };
+        written.map_err(|cause| match cause.kind() {
+            io::ErrorKind::BrokenPipe => Failure::from(cause),
+            _ => fault(&self.name, cause).into(),
+        })?;
+        self.length += bytes.len() as u64;
+        Ok(self.check_untouched()?)
+    }
+
+    /// An editor or `sed -i` heeds no lock. Later lines would go to a file that has no name.
+    fn check_untouched(&self) -> Result<(), Error> {
+        let (name, Sink::File(file, path)) = (&self.name, &self.sink) else { return Ok(()) };
+        let fault = |cause| fault(name, cause);
+        let what = if !is_at(file, path).map_err(fault)? {
+            let copy = copy_beside(file, path).map_err(fault)?;
+            format!(
+                "replaced or removed while batch ran, so its lines are now in {}",
+                copy.display()
+            )
+        } else if file.metadata().map_err(fault)?.len() != self.length {
+            "changed while batch ran".into()
+        } else {
+            return Ok(());
+        };
+        let step = "run the same command to do the rows that it lacks, and edit it only afterwards";
+        Err(Error::new(ErrorKind::Storage, format!("{name} was {what}; {step}")))
     }
 
     /// Gives the file what `fill` copies from it. Whenever this is stopped, it is the old or the new.
@@ -88,6 +117,7 @@ impl Output {
         &mut self,
         fill: impl FnOnce(&File, &mut dyn Write) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        self.check_untouched()?;
         let Sink::File(file, path) = &mut self.sink else { return Ok(()) };
         let fault = |cause| fault(&self.name, cause);
         let new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path));
@@ -101,6 +131,7 @@ impl Output {
             Ok(new_path.keep()?)
         };
         let new_path = finish().map_err(fault)?;
+        self.length = new.metadata().map_err(fault)?.len();
         let old = std::mem::replace(file, new);
         let rename = || std::fs::rename(&new_path, &path);
         // On Windows, some file systems replace no file that is open. That also keeps us from
@@ -123,12 +154,27 @@ fn lock(path: &Path) -> io::Result<Option<File>> {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(cause)) => return Err(cause),
             // Another run may have replaced it since it was opened.
-            Ok(()) if Handle::from_file(file.try_clone()?)? != Handle::from_path(path)? => {}
+            Ok(()) if !is_at(&file, path)? => {}
             Ok(()) => return Ok(Some(file)),
         }
     }
 }
 
+fn is_at(file: &File, path: &Path) -> io::Result<bool> {
+    Ok(path.is_file() && Handle::from_file(file.try_clone()?)? == Handle::from_path(path)?)
+}
+
+/// The copy's name is that of `path`, with `.saved-` and a few letters.
+fn copy_beside(mut file: &File, path: &Path) -> io::Result<PathBuf> {
+    let prefix = format!("{}.saved-", path.file_name().unwrap_or_default().display());
+    let folder = path.parent().filter(|it| it.is_dir()).map_or_else(std::env::temp_dir, Into::into);
+    let mut copy = tempfile::NamedTempFile::with_prefix_in(prefix, folder)?;
+    file.rewind()?;
+    io::copy(&mut file, &mut copy)?;
+    Ok(copy.keep()?.1)
+}
+
 pub(super) fn fault(name: &str, cause: io::Error) -> Error {
-    Error::new(ErrorKind::Storage, format!("cannot read or write {name}: {cause}"))
+    let message = format!("cannot read or write {name}: {cause}; check its disk, and run again");
+    Error::new(ErrorKind::Storage, message)
 }

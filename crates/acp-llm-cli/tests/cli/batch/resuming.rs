@@ -171,3 +171,49 @@ fn mending_an_output_keeps_its_link_and_its_permissions() {
     assert!(user.path("out").is_symlink() && user.results() == ["ok"]);
     assert_eq!(user.path("real").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_output_that_is_edited_meanwhile_stops_the_run_and_no_answer_is_lost() {
+    type Edit = fn(&std::path::Path);
+    let save_anew: Edit = |out| {
+        std::fs::copy(out, out.with_extension("new")).unwrap();
+        std::fs::rename(out.with_extension("new"), out).unwrap();
+    };
+    let remove: Edit = |out| std::fs::remove_file(out).unwrap();
+    let empty: Edit = |out| std::fs::write(out, "").unwrap();
+    for (edit, words, saved_lines) in [
+        (save_anew, "out was replaced or removed", vec![2]),
+        (remove, "out was replaced or removed", vec![2]),
+        (empty, "out was changed", vec![]),
+    ] {
+        let user = User::new();
+        user.write_prompts(["first", "@@hang", "third"]);
+        let mut command = user.batch_command(&["--jobs", "1"]);
+        let child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+        user.agent.wait_for(|frame| frame["params"]["prompt"][0]["text"] == "@@hang");
+        edit(&user.path("out"));
+        // That ends the second row, which then gets its line.
+        crate::user::send_signal(user.agent.pids()[0], "KILL");
+        let ended = child.wait_with_output().unwrap();
+        let stderr = String::from_utf8(ended.stderr).unwrap();
+        assert!(ended.status.code() == Some(1) && stderr.contains(words), "{stderr}");
+        let files = std::fs::read_dir(user.path(".")).unwrap().map(|it| it.unwrap().path());
+        let saved = files.filter(|path| path.display().to_string().contains("out.saved-"));
+        let lines = saved.map(|path| std::fs::read_to_string(path).unwrap().lines().count());
+        assert_eq!(lines.collect::<Vec<_>>(), saved_lines);
+
+        user.write_prompts(["first", "second", "third"]);
+        user.batch(&[]).answer();
+        assert_eq!(user.results(), ["ok"; 3]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_device_that_is_full_is_named() {
+    let user = User::new();
+    user.write_prompts(["first"]);
+    let mut command = user.command(&["batch", "--input", "in", "--output", "/dev/full"]);
+    crate::user::Run::outcome(&mut command).fails(1, "cannot read or write /dev/full");
+}
