@@ -61,9 +61,9 @@ impl RequestLog {
     }
 
     pub(crate) fn finished(&self, response: &Response) {
-        // Below the usual level, since a notice can quote the caller or the agent.
+        // Below even the level for debugging, since a notice can quote the caller or the agent.
         for notice in &response.notices {
-            tracing::debug!(target: "acp_llm_gateway::notice", "{notice}");
+            tracing::trace!(target: "acp_llm_gateway::notice", "{notice}");
         }
         let mut outcome = self.outcome.lock();
         outcome.continuity = Some(response.continuity);

@@ -15,6 +15,8 @@ use tracing_subscriber::{Layer, Registry};
 use crate::failure::Failure;
 use crate::settings::{invalid, variable};
 
+/// Its lines can quote prompts and answers.
+const NOTICES: &str = "acp_llm_gateway::notice";
 const MAX_UNWRITTEN_BYTES: usize = 1 << 20;
 /// A shorter line counts as this long, so that the bound on bytes also bounds the lines.
 const MIN_LINE_BYTES: usize = 128;
@@ -65,7 +67,11 @@ impl Log {
             Targets::new().with_default(Level::WARN).with_target("acp_llm_gateway", Level::INFO);
         // It reports what agents do in the ordinary way, such as asking for prompts or hanging up.
         let usual = usual.with_target("rmcp", LevelFilter::OFF);
-        let targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
+        let mut targets = variable("ACP_LLM_LOG", parse)?.unwrap_or(usual);
+        // A target stands for all whose names begin with it, and these must be asked for by name.
+        let has_notices =
+            targets.iter().any(|(target, level)| target == NOTICES && level >= Level::DEBUG);
+        targets = targets.with_target(NOTICES, has_notices.then_some(Level::TRACE));
 
         let backlog = Arc::<Backlog>::default();
         let output = Output { writer: BufWriter::new(writer), backlog: backlog.clone() };

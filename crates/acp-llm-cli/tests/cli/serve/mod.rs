@@ -271,6 +271,20 @@ fn an_alias_of_the_file_can_be_a_pattern_and_notices_can_be_logged() {
 }
 
 #[test]
+fn no_wider_level_logs_notices() {
+    for levels in ["acp_llm=debug,info", "acp_llm_gateway=trace", "trace"] {
+        let user = User::new();
+        let mut command = serve(&user, &["-a", "scripted"]);
+        let mut serving = Serving::start(command.env("ACP_LLM_LOG", levels));
+        let mut body = body("scripted", "@@echo Private words: {}");
+        body["response_format"] = json!({"type": "json_object"});
+        let reply = std::io::read_to_string(serving.post(&body)).unwrap();
+        let (_, log) = serving.end("TERM");
+        assert!(reply.contains("Private words") && !log.contains("Private words"), "{reply} {log}");
+    }
+}
+
+#[test]
 fn too_few_descriptors_are_announced() {
     let user = User::new();
     let plain = serve(&user, &["-a", "scripted"]);
