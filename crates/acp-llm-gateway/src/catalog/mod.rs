@@ -10,13 +10,17 @@ use acp_llm::{Error, ErrorKind, Quota};
 use axum::http::StatusCode;
 use futures_util::future::join_all;
 use glob::{MatchOptions, Pattern};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use self::served::Interest;
 pub(crate) use self::served::ServedModel;
 use crate::dialect::ListedModel;
 use crate::error::{ApiError, Result};
 
 const QUOTA_WAIT: Duration = Duration::from_secs(5);
+/// How many agents are started at once, only to list their models.
+const MOST_SURVEYED: usize = 4;
 const LONGEST_MODEL_NAME: usize = 256;
 
 pub(crate) struct Catalog {
@@ -24,6 +28,8 @@ pub(crate) struct Catalog {
     /// The aliases that are patterns, the longest first.
     patterns: Vec<(Pattern, Arc<ServedModel>)>,
     default_model: Option<String>,
+    /// How all the agents are asked for their models.
+    survey: Interest,
 }
 
 /// Where a request goes.
@@ -52,7 +58,11 @@ impl Catalog {
             patterns.push((pattern, alias.clone()));
         }
         patterns.sort_by_key(|(_, alias)| std::cmp::Reverse(alias.name.len()));
-        let catalog = Self { served, patterns, default_model };
+        let survey = match served.iter().filter(|it| it.is_agent()).count() {
+            1 => Interest::Call,
+            _ => Interest::Survey(Arc::new(Semaphore::new(MOST_SURVEYED))),
+        };
+        let catalog = Self { served, patterns, default_model, survey };
         match catalog.default_model.as_deref().filter(|name| catalog.by_our_name(name).is_none()) {
             Some(name) => Err(invalid(format!("the default model: {}", catalog.no_model(name)))),
             None => Ok(catalog),
@@ -101,7 +111,7 @@ impl Catalog {
         let (vendors, others): (Vec<_>, Vec<_>) = agents.partition(|it| it.is_vendor_of(name));
         let mut silent = None;
         for served in vendors {
-            match served.offer(name).await {
+            match served.offer(name, Interest::Call).await {
                 Ok(Some(route)) => return Some(route),
                 Ok(None) => {}
                 Err(_) => silent = silent.or(Some(served)),
@@ -112,7 +122,7 @@ impl Catalog {
             return Some(Route { served, model: Some(name.into()), notice: None });
         }
         let others = others.into_iter().filter(|served| !served.has_just_failed());
-        let offers = join_all(others.map(|served| served.offer(name))).await;
+        let offers = join_all(others.map(|served| served.offer(name, self.survey.clone()))).await;
         offers.into_iter().flatten().flatten().next()
     }
 
@@ -120,8 +130,10 @@ impl Catalog {
     pub(crate) async fn describe(&self, id: &str) -> Result<ListedModel> {
         let Route { served, model, .. } = self.route(id).await?;
         let model = match model {
-            Some(name) => served.offer(&name).await?.ok_or_else(|| self.not_found(id))?.model,
-            None => served.models().await.ok().and(None),
+            Some(name) => {
+                served.offer(&name, Interest::Call).await?.ok_or_else(|| self.not_found(id))?.model
+            }
+            None => served.models(Interest::Call).await.ok().and(None),
         };
         Ok(ListedModel { id: id.into(), context_length: served.context_length(model.as_deref()) })
     }
@@ -129,7 +141,7 @@ impl Catalog {
     /// Every name, each agent's followed by its models.
     pub(crate) async fn list(&self) -> Vec<ListedModel> {
         let named = || self.served.iter().filter(|it| !it.is_pattern());
-        let offers = join_all(named().map(ServedModel::models)).await;
+        let offers = join_all(named().map(|it| it.models(self.survey.clone()))).await;
         let mut all = Vec::<ListedModel>::new();
         for (served, offer) in named().zip(offers) {
             let name = &*served.name;

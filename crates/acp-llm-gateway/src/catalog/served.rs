@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use acp_llm::{Choice, Client, Error, ErrorKind, Profile, Response, Result};
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use super::Route;
@@ -31,6 +32,16 @@ pub(crate) struct ServedModel {
     context_lengths: Mutex<HashMap<Option<String>, u64>>,
     quota_asked: tokio::sync::Mutex<Option<Instant>>,
     pub(super) efforts: Efforts,
+}
+
+/// Why an agent is asked for its models.
+#[derive(Clone)]
+pub(super) enum Interest {
+    /// A call is likely to follow, so it is started in the pool.
+    Call,
+    /// It is one of several, and must cost no conversation its session. It takes one of these
+    /// permits, since the pool's limit does not count it.
+    Survey(Arc<Semaphore>),
 }
 
 struct Listing {
@@ -72,7 +83,7 @@ impl ServedModel {
     /// The route of `NAME` or `NAME/MODEL`. The call itself refuses a model that the agent lacks.
     pub(super) async fn route(self: &Arc<Self>, model: Option<&str>) -> Route<'_> {
         if let Some(name) = model.filter(|name| name.contains(':') || self.is_vendor_of(name))
-            && let Ok(Some(route)) = Box::pin(self.offer(name)).await
+            && let Ok(Some(route)) = Box::pin(self.offer(name, Interest::Call)).await
         {
             return route;
         }
@@ -80,9 +91,13 @@ impl ServedModel {
     }
 
     /// The route to the agent's model that has this name, or that stands in for it.
-    pub(super) async fn offer(self: &Arc<Self>, name: &str) -> Result<Option<Route<'_>>> {
+    pub(super) async fn offer(
+        self: &Arc<Self>,
+        name: &str,
+        interest: Interest,
+    ) -> Result<Option<Route<'_>>> {
         let Some(profile) = &self.profile else { return Ok(None) };
-        let models = self.models().await?;
+        let models = self.models(interest).await?;
         let route =
             |it: &Choice, notice| Route { served: self, model: Some(it.id.clone()), notice };
         let same = profile.same_model(name, &models).map(|model| route(model, None));
@@ -95,14 +110,14 @@ impl ServedModel {
     }
 
     /// A failure counts only for the requests that were waiting for it.
-    pub(super) async fn models(self: &Arc<Self>) -> Result<Arc<[Choice]>> {
+    pub(super) async fn models(self: &Arc<Self>, interest: Interest) -> Result<Arc<[Choice]>> {
         let asked = Instant::now();
         if let Some(models) = self.known_models(asked) {
             return models;
         }
         let last_error = self.listing.lock().as_ref().and_then(|it| it.models.clone().err());
         // A task, so that the answer is kept even if this caller has gone by then.
-        let answer = tokio::spawn(self.clone().ask_models(asked));
+        let answer = tokio::spawn(self.clone().ask_models(asked, interest));
         let answer = match last_error {
             Some(error) => timeout(WAIT_AFTER_FAILURE, answer).await.map_err(|_| error)?,
             None => answer.await,
@@ -120,12 +135,25 @@ impl ServedModel {
         (asked < *at + kept).then(|| models.clone())
     }
 
-    async fn ask_models(self: Arc<Self>, asked: Instant) -> Result<Arc<[Choice]>> {
+    async fn ask_models(
+        self: Arc<Self>,
+        asked: Instant,
+        interest: Interest,
+    ) -> Result<Arc<[Choice]>> {
+        // The permit comes first, so that no call waits behind a survey that has yet to begin.
+        let permit = match &interest {
+            Interest::Call => None,
+            Interest::Survey(permits) => permits.acquire().await.ok(),
+        };
         let _alone = self.asking.lock().await;
         if let Some(models) = self.known_models(asked) {
             return models;
         }
-        let option = self.client.info().await.map(|info| info.models().cloned());
+        let info = match permit {
+            None => self.client.info().await,
+            Some(_) => self.client.info_in_passing().await,
+        };
+        let option = info.map(|info| info.models().cloned());
         let option = option
             .inspect_err(|it| tracing::warn!("cannot list the models of {}: {it}", self.name));
         let current = option.iter().flatten().map(|it| it.current.clone()).next();

@@ -136,3 +136,26 @@ fn the_first_listing_waits_for_a_slow_agent() {
     let listing = Server::of(ScriptedAgent::new().start_ms(5500)).get("/v1/models").json();
     assert!(strings(list(&listing["data"]), "/id").contains(&"scripted/large"));
 }
+
+#[test]
+fn asking_all_agents_for_their_models_costs_no_conversation_its_session() {
+    let agent = ScriptedAgent::new();
+    let mut limits = acp_llm::PoolLimits::default();
+    limits.processes = 2;
+    let pool = Pool::new(limits);
+    let mut gateway = Gateway::builder(pool.clone(), KEY);
+    for name in ["a", "b", "c", "d", "e", "f"] {
+        let builder = Client::builder(Agent::with_profile(name, Profile::command(agent.command())));
+        let builder = builder.plain().pool(pool.clone()).state_dir(agent.dir().join("state"));
+        gateway = gateway.agent(name, builder.build().unwrap());
+    }
+    let server = Server::serving(agent, gateway);
+    ask(&server, "a");
+    Chat.ask(&server, "hi", json!({"model": "misspelt"})).fails(404, "no model");
+    assert!(server.get("/v1/models").text().contains("f/large"));
+    assert_eq!(pool.status().processes, 1);
+    let messages = [("user", "hi"), ("assistant", "ok"), ("user", "more")];
+    let messages = messages.map(|(role, content)| json!({"role": role, "content": content}));
+    let reply = Chat.ask(&server, "", json!({"model": "a", "messages": messages})).json();
+    assert_eq!(reply["acp_llm"]["continuity"], "reused");
+}

@@ -7,7 +7,8 @@ use futures_util::future::BoxFuture;
 use super::{Client, ClientBuilder};
 use crate::config::{PermissionCallback, Settings};
 use crate::dispatch::Fallback;
-use crate::types::{Decision, PermissionRequest, Result};
+use crate::pool::Pool;
+use crate::types::{AgentInfo, Decision, PermissionRequest, Result};
 
 impl Client {
     /// The same client with another permission callback, if it has one.
@@ -35,6 +36,20 @@ impl Client {
         self.fallbacks = self.fallbacks.iter().map(fallback).collect();
         self.settings = with_it(&self.settings);
         self
+    }
+
+    /// Like [`info`](Self::info), for an agent that may never be called. Unless the pool has it
+    /// running, it runs outside the pool, and only until it has answered.
+    #[doc(hidden)]
+    pub async fn info_in_passing(&self) -> Result<AgentInfo> {
+        // A caller's own connection cannot be opened twice.
+        if self.settings.process.streams.is_some() || self.pool.has_room_beside(self.agent()) {
+            return self.info().await;
+        }
+        let apart = Self { pool: Pool::new(self.pool.limits()), ..self.clone() };
+        let info = apart.info().await;
+        apart.close().await;
+        info
     }
 }
 

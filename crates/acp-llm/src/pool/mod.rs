@@ -147,6 +147,13 @@ impl Pool {
         let _ = tokio::time::timeout(LONGEST_CLOSE, self.0.unfinished.write()).await;
     }
 
+    /// Whether this agent is running, and the limit on sessions allows one more.
+    pub(crate) fn has_room_beside(&self, agent: &str) -> bool {
+        let ledger = self.0.ledger.lock();
+        ledger.slots.iter().any(|slot| slot.agent_name == agent && slot.is_fit())
+            && ledger.status().sessions < self.0.limits.sessions
+    }
+
     pub(crate) fn delay_close(&self) -> Option<OwnedRwLockReadGuard<()>> {
         self.0.unfinished.clone().try_read_owned().ok()
     }
