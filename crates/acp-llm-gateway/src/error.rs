@@ -10,6 +10,19 @@ use axum::response::{IntoResponse, Response};
 
 pub(crate) type Result<T, E = ApiError> = std::result::Result<T, E>;
 
+/// The codes of failures that are not the caller's doing, and so an operator's to watch.
+pub(crate) const FAILURE_CODES: [&str; 9] = [
+    "agent_error",
+    "agent_exited",
+    "answer_interrupted",
+    "login_needed",
+    "overloaded",
+    "rate_limit_exceeded",
+    "storage",
+    "timed_out",
+    "use_refused",
+];
+
 #[derive(Debug, Clone)]
 pub(crate) struct ApiError {
     pub status: StatusCode,

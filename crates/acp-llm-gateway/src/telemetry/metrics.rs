@@ -14,6 +14,7 @@ use prometheus_client::registry::Registry;
 
 use super::in_flight::InFlight;
 use super::outcome::Outcome;
+use crate::error::FAILURE_CODES;
 
 const FIRST_TOKEN_SECONDS: [f64; 11] =
     [0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0];
@@ -39,6 +40,7 @@ impl Metrics {
         let first_tokens = Family::new_with_constructor(histogram);
         let metrics = Self { models, turns, tokens, errors, first_tokens };
         // A rate misses the first count of a series that was not there at zero.
+        FAILURE_CODES.iter().for_each(|kind| _ = metrics.errors.get_or_create(&[("kind", kind)]));
         for model in &metrics.models {
             let ways = [Continuity::New, Continuity::Transcript].into_iter().chain(FROM_SESSION);
             let outcomes = ways.map(Continuity::as_str).chain([FAILED]);

@@ -40,6 +40,7 @@ fn metrics_count_turns_errors_tokens_and_reuse() {
         r#"acp_llm_turns_total{model="scripted",outcome="new"} 1"#,
         r#"acp_llm_turns_total{model="scripted",outcome="failed"} 1"#,
         r#"acp_llm_errors_total{kind="agent_error"} 1"#,
+        r#"acp_llm_errors_total{kind="login_needed"} 0"#,
         r#"acp_llm_tokens_total{model="scripted",type="output"} 21"#,
         r#"acp_llm_session_reuse_ratio{model="scripted"} 0.5"#,
         r#"acp_llm_time_to_first_token_seconds_count{model="scripted"} 1"#,
