@@ -102,5 +102,8 @@ test("a binary that is missing, or speaks another protocol, is named", async (t)
 test("a misspelt setting is an error", async (t) => {
   assert.throws(() => createAcpLlm({ permissions: "deny-all" } as object), /`permissions`/);
   const { model } = scripted(t, { permissionMode: "deny" as "deny-all" });
-  await assert.rejects(ask(model, "Hi"), { code: "invalid_input", message: /deny-all/ });
+  const message = /^`permissionMode`: .*deny-all\D*$/;
+  await assert.rejects(ask(model, "Hi"), { code: "invalid_input", message });
+  assert.throws(() => createAcpLlm({ turnTimeoutMs: Infinity }), /`turnTimeoutMs`/);
+  await assert.rejects(ask(scripted(t, { turnTimeoutMs: 0 }).model, "Hi"), /`turnTimeoutMs`/);
 });

@@ -39,7 +39,12 @@ impl Json {
     pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, Fault> {
         sized(self.text().len(), || {
             let mut reader = serde_json::Deserializer::from_str(self.text());
-            serde_path_to_error::deserialize(&mut reader).map_err(|cause| Fault::of_params(&cause))
+            serde_path_to_error::deserialize(&mut reader).map_err(|cause| {
+                // The path says where. A package's user has never seen the line.
+                let (words, json) = (cause.to_string(), cause.inner());
+                let place = format!(" at line {} column {}", json.line(), json.column());
+                Fault::of_params(&words.trim_end_matches(&place))
+            })
         })
     }
 

@@ -4,7 +4,7 @@ import { AcpLlmError } from "../errors.ts";
 import { Connection } from "../rpc/connection.ts";
 import type * as rpc from "../rpc/protocol.ts";
 import type { PermissionCallback } from "./permissions.ts";
-import { HINTS } from "./settings.ts";
+import { HINTS, withOurNames } from "./settings.ts";
 
 export interface AcpLlmRuntimeSettings {
   /** The acp-llm binary to run, in place of the packaged one. */
@@ -68,7 +68,8 @@ export class AcpLlmRuntime {
       const [connection, [other]] = [this.#connection, this.#clients];
       try {
         const shared = { ...params, shares_pool_with: other?.client };
-        const client = { ...(await connection.call("client/open", shared)), connection };
+        const opened = await connection.call("client/open", shared).catch(withOurNames);
+        const client = { ...opened, connection };
         this.#clients.add(client);
         return client;
       } finally {

@@ -121,6 +121,15 @@ const OWN = [
   "binary",
 ] satisfies (keyof AcpLlmSettings)[];
 
+/** The protocol's keys whose settings are not just the same words in camel case. */
+const RENAMED: Partial<Strings> = {
+  permissions: "permissionMode",
+  timeout: "turnTimeoutMs",
+  wait: "waitMs",
+  system: "systemPrompt",
+  "append-system": "systemPrompt",
+};
+
 export function toOpen(settings: AcpLlmSettings): rpc.Open {
   const {
     agent,
@@ -171,7 +180,7 @@ export function toOpen(settings: AcpLlmSettings): rpc.Open {
       "append-system": typeof systemPrompt === "object" ? systemPrompt.append : undefined,
       "allowed-tools": allowedTools,
       "max-turns": maxTurns,
-      timeout: duration(turnTimeoutMs),
+      timeout: duration("turnTimeoutMs", turnTimeoutMs),
       "mcp-servers": servers,
       permissions: permissionMode,
       "fail-on-refusal": nonInteractivePermissions && nonInteractivePermissions === "fail",
@@ -185,7 +194,7 @@ export function toOpen(settings: AcpLlmSettings): rpc.Open {
       "auth-method": authMethod,
       billing,
       "max-quota": maxQuota,
-      wait: duration(waitMs),
+      wait: duration("waitMs", waitMs),
       fallback,
     },
     agents: Object.fromEntries(
@@ -226,6 +235,19 @@ function checkChoice(name: string, value: string | undefined, choices: string[])
   throw new AcpLlmError("invalid_input", `\`${name}\` must be "${choices.join('" or "')}"`);
 }
 
-function duration(milliseconds: number | undefined): string | undefined {
-  return milliseconds === undefined ? undefined : `${Math.ceil(milliseconds)}ms`;
+function duration(name: string, milliseconds: number | undefined): string | undefined {
+  if (milliseconds === undefined) return undefined;
+  const whole = Math.ceil(milliseconds);
+  if (Number.isSafeInteger(whole) && whole >= 0) return `${whole}ms`;
+  throw new AcpLlmError("invalid_input", `\`${name}\` must be a number of milliseconds`);
+}
+
+/** Puts our names of settings in the place of the protocol's, in an error of `client/open`. */
+export function withOurNames(error: unknown): never {
+  const ours = (_: string, key: string) =>
+    `\`${RENAMED[key] ?? key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase())}\``;
+  if (error instanceof AcpLlmError) {
+    error.message = error.message.replace(/^the parameters are wrong: settings\.([a-z-]+)/, ours);
+  }
+  throw error;
 }
