@@ -29,6 +29,7 @@ pub enum Role {
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Message {
     /// Who it is from.
@@ -166,6 +167,7 @@ impl From<&str> for Part {
 /// Bytes with their media type. They are kept in base64, which both ACP and model APIs use.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct Media {
     /// Such as `image/png`.
     pub mime_type: String,
@@ -183,6 +185,7 @@ impl Media {
 /// A file that is neither an image nor a recording.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct File {
     /// Its name, as the agent is told it.

@@ -58,6 +58,7 @@ impl ToolChoice {
 /// The agent asks the caller to run a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ToolCall {
     /// Pairs the call with its result.
     pub id: String,
@@ -83,6 +84,7 @@ pub struct ToolCallPiece {
 /// What a tool call gave.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
 pub struct ToolResult {
     /// The id of the call.
     pub call_id: String,

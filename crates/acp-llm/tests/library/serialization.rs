@@ -81,6 +81,15 @@ async fn a_request_written_as_json_is_answered_and_a_misspelt_key_is_refused() {
     let written = json!({"messages": messages, "timeout": "30s", "options": {"model": "large"}});
     let request: Request = serde_json::from_value(written).unwrap();
     assert_eq!(report(&client, request).await["options"]["model"], "large");
+    let result = json!({"tool_result": {"call_id": "1", "content": [], "error": true}});
+    for message in [
+        json!({"role": "user", "parts": [], "canceled": true}),
+        json!({"role": "user", "parts": [result]}),
+    ] {
+        let refused =
+            serde_json::from_value::<Request>(json!({"messages": [message]})).unwrap_err();
+        assert!(refused.to_string().contains("unknown field"), "{refused}");
+    }
     let misspelt = serde_json::from_value::<Request>(json!({"max_token": 5})).unwrap_err();
     assert!(misspelt.to_string().contains("max_token"), "{misspelt}");
 }
