@@ -124,6 +124,9 @@ impl Output {
     /// The response so far, with the text as the agent wrote it.
     pub(crate) fn take_partial(&mut self) -> Response {
         let mut partial = self.take_response();
+        if partial.finish_reason == FinishReason::EndTurn {
+            partial.finish_reason = FinishReason::Other("error".into());
+        }
         match &mut self.mode {
             TextMode::Direct if self.discarded.is_some() => return partial,
             TextMode::Direct => {}

@@ -333,3 +333,12 @@ async fn an_answer_that_came_while_the_program_was_suspended_is_not_late() {
     assert_eq!(stream.response().await.unwrap().text, "before");
     assert_eq!(session.history().unwrap().len(), 2);
 }
+
+#[tokio::test]
+async fn a_partial_answer_does_not_pass_for_a_whole_one() {
+    let (_agent, client) = scripted();
+    for script in ["@@chunk so far\n@@exit 1", "@@chunk so far\n@@error 1 broken"] {
+        let error = failure(&client, script).await;
+        assert_eq!(error.partial().unwrap().finish_reason.as_str(), "error");
+    }
+}
