@@ -16,6 +16,8 @@ use crate::types::{AgentInfo, Result};
 
 /// Dropping it ends the agent.
 pub(crate) struct RunningAgent {
+    /// As its profile is named.
+    name: String,
     pub connection: Connection,
     pub info: AgentInfo,
     pub(super) process: Option<Process>,
@@ -31,12 +33,14 @@ pub(crate) struct RunningAgent {
 
 impl RunningAgent {
     pub(super) fn new(
+        name: &str,
         connection: Connection,
         process: Option<Process>,
         scratch: Option<Scratch>,
     ) -> Self {
         let (info, authenticated, lists_tools_on_prompt, answers, retired) = Default::default();
         Self {
+            name: name.into(),
             connection,
             info,
             work: process.as_ref().map(|it| it.work.clone()).unwrap_or_default(),
@@ -78,7 +82,7 @@ impl RunningAgent {
     /// cannot be replaced, so it stays.
     pub(crate) fn retire(&self, reason: &str) {
         if self.process.is_some() && !self.retired.swap(true, SeqCst) {
-            tracing::debug!(agent = self.info.name, reason, "retiring a process");
+            tracing::debug!(agent = self.name, reason, "retiring a process");
         }
     }
 

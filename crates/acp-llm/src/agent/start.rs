@@ -75,7 +75,7 @@ impl RunningAgent {
         scratch: Option<Scratch>,
     ) -> Result<Self> {
         let settings = &spec.settings;
-        let mut agent = Self::new(connection, process, scratch);
+        let mut agent = Self::new(settings.agent(), connection, process, scratch);
         // None for files or terminals: the agent reads files and runs commands itself, under its policy.
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("acp-llm", env!("CARGO_PKG_VERSION")));

@@ -43,7 +43,7 @@ async fn a_call_has_a_genai_span_and_no_log_holds_content_or_secrets() {
         "a line is not one frame",
         "evicting a session agent=\"scripted\" reason=\"the limit on sessions was reached\"",
         "retrying a call agent=\"scripted\" cause=LostSession",
-        "retiring a process",
+        "retiring a process agent=\"scripted\"",
     ] {
         assert!(log.contains(field), "{field} is not in: {log}");
     }
