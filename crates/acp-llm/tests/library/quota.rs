@@ -37,11 +37,12 @@ async fn the_last_reading_outlives_its_client_and_a_warning_is_told_once() {
     let notices = first.generate("hi").await.unwrap().notices;
     assert!(notices.len() == 1 && notices[0].contains("5-hour limit: 93% used"), "{notices:?}");
     assert!(first.generate("hi").await.unwrap().notices.is_empty());
-    assert!(client(&agent).generate("hi").await.unwrap().notices.is_empty());
+    let second = client(&agent);
+    assert!(second.generate("hi").await.unwrap().notices.is_empty());
 
     agent.change_account(&subscription([]));
     let windows = builder(&agent).plain().build().unwrap().quota().await.unwrap().windows;
-    assert_eq!(windows, first.last_quota().windows);
+    assert_eq!(windows, second.last_quota().windows);
     assert!(windows[0].used_percent == Some(93.0) && windows[0].age() < PATIENCE);
 }
 
