@@ -10,75 +10,79 @@ use super::persistence::LockedSession;
 use crate::output::Output;
 use crate::pool::{Awaited, Lease, Pause};
 use crate::types::{Error, ErrorKind, Message, Result, TranscriptReason};
-use crate::util::offload;
+use crate::util::{Digest, offload};
 
 /// An answer that came at the last moment, or while this program was suspended, is still stored.
 const TIME_TO_STORE: Duration = Duration::from_secs(10);
 
 pub(super) async fn answered(
     context: &Context,
-    job: Job,
+    mut job: Job,
     mut stored: Option<LockedSession>,
     Answered { mut lease, ending }: Answered,
     output: &mut Output,
 ) -> Result<()> {
-    let Job { request, conversation, mut history, tuning, spec, size } = job;
     // A named session's history is ours, so it is brought up to date without a word to the model.
     let mut is_intact = ending == Ending::Same || (ending == Ending::Cut && stored.is_none());
     // A continued answer is one message to the caller, and two to the session.
-    is_intact &= !conversation.unanswered().is_empty();
+    is_intact &= !job.conversation.unanswered().is_empty();
     // A command goes without any transcript, and only a name asks for its effects to last.
     let knew_all = output.response.continuity.is_from_session();
-    is_intact &= request.command.is_none() || (stored.is_some() && knew_all);
+    is_intact &= job.request.command.is_none() || (stored.is_some() && knew_all);
 
-    let mut text = output.take_discarded();
-    let prompt = offload::sized(size + output.response.text.len(), || {
-        history.add(conversation.unanswered());
-        let prompt = history.digest(None);
-        history.add_response(&mut text, &output.response);
-        prompt
-    });
-    let session_id = lease.session.id();
-    let history = history.digest(stored.as_ref().map(|stored| (stored.name(), session_id)));
-    let calls = &output.response.tool_calls;
-    let awaited = Awaited {
-        tools: calls.iter().map(|call| call.name.clone()).collect(),
-        was_forced: request.tool_choice.is_forced(),
-        was_named: request.tool_choice.named().is_some(),
-    };
-    if stored.is_none() {
-        let Lease { session, seen, .. } = &mut lease;
-        seen.fallback = context.fallback.as_ref().map(|fallback| fallback.key);
-        seen.add_answer(
-            [prompt, history],
-            text,
-            calls,
-            ending == Ending::Cut,
-            session.spec.tools(),
-        );
-        let is_whole = ending == Ending::Same && calls.is_empty();
-        session
-            .branching()
-            .filter(|_| is_whole)
-            .into_iter()
-            .for_each(|way| seen.add_branch_point(way, history, None));
-    }
+    let name = stored.as_ref().map(LockedSession::name);
+    let [prompt, history] = note_answer(context, &mut job, name, &mut lease, ending, output);
     // The lock is held until the session is back in the pool, where the next user looks for it.
     if let Some(stored) = &mut stored {
-        let resumable = lease.waiting.is_none() && spec.is_resumable();
-        let messages = conversation.with_answer(output.message());
+        let resumable = lease.waiting.is_none() && job.spec.is_resumable();
+        let messages = job.conversation.with_answer(output.message());
         let store = stored.end_turn(messages, is_intact.then_some((&lease.session, resumable)));
         context.in_time(TIME_TO_STORE, store).await.map_err(|error| error.after_prompt(true))?;
     }
     if is_intact {
+        let awaited = Awaited {
+            tools: output.response.tool_calls.iter().map(|call| call.name.clone()).collect(),
+            was_forced: job.request.tool_choice.is_forced(),
+            was_named: job.request.tool_choice.named().is_some(),
+        };
         let pause = if ending == Ending::Cut { Pause::Cut } else { Pause::Calls(awaited) };
         context.pool.keep_paused(lease, Some(history), pause);
     } else {
         drop(lease);
         context.pool.note_gone(Some(prompt), TranscriptReason::SessionUnusable);
     }
-    context.pool.replenish(&spec, &tuning);
+    context.pool.replenish(&job.spec, &job.tuning);
     Ok(())
+}
+
+/// Adds the turn to the job's history, and to what an unnamed session has seen. Gives the digests
+/// of the conversation before the answer and after it.
+fn note_answer(
+    context: &Context,
+    job: &mut Job,
+    name: Option<&str>,
+    Lease { session, seen, .. }: &mut Lease,
+    ending: Ending,
+    output: &mut Output,
+) -> [Digest; 2] {
+    let mut text = output.take_discarded();
+    let prompt = offload::sized(job.size + output.response.text.len(), || {
+        job.history.add(job.conversation.unanswered());
+        let prompt = job.history.digest(None);
+        job.history.add_response(&mut text, &output.response);
+        prompt
+    });
+    let history = job.history.digest(name.map(|name| (name, session.id())));
+    if name.is_none() {
+        let (calls, is_cut) = (&output.response.tool_calls, ending == Ending::Cut);
+        seen.fallback = context.fallback.as_ref().map(|fallback| fallback.key);
+        seen.add_answer([prompt, history], text, calls, is_cut, session.spec.tools());
+        let is_whole = ending == Ending::Same && calls.is_empty();
+        if let Some(way) = session.branching().filter(|_| is_whole) {
+            seen.add_branch_point(way, history, None);
+        }
+    }
+    [prompt, history]
 }
 
 /// Stores a turn that the caller cancelled, however badly the agent took that. Gives the error to

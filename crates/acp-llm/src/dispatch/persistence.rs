@@ -10,7 +10,7 @@ use crate::config::Settings;
 use crate::conversation::History;
 use crate::pool::{ChorePermit, Pool};
 use crate::session::{AgentSession, Origin, SessionSpec};
-use crate::types::{Error, Message, Result, Role, SystemPrompt, Tuning};
+use crate::types::{Error, ErrorKind, Message, Result, Role, SystemPrompt, Tuning};
 
 #[derive(Clone)]
 pub(crate) struct SessionName {
@@ -52,6 +52,7 @@ impl SessionName {
     }
 }
 
+/// Its records are boxed, or the future of every call would hold several copies of them.
 pub(super) struct LockedSession {
     pub just_adopted: bool,
     adopt: Option<String>,
@@ -59,9 +60,9 @@ pub(super) struct LockedSession {
     journal: Option<Journal>,
     chore: ChorePermit,
     /// As it is on disk, but for `settings`.
-    stored: StoredSession,
+    stored: Box<StoredSession>,
     /// What the record becomes once the settings have proved to work.
-    settings: StoredSession,
+    settings: Box<StoredSession>,
 }
 
 impl LockedSession {
@@ -78,7 +79,7 @@ impl LockedSession {
                 name.name
             )));
         }
-        let settings = StoredSession::default();
+        let (stored, settings) = (Box::new(stored), Box::default());
         Ok(Self { just_adopted: false, adopt, lock, journal, chore, stored, settings })
     }
 
@@ -168,7 +169,7 @@ impl LockedSession {
                 agent, directory, system, messages, begins_midway, fork_point, ..
             } = owner;
             let (name, adopted) = (self.name().into(), Some(id));
-            self.stored = StoredSession {
+            *self.stored = StoredSession {
                 name,
                 agent,
                 directory,
@@ -184,6 +185,12 @@ impl LockedSession {
         let mut lease = pool
             .open(spec, Origin::Adopted(id.clone()), progress)
             .await
+            .map_err(|error| match error.kind() {
+                ErrorKind::Agent => error.with_remark(
+                    "Check the id against the list of the agent's own sessions in this directory",
+                ),
+                _ => error,
+            })
             .map_err(|error| error.context(&format!("the session {id:?} cannot be resumed")))?;
         let replayed = lease.session.replayed.take();
         self.stored.begins_midway = replayed.is_none();
@@ -275,7 +282,7 @@ impl LockedSession {
         self.stored.copies = self.stored.all_copies();
         self.stored.agent_session = self.agent_session().cloned();
         self.stored.fork_point = self.fork_point().cloned();
-        let (old, new) = (&mut self.stored, self.settings.clone());
+        let (old, new) = (&mut *self.stored, StoredSession::clone(&self.settings));
         (old.agent, old.directory, old.system) = (new.agent, new.directory, new.system);
         (old.model, old.effort, old.fallback) = (new.model, new.effort, new.fallback);
         old.moved_from = new.moved_from;

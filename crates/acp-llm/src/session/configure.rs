@@ -152,6 +152,9 @@ impl AgentSession {
     }
 
     async fn restore(&mut self, settings: &Settings, name: &str) -> Result<()> {
+        if self.options.original.is_empty() {
+            return Ok(());
+        }
         let id = self.option(name).map_or(name, |option| &option.id).to_owned();
         let Some(original) = self.options.original.remove(&id) else { return Ok(()) };
         let Some(option) = self.option(name).cloned() else { return Ok(()) };

@@ -1,11 +1,16 @@
 //! A session between two turns.
 
+use std::time::Duration;
+
 use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::time::timeout;
 
 use super::{AgentSession, QUIET};
 use crate::profile::LateText;
+
+/// Text that comes this soon after a reply is the barrier's to find.
+const NO_PAUSE: Duration = Duration::from_micros(500);
 
 impl AgentSession {
     pub(crate) fn rest(&mut self) {
@@ -24,7 +29,8 @@ impl AgentSession {
         if self.may_write_late() {
             self.has_gone_on = true;
             // A lone thread has not looked at the pipes if the caller blocked it in the meantime.
-            if Handle::current().metrics().num_workers() == 1 {
+            let has_paused = self.answered.is_some_and(|at| at.elapsed() > NO_PAUSE);
+            if has_paused && Handle::current().metrics().num_workers() == 1 {
                 tokio::task::yield_now().await;
             }
             self.send_barrier();

@@ -70,7 +70,12 @@ impl Reader {
             }
             if let Joined::Apart = joined {
                 for frame in offload::sized(line.len(), || noise_filter.frames(&line)) {
+                    let is_reply = matches!(frame, Frame::Reply { .. });
                     self.dispatch(frame).await;
+                    // Whoever waits for it goes first, as the next read would most likely be in vain.
+                    if is_reply && input.buffer().is_empty() {
+                        tokio::task::yield_now().await;
+                    }
                 }
             }
             line.clear();
