@@ -157,14 +157,38 @@ fn refuses_use(cause: &str) -> bool {
 /// Whether the model's provider had no capacity, could not be reached, or wanted payment first.
 pub(crate) fn is_unavailable(error: &Error) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-        let words = "overloaded|at capacity|high demand|service unavailable|econnrefused|enotfound|\
-                     connection refused|unable to connect to api|credit balance is too low";
-        let source = format!("(?i){words}|{}", [402, 503, 529].map(status).join("|"));
-        Regex::new(&source).expect("the pattern is valid")
+        let words = "econnrefused|enotfound|connection refused|unable to connect to api|\
+                     credit balance is too low";
+        words_or_statuses(words, &[402])
     });
+    is_overloaded(error) || error.code() == Some(402) || is_said_in(error, &PATTERN)
+}
+
+/// Gives an overload the kind that tells a caller to ask again.
+pub(crate) fn name_overload(error: Error) -> Error {
+    if error.kind() != ErrorKind::Agent || !is_overloaded(&error) {
+        return error;
+    }
+    error
+        .of_kind(ErrorKind::AnswerInterrupted)
+        .with_remark("Its provider is overloaded; try again later")
+}
+
+fn is_overloaded(error: &Error) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        words_or_statuses("overloaded|at capacity|high demand|service unavailable", &[503, 529])
+    });
+    matches!(error.code(), Some(503 | 529)) || is_said_in(error, &PATTERN)
+}
+
+fn words_or_statuses(words: &str, codes: &[u16]) -> Regex {
+    let statuses: Vec<_> = codes.iter().copied().map(status).collect();
+    Regex::new(&format!("(?i){words}|{}", statuses.join("|"))).expect("the pattern is valid")
+}
+
+fn is_said_in(error: &Error, pattern: &Regex) -> bool {
     let wording = format!("{error}\n{}", error.data().unwrap_or_default());
-    matches!(error.code(), Some(402 | 503 | 529))
-        || PATTERN.is_match(&wording[..wording.floor_char_boundary(4096)])
+    pattern.is_match(&wording[..wording.floor_char_boundary(4096)])
 }
 
 /// Some agents pass on the HTTP status of their model's reply as the code.

@@ -74,10 +74,17 @@ pub(super) async fn with_retries(
                     agent.retire("it is not logged in");
                 }
                 let may_have_acted = verdict == Verdict::Fail { may_have_acted: true };
+                // Only now, as the agent has tried again already where it was turned away.
+                let error = classify::name_overload(error);
                 return Err(agent.add_stderr(error, settings).after_prompt(may_have_acted));
             }
         };
-        tracing::debug!(agent = settings.agent(), ?cause, ?stage, "retrying a call");
+        tracing::debug!(
+            agent = settings.agent(),
+            ?cause,
+            was_sent = stage != Stage::Unsent,
+            "retrying a call"
+        );
         output.begin_again(&job.request)?;
     }
 }
@@ -158,6 +165,8 @@ async fn attempt(
     let mut turn = lease.waiting.take().unwrap_or_else(|| Box::new(Turn::new(session)));
     context.pool.note_prompt();
     let prompt_id = prompt.map(|blocks| offload::sized(job.size, || turn.prompt(session, blocks)));
+    // The prompt is written now, and the turn's waits are set up while the agent works.
+    tokio::task::yield_now().await;
     match context.bounded(answer::run(context, job, session, &mut turn, output)).await {
         Ok(ending) => {
             let (account, hearsay) = (&context.account, &mut session.hearsay);

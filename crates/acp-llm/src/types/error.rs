@@ -161,6 +161,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
     pub(crate) fn resetting_at(mut self, time: Option<SystemTime>) -> Self {
         self.0.resets_at = time;
         self

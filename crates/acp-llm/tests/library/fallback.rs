@@ -34,7 +34,7 @@ async fn the_next_agent_answers_where_the_first_cannot_and_the_response_says_why
         (ScriptedAgent::new().account(&spent("plan", in_seconds(3600))), ErrorKind::RateLimited),
         (failing(429, "Too many requests"), ErrorKind::RateLimited),
         (failing(-32004, "Overloaded"), ErrorKind::AnswerInterrupted),
-        (failing(-32603, "unexpected status 503"), ErrorKind::Agent),
+        (failing(-32603, "unexpected status 503"), ErrorKind::AnswerInterrupted),
         (failing(-32603, "Unable to connect to API (ECONNREFUSED)"), ErrorKind::Agent),
         (failing(-32603, "API Error: 402 no credit"), ErrorKind::Agent),
         (ScriptedAgent::new().needs_auth("open"), ErrorKind::LoginNeeded),

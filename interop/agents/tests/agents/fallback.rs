@@ -124,6 +124,7 @@ async fn an_overloaded_vendor_has_not_acted(lab: &Lab) {
     for outcome in futures_util::future::join_all(failures).await {
         let error = outcome.unwrap_err();
         assert!(!error.may_have_acted(), "{error}");
+        assert_eq!(error.kind(), ErrorKind::AnswerInterrupted, "{error}");
     }
 }
 
