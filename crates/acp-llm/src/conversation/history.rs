@@ -66,9 +66,8 @@ impl History {
             let parts = super::parts(group);
             match group[0].role {
                 Role::Assistant => {
-                    let mut text = AnswerText::default();
-                    parts.clone().filter_map(Part::as_text).for_each(|piece| text.digest(piece));
-                    self.answer(&text, group.iter().any(|message| message.cancelled));
+                    let text = trimmed_digest(parts.clone().filter_map(Part::as_text));
+                    self.answer(text, group.iter().any(|message| message.cancelled));
                     parts.filter(|part| part.as_text().is_none()).for_each(|part| self.part(part));
                 }
                 role => {
@@ -85,7 +84,7 @@ impl History {
     /// The same as adding the response's message, if `text` is what the response's text follows.
     pub(crate) fn add_response(&mut self, text: &mut AnswerText, response: &Response) {
         text.add(&response.text);
-        self.answer(text, response.finish_reason == FinishReason::Cancelled);
+        self.answer(text.trimmed, response.finish_reason == FinishReason::Cancelled);
         response.tool_calls.iter().for_each(|call| self.part(&Part::ToolCall(call.clone())));
     }
 
@@ -93,9 +92,9 @@ impl History {
         self.0.tag(tag as u8)
     }
 
-    fn answer(&mut self, text: &AnswerText, cancelled: bool) {
+    fn answer(&mut self, text: Option<Digest>, cancelled: bool) {
         let role = if cancelled { Tag::Cancelled } else { Tag::Answer };
-        self.tag(role).field(text.trimmed.unwrap_or_default());
+        self.tag(role).field(text.unwrap_or_default());
     }
 
     fn part(&mut self, part: &Part) {
@@ -127,6 +126,17 @@ impl History {
             None => self.0.finish(),
         }
     }
+}
+
+/// What an [`AnswerText`] makes of these pieces. Most answers have one, which needs no running digest.
+fn trimmed_digest<'a>(pieces: impl Iterator<Item = &'a str> + Clone) -> Option<Digest> {
+    let mut ahead = pieces.clone();
+    if let (Some(only), None) = (ahead.next(), ahead.next()) {
+        return Some(only.trim()).filter(|text| !text.is_empty()).map(Digest::of_text);
+    }
+    let mut text = AnswerText::default();
+    pieces.for_each(|piece| text.digest(piece));
+    text.trimmed
 }
 
 /// Each answer, however many messages it takes, and each other message.

@@ -30,6 +30,7 @@ mod span;
 mod store;
 mod waiting;
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -124,26 +125,13 @@ impl Dispatcher {
 async fn respond(
     context: &Context,
     span: Span,
-    mut request: Request,
+    request: Request,
     output: &mut Output,
 ) -> Result<Response> {
     let _storing = context.name.as_ref().and_then(|_| context.pool.delay_close());
-    let call = async {
-        // Another conversation neither waits for the session nor follows it to a fallback.
-        let apart = match &context.name {
-            Some(name) if request.whole_history && brings_history(&request.messages) => {
-                apart::if_needed(context, &name.stored()?, &mut request, output)?
-            }
-            _ => None,
-        };
-        let context = apart.as_deref().unwrap_or(context);
-        if context.fallbacks.is_empty() && context.settings.call.wait.is_none() {
-            let admission = admit(context, &request)?;
-            return run(context, request, admission, output).await;
-        }
-        Box::pin(waiting::until_answered(context, &request, output)).await
-    };
-    let mut answer = match call.instrument(span.clone()).await {
+    // Pinned, so that the span's wrapper holds no copy of it.
+    let ended = pin!(route_and_run(context, request, output)).instrument(span.clone()).await;
+    let mut answer = match ended {
         Ok(()) => Ok(output.take_response()),
         Err(error) => Err(error.with_partial(output.take_partial())),
     };
@@ -153,6 +141,22 @@ async fn respond(
     }
     span::end(&span, &answer);
     answer
+}
+
+async fn route_and_run(context: &Context, mut request: Request, output: &mut Output) -> Result<()> {
+    // Another conversation neither waits for the session nor follows it to a fallback.
+    let apart = match &context.name {
+        Some(name) if request.whole_history && brings_history(&request.messages) => {
+            apart::if_needed(context, &name.stored()?, &mut request, output)?
+        }
+        _ => None,
+    };
+    let context = apart.as_deref().unwrap_or(context);
+    if context.fallbacks.is_empty() && context.settings.call.wait.is_none() {
+        let admission = admit(context, &request)?;
+        return run(context, request, admission, output).await;
+    }
+    Box::pin(waiting::until_answered(context, &request, output)).await
 }
 
 /// None for a named session, whose model may be a remembered one.

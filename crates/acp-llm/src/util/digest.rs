@@ -13,6 +13,11 @@ impl Digest {
         digester.finish()
     }
 
+    /// The same as [`Digester::more`] gives.
+    pub(crate) fn of_text(text: &str) -> Self {
+        Self(blake3::hash(text.as_bytes()).into())
+    }
+
     pub(crate) fn hex(self) -> String {
         blake3::Hash::from(self.0).to_hex().to_string()
     }
