@@ -7,13 +7,15 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::stage::Stage;
-use super::{POPULAR, Rows, against_peer, vendor};
+use super::{POPULAR, Rows, against_peer, ratio, vendor};
 use crate::lab::{Lab, command_line};
 use crate::meter;
+use crate::report::Unit::Seconds;
 use crate::report::{Samples, Section};
 use crate::turn::{Reply, Turn};
 
-const HEADER: [&str; 6] = ["Rows", "`batch`", "`xargs -P`", "Ratio", "Target", "Met"];
+const HEADER: [&str; 8] =
+    ["Rows", "`batch`", "`xargs -P`", "Ratio", "Target", "Met", "`batch --plain`", "Ratio"];
 const JOBS: &str = "4";
 
 pub(super) fn run(lab: &Lab) -> Section {
@@ -31,16 +33,19 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
     };
     // Claude starts a process for each session, whoever asks.
     let target = if agent == "claude" { 1.0 } else { 4.0 };
-    Ok([vec![count.to_string()], against_peer(&time(batch)?, &time(xargs)?, target)].concat())
+    let ours = time(|stage, turns| batch(stage, turns, &[]))?;
+    let (plain, theirs) = (time(|stage, turns| batch(stage, turns, &["--plain"]))?, time(xargs)?);
+    let more = vec![plain.show(Seconds), ratio(&plain, &theirs)];
+    Ok([vec![count.to_string()], against_peer(&ours, &theirs, target), more].concat())
 }
 
 /// Each row's id is its right answer.
-fn batch(stage: &Stage, turns: &[Turn]) -> Result<f64> {
+fn batch(stage: &Stage, turns: &[Turn], flags: &[&str]) -> Result<f64> {
     let row = |turn: &Turn| format!("{}\n", json!({"id": turn.expected, "prompt": turn.prompt}));
     let input = stage.home.write("rows.jsonl", turns.iter().map(row).collect::<String>())?;
-    let output = stage.home.path(format!("answers-{}.jsonl", turns.len()));
+    let output = stage.home.path(format!("{}.jsonl", turns[0].expected));
     let mut command = stage.acp_llm("batch", &["--jobs", JOBS]);
-    command.arg("--input").arg(input).arg("--output").arg(&output);
+    command.args(flags).arg("--input").arg(input).arg("--output").arg(&output);
     let time = stage.run(command)?.wall;
     let lines = fs::read_to_string(output)?;
     let rows: Vec<Value> = lines.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
