@@ -140,8 +140,7 @@ fn the_first_listing_waits_for_a_slow_agent() {
 #[test]
 fn asking_all_agents_for_their_models_costs_no_conversation_its_session() {
     let agent = ScriptedAgent::new();
-    let mut limits = acp_llm::PoolLimits::default();
-    limits.processes = 2;
+    let limits = acp_llm::PoolLimits { processes: 2, ..Default::default() };
     let pool = Pool::new(limits);
     let mut gateway = Gateway::builder(pool.clone(), KEY);
     for name in ["a", "b", "c", "d", "e", "f"] {
