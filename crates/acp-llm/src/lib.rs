@@ -57,10 +57,10 @@ pub mod internal {
     pub use crate::agent::{Command, start_users_program, users_program};
     #[cfg(unix)]
     pub use crate::agent::{start_again, start_in_background, start_keeper};
-    pub use crate::client::Inputs;
     pub use crate::config::{Hints, anchored, parse_duration, parse_percent, parse_wait, places};
     pub use crate::pool::tree_memory;
     pub use crate::types::{roughly, upcoming};
+    pub use crate::util::repository::Repository;
     pub use crate::util::text_file::{read as read_text, toml as parse_toml};
 }
 

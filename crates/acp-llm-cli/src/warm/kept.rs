@@ -16,7 +16,7 @@ pub(super) struct Kept {
     pub pool: Arc<Pool>,
     /// How often its agents have been ended, to be started again.
     pub restarts: usize,
-    settings: Option<u64>,
+    settings: Option<String>,
     workspace: Option<u64>,
     has_too_many_files: bool,
     starting: Option<JoinHandle<()>>,
@@ -31,7 +31,7 @@ impl Kept {
 
     /// Ends whatever differs from what a command would start now.
     pub(super) async fn refresh(&mut self, client: &Client) {
-        let settings = block_in_place(|| stamps::of_settings(client));
+        let settings = block_in_place(|| client.stamp_of_inputs().ok());
         if settings.is_none() || settings != self.settings {
             self.replace_pool().await;
         }

@@ -30,7 +30,6 @@ use parking_lot::Mutex;
 pub use self::agent::Agent;
 pub use self::builder::ClientBuilder;
 pub use self::doctor::Report;
-pub use self::kept::Inputs;
 pub use self::known::KnownAgent;
 pub use self::named::Session;
 #[cfg(feature = "schema")]

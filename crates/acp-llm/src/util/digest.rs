@@ -1,3 +1,7 @@
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
 use serde::Serialize;
 
 use crate::types::Result;
@@ -65,6 +69,18 @@ impl Digester {
     pub(crate) fn json(&mut self, value: &impl Serialize) -> &mut Self {
         // What cannot be written as JSON must still equal nothing else.
         self.field(serde_json::to_vec(value).unwrap_or_else(|_| random_hex().into_bytes()))
+    }
+
+    /// What tells that a file has changed, without reading it.
+    pub(crate) fn file(&mut self, path: &Path, file: &Metadata) -> &mut Self {
+        // Installers and `cp -p` set the time of a change, but cannot set these.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            self.json(&(file.ino(), file.ctime(), file.ctime_nsec()));
+        }
+        let modified = file.modified().ok().map(|time| time.duration_since(UNIX_EPOCH).ok());
+        self.field(path.as_os_str().as_encoded_bytes()).json(&(file.len(), modified))
     }
 
     pub(crate) fn finish(&self) -> Digest {

@@ -4,6 +4,7 @@ mod digest;
 pub(crate) mod env_file;
 mod names;
 pub(crate) mod offload;
+pub(crate) mod repository;
 pub(crate) mod shell;
 pub(crate) mod text_file;
 mod timer;

@@ -62,12 +62,6 @@ fn add_file(key: &mut Digester, path: &Path) -> Option<()> {
     if stamp.subsec_nanos() == 0 && modified.elapsed().ok()? < LONGEST_TICK {
         return None;
     }
-    key.field(real.as_os_str().as_encoded_bytes()).json(&(file.len(), stamp));
-    // Installers and `cp -p` set the time of a change, but cannot set these.
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        key.json(&(file.ino(), file.ctime(), file.ctime_nsec()));
-    }
+    key.file(&real, &file);
     Some(())
 }
