@@ -6,7 +6,7 @@ use acp_llm::{Billing, ErrorKind, Event, Payer, Request};
 use acp_llm_testkit::Subscription;
 use serde_json::Value;
 
-use crate::lab::Lab;
+use crate::lab::{Lab, PATIENCE};
 use crate::logins::used;
 
 for_agents!(a_plan_is_read_from_its_start_to_its_end: claude codex);
@@ -116,4 +116,25 @@ async fn a_refusal_of_this_use_says_what_to_do(lab: &Lab) {
         (ErrorKind::UseRefused, ""),
         "{error}"
     );
+}
+
+for_agents!(a_resting_session_is_not_summarised: claude);
+/// The adapter would do so after 54 minutes. At the end of each turn, it logs whether it will.
+async fn a_resting_session_is_not_summarised(lab: &Lab) {
+    for (at, builder) in [lab.client(), lab.client().plain()].into_iter().enumerate() {
+        let logs = lab.path(&format!("logs-{at}"));
+        let client = builder.env("CLAUDE_AGENT_LOGS", logs.to_str().unwrap()).build().unwrap();
+        client.generate("hi").await.unwrap();
+        let decision = async {
+            loop {
+                let log = std::fs::read_to_string(logs.join("agent.log")).unwrap_or_default();
+                match log.split_inclusive('\n').find(|line| line.contains("[idle-compaction]")) {
+                    Some(line) => return line.to_owned(),
+                    None => tokio::time::sleep(Duration::from_millis(10)).await,
+                }
+            }
+        };
+        let decision = tokio::time::timeout(PATIENCE, decision).await.unwrap();
+        assert!(decision.contains("skip: disabled by"), "{decision}");
+    }
 }
