@@ -117,6 +117,11 @@ impl ScriptedAgent {
         self.switch("--forks")
     }
 
+    /// Can empty a session for another conversation.
+    pub fn clears(self) -> Self {
+        self.switch("--clears")
+    }
+
     /// Offers `models` and `modes` rather than `configOptions`.
     pub fn legacy_models(self) -> Self {
         self.switch("--legacy-models")

@@ -32,6 +32,7 @@ pub(super) struct Flags {
     pub(super) account: Option<Account>,
     pub(super) legacy_models: bool,
     pub(super) forks: bool,
+    pub(super) clears: bool,
     pub(super) ignore_options: bool,
     pub(super) list_tools_after: Option<Duration>,
     pub(super) list_tools_on_prompt: bool,
@@ -97,6 +98,7 @@ impl Flags {
             }
             "--account" => self.account = Some(Account(value()?.into())),
             "--forks" => self.forks = true,
+            "--clears" => self.clears = true,
             "--legacy-models" => self.legacy_models = true,
             "--ignore-options" => self.ignore_options = true,
             "--list-tools-after-ms" => self.list_tools_after = Some(millis(value()?)?),

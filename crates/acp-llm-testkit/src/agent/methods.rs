@@ -39,6 +39,7 @@ pub(super) fn handle(agent: &Arc<Agent>, method: &str, mut frame: Value) {
         "session/load" if flags.can("load") => opening(Some(agent.history(&params)), true),
         "session/resume" if flags.can("resume") => opening(Some(agent.history(&params)), false),
         "session/fork" if flags.forks => agent.fork(&params).map(Some),
+        "_acp-llm/clear" if flags.clears => agent.clear(&params).map(Some),
         "session/list" if let Some(store) = &flags.store => Ok(Some(Session::list(store, &params))),
         "session/close" if flags.can("close") => agent.close(&params).map(Some),
         "session/set_config_option" if !flags.legacy_models => {
@@ -228,6 +229,11 @@ impl Agent {
         let session = Session::new(id.clone(), params.clone(), history);
         lock(&self.sessions).insert(id.clone(), session.into());
         Ok(json!({"sessionId": id}))
+    }
+
+    fn clear(&self, params: &Value) -> Outcome {
+        lock(&self.session(params)?.state).history.clear();
+        Ok(json!({"conversationId": self.new_session_id()}))
     }
 
     fn close(&self, params: &Value) -> Outcome {

@@ -111,7 +111,7 @@ async fn attempt(
     };
     notice.into_iter().try_for_each(|notice| output.publish(Event::Notice(notice)))?;
     (output.response.continuity, output.response.session_id) =
-        (continuity, Some(lease.session.id().into()));
+        (continuity, Some(lease.session.shown_id().into()));
     output.response.transcript_reason = transcript_reason;
     let earlier = job.conversation.earlier();
     let unseen = brief::latest(&earlier[known..], approach.sixteenths);

@@ -39,6 +39,10 @@ pub(super) async fn answered(
         let store = stored.end_turn(messages, is_intact.then_some((&lease.session, resumable)));
         context.in_time(TIME_TO_STORE, store).await.map_err(|error| error.after_prompt(true))?;
     }
+    // A tool may have left something behind, and the next conversation may be owed a notice too.
+    if !output.is_only_an_answer() {
+        lease.session.forbid_clearing();
+    }
     if is_intact {
         let awaited = Awaited {
             tools: output.response.tool_calls.iter().map(|call| call.name.clone()).collect(),

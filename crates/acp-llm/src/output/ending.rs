@@ -94,6 +94,16 @@ impl Output {
         self.response.text.is_empty() && self.response.finish_reason == FinishReason::EndTurn
     }
 
+    /// Whether it has come to its end with no activity, plan or notice.
+    pub(crate) fn is_only_an_answer(&self) -> bool {
+        let Response { finish_reason, activity, plan, notices, .. } = &self.response;
+        let has_activity = !(self.activity.is_empty() && activity.is_empty());
+        *finish_reason == FinishReason::EndTurn
+            && !has_activity
+            && plan.is_none()
+            && notices.is_empty()
+    }
+
     /// The answer as a message.
     pub(crate) fn message(&mut self) -> Message {
         self.settle_activity();

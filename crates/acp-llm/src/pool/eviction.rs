@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::PoolLimits;
 use super::ledger::{Entry, Ledger, Rest};
 use super::slot::Slot;
-use crate::session::{Origin, SessionSpec};
+use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::types::TranscriptReason;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +28,20 @@ pub(super) struct Evicted {
 }
 
 impl Evicted {
+    /// Saves a session that could become a blank one of this spec, in this process.
+    pub(super) fn take_to_clear(
+        &mut self,
+        spec: &SessionSpec,
+        slot: &Slot,
+    ) -> Option<Box<AgentSession>> {
+        let agent = slot.agent()?;
+        let fits = |rest: &mut Rest| {
+            rest.clearable()
+                .is_some_and(|it| it.spec.key == spec.key && Arc::ptr_eq(&it.agent, agent))
+        };
+        self.rests.extract_if(.., fits).next()?.into_idle()
+    }
+
     fn add_processes(&mut self, slots: impl IntoIterator<Item = Arc<Slot>>, reason: &str) {
         for slot in slots {
             tracing::debug!(agent = slot.agent_name, reason, "evicting a process");

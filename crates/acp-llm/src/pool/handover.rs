@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::ledger::{Entry, Rest};
+use super::queue::Room;
 use super::{Pool, PoolLimits};
 
 #[doc(hidden)]
@@ -12,14 +13,23 @@ impl Pool {
         self.0.limits
     }
 
-    /// Closes the sessions of conversations without a name, for when none will be continued.
+    /// Closes the sessions of conversations without a name, for when none will be continued. The
+    /// last that can be cleared becomes the spare instead.
     pub fn close_unnamed(&self) {
         let is_unnamed = |entry: &Entry| match &entry.rest {
             Rest::Idle(session) => entry.key.history.is_some() && !session.spec.is_named(),
             Rest::Opening(_) => false,
             Rest::Waiting(..) | Rest::Stopping(_) => true,
         };
-        self.with_ledger(|ledger, evicted| ledger.evict_all(is_unnamed, "it is over", evicted));
+        self.with_ledger(|ledger, evicted| {
+            let last = ledger.take(|entry| entry.rest.clearable().is_some());
+            ledger.evict_all(is_unnamed, "it is over", evicted);
+            if let Some(Entry { seat, rest: Rest::Idle(session), .. }) = last {
+                let (spec, tuning) = (session.spec.clone(), session.tuning.clone());
+                let room = Room { seat, vacating: Some(session) };
+                ledger.keep(self.open_spare(room, &spec, tuning), evicted);
+            }
+        });
     }
 
     /// Closes the spare sessions, for when what they saw of their workspace has changed.

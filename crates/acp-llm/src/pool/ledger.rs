@@ -49,6 +49,22 @@ pub(super) enum Rest {
     Stopping(AbortOnDropHandle<Option<Box<AgentSession>>>),
 }
 
+impl Rest {
+    pub(super) fn clearable(&self) -> Option<&AgentSession> {
+        match self {
+            Self::Idle(session) if session.can_be_cleared() => Some(session),
+            _ => None,
+        }
+    }
+
+    pub(super) fn into_idle(self) -> Option<Box<AgentSession>> {
+        match self {
+            Self::Idle(session) => Some(session),
+            _ => None,
+        }
+    }
+}
+
 pub(super) struct Entry {
     pub key: Key,
     pub seat: Seat,

@@ -30,7 +30,7 @@ pub use self::growth::tree_memory;
 pub use self::ledger::PoolStatus;
 use self::ledger::{Entry, Key, Ledger, Rest};
 use self::pending::{PendingSession, Purpose};
-use self::queue::AgentQueue;
+use self::queue::{AgentQueue, Room};
 pub(crate) use self::recall::Branch;
 pub(crate) use self::results::Awaited;
 use self::slot::Seat;
@@ -214,10 +214,10 @@ impl Pool {
         spec.check()?;
         let mut may_retry = true;
         loop {
-            let seat = self.seat(spec, &origin).await?;
+            let Room { seat, vacating } = self.room(spec, &origin).await?;
             let was_running = seat.slot.agent().is_some();
             let purpose = Purpose::Call(origin.clone(), progress.clone());
-            match PendingSession::begin(self, &seat.slot, spec, purpose).session().await {
+            match PendingSession::begin(self, &seat.slot, spec, purpose, vacating).session().await {
                 Ok(session) => {
                     return Ok(Lease { session, waiting: None, seen: Box::default(), seat });
                 }
@@ -287,13 +287,19 @@ impl Pool {
         let key = Key { spec: spec.key, history: None };
         self.with_ledger(|ledger, evicted| {
             if ledger.wants_spare(key)
-                && let Some(seat) = self.place(ledger, spec, &Origin::New, Urgency::Spare, evicted)
+                && let Some(room) = self.place(ledger, spec, &Origin::New, Urgency::Spare, evicted)
             {
-                let purpose = Purpose::Spare(tuning.clone());
-                let opening = PendingSession::begin(self, &seat.slot, spec, purpose);
-                ledger.keep(Entry::new(key, seat, Rest::Opening(opening), Box::default()), evicted);
+                ledger.keep(self.open_spare(room, spec, tuning.clone()), evicted);
             }
         });
+    }
+
+    fn open_spare(&self, room: Room, spec: &Arc<SessionSpec>, tuning: Tuning) -> Entry {
+        let Room { seat, vacating } = room;
+        let opening =
+            PendingSession::begin(self, &seat.slot, spec, Purpose::Spare(tuning), vacating);
+        let key = Key { spec: spec.key, history: None };
+        Entry::new(key, seat, Rest::Opening(opening), Box::default())
     }
 
     /// How long to listen after a reply, by what this agent has done in any of its processes.

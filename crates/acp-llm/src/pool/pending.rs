@@ -43,6 +43,7 @@ impl PendingSession {
         slot: &Arc<Slot>,
         spec: &Arc<SessionSpec>,
         purpose: Purpose,
+        vacating: Option<Box<AgentSession>>,
     ) -> Self {
         let (given_up, closed) = (CancellationToken::new(), pool.0.closed.clone());
         let opener = Opener {
@@ -58,7 +59,7 @@ impl PendingSession {
             given_up: given_up.clone(),
         };
         let task = offload::spawn(async move {
-            let opened = closed.run_until_cancelled(pin!(opener.open(purpose))).await;
+            let opened = closed.run_until_cancelled(pin!(opener.open(purpose, vacating))).await;
             opened.flatten().unwrap_or_else(|| Err(closed_error()))
         });
         Self { task, _wanted: given_up.drop_guard() }
@@ -73,7 +74,11 @@ impl PendingSession {
 
 impl Opener {
     /// None if nobody wants it any more.
-    async fn open(&self, purpose: Purpose) -> Option<Result<Box<AgentSession>>> {
+    async fn open(
+        &self,
+        purpose: Purpose,
+        vacating: Option<Box<AgentSession>>,
+    ) -> Option<Result<Box<AgentSession>>> {
         let (origin, progress, tuning) = match purpose {
             Purpose::Call(origin, progress) => (origin, progress, None),
             Purpose::Spare(tuning) => (Origin::New, Progress::default(), Some(tuning)),
@@ -101,7 +106,7 @@ impl Opener {
         };
         tokio::select! {
             biased;
-            opened = self.open_on(&agent, &origin, tuning) => Some(opened),
+            opened = self.open_on(&agent, &origin, tuning, vacating) => Some(opened),
             // Else every call would go to it until the deadline for opening had passed.
             () = hung => {
                 agent.retire("it hung while opening a session");
@@ -115,10 +120,18 @@ impl Opener {
         agent: &Arc<RunningAgent>,
         origin: &Origin,
         tuning: Option<Tuning>,
+        vacating: Option<Box<AgentSession>>,
     ) -> Result<Box<AgentSession>> {
         let settings = &self.spec.settings;
-        let opened =
-            AgentSession::open(agent.clone(), self.spec.clone(), origin, &self.tool_server);
+        let opened = async {
+            if let Some(vacating) = vacating
+                && let Some(cleared) = vacating.cleared(&self.spec).await
+            {
+                tracing::debug!(agent = settings.agent(), "cleared a session for a new one");
+                return Ok(cleared);
+            }
+            AgentSession::open(agent.clone(), self.spec.clone(), origin, &self.tool_server).await
+        };
         let opened = opened.await.map_err(|error| agent.add_stderr(error, settings));
         let mut session = Box::new(opened.inspect_err(|error| self.note_failure(error))?);
         if self.slot.take_first_outcome() {

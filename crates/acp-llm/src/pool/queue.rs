@@ -10,7 +10,7 @@ use super::Pool;
 use super::eviction::{Evicted, Urgency};
 use super::ledger::Ledger;
 use super::slot::Seat;
-use crate::session::{Origin, SessionSpec};
+use crate::session::{AgentSession, Origin, SessionSpec};
 use crate::types::{Error, ErrorKind, Result};
 
 const GRACE_CHECK: Duration = Duration::from_millis(100);
@@ -22,6 +22,13 @@ pub(super) struct AgentQueue {
     pub queued: AtomicUsize,
 }
 
+/// Room for one more session.
+pub(super) struct Room {
+    pub seat: Seat,
+    /// The session that had to go for it, if that one can be cleared instead.
+    pub vacating: Option<Box<AgentSession>>,
+}
+
 struct InQueue<'a>(&'a AgentQueue);
 
 impl Drop for InQueue<'_> {
@@ -31,8 +38,8 @@ impl Drop for InQueue<'_> {
 }
 
 impl Pool {
-    /// Room for one more session, in the order of asking.
-    pub(super) async fn seat(&self, spec: &SessionSpec, origin: &Origin) -> Result<Seat> {
+    /// Calls get it in the order of asking.
+    pub(super) async fn room(&self, spec: &SessionSpec, origin: &Origin) -> Result<Room> {
         self.keep_sweeping();
         let place = || {
             self.with_ledger(|ledger, evicted| {
@@ -41,8 +48,8 @@ impl Pool {
         };
         let agent = spec.settings.agent();
         let queue = self.0.queues.lock().entry(agent.into()).or_default().clone();
-        if let Some(seat) = (queue.queued.load(SeqCst) == 0).then(place).flatten() {
-            return Ok(seat);
+        if let Some(room) = (queue.queued.load(SeqCst) == 0).then(place).flatten() {
+            return Ok(room);
         }
         let ahead = queue.queued.fetch_add(1, SeqCst);
         let _queued = InQueue(&queue);
@@ -59,7 +66,7 @@ impl Pool {
         loop {
             let changed = self.0.changed.notified();
             match place() {
-                Some(seat) => return Ok(seat),
+                Some(room) => return Ok(room),
                 // Nothing tells when the grace of a waiting turn runs out.
                 None => _ = timeout(GRACE_CHECK, changed).await,
             }
@@ -73,8 +80,9 @@ impl Pool {
         origin: &Origin,
         urgency: Urgency,
         evicted: &mut Evicted,
-    ) -> Option<Seat> {
+    ) -> Option<Room> {
         let slot = ledger.place(spec, origin, &self.0.limits, urgency, evicted)?;
-        Some(Seat::new(slot, self.0.changed.clone()))
+        let vacating = (*origin == Origin::New).then(|| evicted.take_to_clear(spec, &slot));
+        Some(Room { seat: Seat::new(slot, self.0.changed.clone()), vacating: vacating.flatten() })
     }
 }

@@ -53,6 +53,7 @@ pub(crate) struct SessionSetup {
     pub by_mcp: Vec<Condition>,
     pub mention_prefix: Option<String>,
     pub one_turn: bool,
+    pub clears: bool,
 }
 
 impl Rules {
@@ -150,6 +151,7 @@ impl Recipe {
         session.awaited.extend(setup.awaits);
         session.mention_prefix = setup.mention_prefix.or(session.mention_prefix.take());
         session.one_turn |= setup.one_turn;
+        session.clears |= setup.clears;
         self.refusals.extend(setup.refuse.map(|reason| (reason, setup.if_found)));
     }
 }

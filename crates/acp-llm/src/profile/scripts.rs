@@ -13,6 +13,8 @@ macro_rules! script_files {
 }
 
 const SCRIPTS: &[(&str, &str)] = script_files![
+    "claude/clear.cjs",
+    "claude/direct-line.cjs",
     "claude/login-checks.cjs",
     "claude/no-proxy.cjs",
     "claude/rewind.cjs",

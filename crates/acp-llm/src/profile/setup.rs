@@ -83,6 +83,7 @@ pub(crate) struct Setup {
     pub system_by_mcp: bool,
     pub mention_prefix: Option<String>,
     pub one_turn: bool,
+    pub clears: bool,
     pub refuse: Option<String>,
     pub if_found: Vec<Marker>,
 }

@@ -2,6 +2,7 @@
 
 mod attachments;
 mod branch;
+mod clearing;
 mod configure;
 mod free_models;
 mod idle;
@@ -41,6 +42,7 @@ pub(crate) use self::usage::{Meter, Totals};
 use crate::account::Hearsay;
 use crate::agent::{Inbox, RunningAgent};
 use crate::types::{AgentInfo, Message, Tuning};
+use crate::util::Digest;
 
 /// Dropping it cancels any running prompt, then closes the session.
 pub(crate) struct AgentSession {
@@ -80,6 +82,10 @@ pub(crate) struct AgentSession {
     barrier: Barrier,
     /// Whether it has needed a barrier before.
     has_gone_on: bool,
+    /// What it was opened on, for as long as it could be cleared for another conversation.
+    ground: Option<Digest>,
+    /// The agent's id for its conversation, once it has been cleared.
+    conversation_id: Option<String>,
     pub link: Link,
 }
 
@@ -92,8 +98,43 @@ pub(crate) enum Divergence {
 }
 
 impl AgentSession {
+    /// One of which nothing is known yet.
+    fn unused(agent: Arc<RunningAgent>, spec: Arc<SessionSpec>, link: Link) -> Self {
+        Self {
+            agent,
+            spec,
+            options: Options::default(),
+            totals: Totals::new(true),
+            hearsay: Hearsay::default(),
+            tuning: Tuning::default(),
+            banner: None,
+            notices: Vec::new(),
+            replayed: None,
+            answered: None,
+            transcript_suffix: None,
+            cursor: None,
+            rewind_cursor: None,
+            has_lost_answer: false,
+            divergence: None,
+            has_lost_rule_files: false,
+            stderr: None,
+            spoke_unheard: false,
+            awaits_listing: false,
+            barrier: Barrier::Due,
+            has_gone_on: false,
+            ground: None,
+            conversation_id: None,
+            link,
+        }
+    }
+
     pub(crate) fn id(&self) -> &str {
         self.link.id()
+    }
+
+    /// The id that callers get, which no other conversation has.
+    pub(crate) fn shown_id(&self) -> &str {
+        self.conversation_id.as_deref().unwrap_or(self.id())
     }
 
     pub(crate) fn inbox(&mut self) -> &mut Inbox {

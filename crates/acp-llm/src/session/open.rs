@@ -6,9 +6,8 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1 as acp;
 use serde_json::{Value, json};
 
-use super::idle::Barrier;
 use super::link::{Link, Resources};
-use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals, servers};
+use super::{AgentSession, Options, QUIET, SessionSpec, SystemRoutes, Totals, clearing, servers};
 use crate::agent::{Inbox, Refused, RunningAgent, SessionDirectory, classify};
 use crate::conversation::check_message;
 use crate::profile::{LateText, SessionSetup};
@@ -80,32 +79,14 @@ impl AgentSession {
         let watches_stderr = profile.retries.as_ref().is_some_and(|it| it.stderr.is_some())
             || profile.signals.iter().any(|rule| rule.stderr.is_some());
         let stderr = agent.stderr().filter(|_| watches_stderr).map(|tail| tail.lines());
-        let assemble = |inbox: Inbox| Self {
-            agent: agent.clone(),
-            spec: spec.clone(),
-            options: Options::default(),
-            totals: Totals::new(*origin == Origin::New),
-            hearsay: Default::default(),
-            tuning: Default::default(),
-            banner: None,
-            notices: Vec::new(),
-            replayed: None,
-            answered: None,
-            transcript_suffix: None,
-            cursor: None,
-            rewind_cursor: None,
-            has_lost_answer: false,
-            divergence: None,
-            has_lost_rule_files: false,
-            stderr,
-            spoke_unheard: false,
-            awaits_listing: endpoint.is_some(),
-            barrier: Barrier::Due,
-            has_gone_on: false,
-            link: Link::new(
-                Resources { inbox, endpoint, agent: agent.clone(), directory },
-                settings.call.deadlines.cancel,
-            ),
+        let ground = clearing::ground(spec).filter(|_| *origin == Origin::New);
+        let assemble = |inbox: Inbox| {
+            let awaits_listing = endpoint.is_some();
+            let resources = Resources { inbox, endpoint, agent: agent.clone(), directory };
+            let link = Link::new(resources, settings.call.deadlines.cancel);
+            let totals = Totals::new(*origin == Origin::New);
+            let unused = Self::unused(agent.clone(), spec.clone(), link);
+            Self { totals, stderr, awaits_listing, ground, ..unused }
         };
         let (mut session, reply) = match origin {
             Origin::New => {

@@ -153,7 +153,7 @@ impl Turn {
         caller: &Caller<'_>,
     ) -> Result<Stop, Halt> {
         let settings = caller.settings;
-        let session_id = session.id().to_owned();
+        let session_id = session.shown_id().to_owned();
         let asker = Asker {
             session_id: &session_id,
             session_name: caller.session_name,

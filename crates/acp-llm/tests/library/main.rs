@@ -6,6 +6,7 @@ mod answers;
 mod attempts;
 mod billing;
 mod blocking;
+mod clearing;
 #[cfg(unix)]
 mod cold_starts;
 mod configuration;

@@ -37,6 +37,7 @@ mod repository;
 mod answers;
 mod batch;
 mod billing;
+mod clearing;
 mod cold_starts;
 mod command_line;
 mod commands;
