@@ -110,6 +110,16 @@ async fn a_tool_a_crash_or_a_command_of_that_name_gets_a_new_session(lab: &Lab) 
     assert_eq!(lab.calls().len(), calls + 3);
 }
 
+for_agents!(an_effort_that_was_refused_once_is_sent_again: claude);
+async fn an_effort_that_was_refused_once_is_sent_again(lab: &Lab) {
+    let client = with_one_session(lab.client().plain().effort("high"));
+    let refusal = "@@once status 400 This model does not support the effort parameter";
+    for (prompt, effort) in [("hi", Some("high")), (refusal, None), ("hi", Some("high"))] {
+        client.generate(prompt).await.unwrap();
+        assert_eq!(lab.last_call().body["output_config"]["effort"].as_str(), effort);
+    }
+}
+
 for_agents!(a_cleared_session_still_tells_of_the_plan: claude);
 async fn a_cleared_session_still_tells_of_the_plan(lab: &Lab) {
     lab.log_in("");

@@ -38,12 +38,18 @@ class Clearer {
   /** @type {string | undefined} */
   #conversation;
   #wasReset = false;
+  /**
+   * As its conversation began. It silently gives up an effort that its provider has once refused.
+   * @type {Promise<string | undefined> | undefined}
+   */
+  #firstSettings;
 
   /** @param {InstanceType<typeof import("./direct-line.cjs").Claude>} claude */
   constructor(claude) {
     this.claude = claude;
     claude.on("prompt", () => {
       this.#isIdle = false;
+      this.#firstSettings ??= this.#settings();
     });
     claude.on("message", ({ type, subtype, state, request, response, session_id: id }) => {
       this.#isHarmless &&= HARMLESS.has(subtype ?? request?.subtype ?? type);
@@ -69,6 +75,9 @@ class Clearer {
     await this.#idle();
     const isYoung = this.#clearings++ < MOST_CLEARINGS && this.#day === today();
     if (!this.#isHarmless || !this.#hasOwnCommand || !isYoung) return undefined;
+    const [first, last] = await Promise.all([this.#firstSettings, this.#settings()]);
+    if (first === undefined || first !== last) return undefined;
+    this.#firstSettings = undefined;
     const uuid = randomUUID();
     [this.claude.isMuted, this.#isIdle, this.#wasReset] = [true, false, false];
     const message = { role: "user", content: "/clear" };
@@ -76,6 +85,11 @@ class Clearer {
     await this.#idle();
     const isEmpty = this.#wasReset && (await this.#removeTraces(uuid));
     return isEmpty && this.#isHarmless ? this.#conversation : undefined;
+  }
+
+  async #settings() {
+    const { applied, effective } = (await this.claude.settings()) ?? {};
+    return applied && JSON.stringify([applied, effective]);
   }
 
   /** @param {string} command */

@@ -10,7 +10,7 @@ const CONTENT = /^\{"type":"(stream_event|assistant|user)"/;
 const OUR_METHOD = /\},"method":"(_acp-llm\/\w+)","id":\d+\}$/;
 
 /**
- * One process. It emits "prompt" with each user message of the adapter's, and "message" with all
+ * One process. It emits "prompt" before each user message of the adapter's, and "message" with all
  * that it writes apart from content.
  */
 class Claude extends EventEmitter {
@@ -37,12 +37,18 @@ class Claude extends EventEmitter {
    * @returns {Promise<{ rewound?: boolean, lastKeptUuids?: string[] } | undefined>}
    */
   rewind(first, last) {
+    const messages = { target_message_uuid: first, last_seen_user_message_uuid: last };
+    return this.#ask({ subtype: "rewind_conversation", ...messages });
+  }
+
+  /** @returns {Promise<{ applied?: object, effective?: object } | undefined>} */
+  settings() {
+    return this.#ask({ subtype: "get_settings" });
+  }
+
+  /** @param {object} request */
+  #ask(request) {
     const id = OUR_REQUEST + randomUUID();
-    const request = {
-      subtype: "rewind_conversation",
-      target_message_uuid: first,
-      last_seen_user_message_uuid: last,
-    };
     this.send({ type: "control_request", request_id: id, request });
     return new Promise((resolve) => this.once(id, resolve));
   }
