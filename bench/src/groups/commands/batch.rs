@@ -31,7 +31,7 @@ fn measure(lab: &Lab, agent: &str) -> Result<Vec<String>> {
         let turns: Vec<_> = (0..count).map(|_| stage.turn()).collect();
         meter::to_its_end(|| run(&stage, &turns)).map(|time| Samples::from_iter([time]))
     };
-    // Claude starts a process for each session, whoever asks.
+    // Claude starts a process for each session that it cannot clear.
     let target = if agent == "claude" { 1.0 } else { 4.0 };
     let ours = time(|stage, turns| batch(stage, turns, &[]))?;
     let (plain, theirs) = (time(|stage, turns| batch(stage, turns, &["--plain"]))?, time(xargs)?);

@@ -61,7 +61,7 @@ fn measure(lab: &Lab, agent: &str, novelty: Novelty) -> Result<Vec<String>> {
         anyhow::Ok(Round { ours, bare: bare.context("the bare adapter")?, has_start })
     };
     round(0)?;
-    let [rounds] = interleave_within(lab.times(3)..=lab.times(9), 5, round)?;
+    let [rounds] = interleave_within(lab.times(3)..=lab.times(25), 15, round)?;
     let (ours, bare) = (Samples::of(&rounds, |it| it.ours), Samples::of(&rounds, |it| it.bare));
     let mut cells = against_floor(&ours, &bare);
     if rounds.iter().any(|round| round.has_start) {
