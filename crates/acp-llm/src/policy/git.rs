@@ -6,6 +6,7 @@ use super::commands::{refusal, unknown_word, unlisted};
 use super::git_content::{Content, shows_content};
 use super::{Judge, Objection, Verdict, flags};
 use crate::agent::Git;
+use crate::util::repository;
 use crate::util::shell::Word;
 
 impl Judge<'_> {
@@ -53,8 +54,8 @@ impl Judge<'_> {
         git.disarm(directory).await?;
         let top = git.output(directory, &["rev-parse", "--show-toplevel"]).await?;
         let top = top.and_then(|line| dunce::canonicalize(line.trim_end_matches('\n')).ok());
-        let root = directory.ancestors().find(|it| it.join(".git").exists());
-        root.filter(|root| Some(*root) == top.as_deref())
+        repository::top_of(directory)
+            .filter(|root| Some(*root) == top.as_deref())
             .ok_or_else(|| Objection::Line("it is not run in a git work tree".into()))
     }
 }

@@ -79,7 +79,7 @@ impl AgentSession {
         let watches_stderr = profile.retries.as_ref().is_some_and(|it| it.stderr.is_some())
             || profile.signals.iter().any(|rule| rule.stderr.is_some());
         let stderr = agent.stderr().filter(|_| watches_stderr).map(|tail| tail.lines());
-        let ground = clearing::ground(spec).filter(|_| *origin == Origin::New);
+        let ground = if *origin == Origin::New { clearing::ground(spec) } else { None };
         let assemble = |inbox: Inbox| {
             let awaits_listing = endpoint.is_some();
             let resources = Resources { inbox, endpoint, agent: agent.clone(), directory };

@@ -7,9 +7,7 @@ use crate::support::*;
 const CLEARS: &str = "[[setup]]\nclears = true";
 
 fn with_one_session(agent: &ScriptedAgent, profile: &str) -> Client {
-    let mut limits = PoolLimits::default();
-    (limits.sessions, limits.spares) = (1, false);
-    with_profile(agent, profile).pool(Pool::new(limits)).build().unwrap()
+    limited(agent, profile, |it| (it.sessions, it.spares) = (1, false))
 }
 
 fn opened(agent: &ScriptedAgent) -> usize {

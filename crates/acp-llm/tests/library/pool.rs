@@ -2,12 +2,6 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
-fn limited(agent: &ScriptedAgent, profile: &str, change: impl FnOnce(&mut PoolLimits)) -> Client {
-    let mut limits = PoolLimits::default();
-    change(&mut limits);
-    with_profile(agent, profile).pool(Pool::new(limits)).build().unwrap()
-}
-
 async fn running(client: &Client) -> EventStream {
     let mut stream = client.stream("@@chunk begun\n@@hang");
     stream.next_text().await.unwrap();

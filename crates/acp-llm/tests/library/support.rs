@@ -49,6 +49,17 @@ pub(crate) fn client(agent: &ScriptedAgent) -> Client {
     builder(agent).build().unwrap()
 }
 
+/// A client whose pool has the default limits, as `change` leaves them.
+pub(crate) fn limited(
+    agent: &ScriptedAgent,
+    profile: &str,
+    change: impl FnOnce(&mut PoolLimits),
+) -> Client {
+    let mut limits = PoolLimits::default();
+    change(&mut limits);
+    with_profile(agent, profile).pool(Pool::new(limits)).build().unwrap()
+}
+
 /// A well-behaved agent and a client for it.
 pub(crate) fn scripted() -> (ScriptedAgent, Client) {
     let agent = ScriptedAgent::new();

@@ -6,9 +6,7 @@ use crate::support::*;
 use crate::tools::{LOOK, Loop, with_tools};
 
 fn with_one_place(agent: &ScriptedAgent, grace: std::time::Duration) -> Client {
-    let mut limits = PoolLimits::default();
-    (limits.grace, limits.spares) = (grace, false);
-    with_profile(agent, "max-sessions = 1").pool(Pool::new(limits)).build().unwrap()
+    limited(agent, "max-sessions = 1", |it| (it.grace, it.spares) = (grace, false))
 }
 
 on_both_runtimes!(a_new_conversation_waits_for_a_tool_loop_but_not_past_the_grace);
